@@ -1,0 +1,1 @@
+"""Tokens, and everything an untrusted agent may ask of the hub."""

@@ -1,0 +1,1 @@
+"""Holds the one-file `clawmini-lite`."""
