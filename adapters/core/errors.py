@@ -1,0 +1,22 @@
+"""The only errors that a platform raises, typed by what the caller does next. Their text never holds a token."""
+
+
+class PlatformError(Exception):
+    """Its text is shown to the owner, so it says what happened in plain words."""
+
+
+class TryAgain(PlatformError):
+    """A fault that passes: a rate limit, a 5xx, a cut connection, a bot that the owner has blocked."""
+
+    def __init__(self, reason: str, *, after: float | None = None, maybe_done: bool = False) -> None:
+        super().__init__(reason)
+        self.after = after  # seconds, if the platform named a time
+        self.maybe_done = maybe_done  # the request may have taken effect, though no answer says so
+
+
+class Refused(PlatformError):
+    """This request will never succeed as it is. Others may."""
+
+
+class Misconfigured(PlatformError):
+    """Nothing works until the owner changes a setting. The text is one line that says which."""

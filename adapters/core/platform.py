@@ -1,0 +1,81 @@
+"""The contract between the shared core and a chat service. A platform holds only what its service does differently."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
+
+from adapters.core.messages import MenuItem, Outgoing, Piece, Received
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_bytes: int
+    download_bytes: int
+    split_length: int  # a message of this many UTF-16 units may be one part of a paste that the app split
+    typing_seconds: float  # how often the typing sign has to be renewed
+    edit_seconds: float  # the least time between edits of the progress message
+    nonce_seconds: float = 0  # how long a repeated nonce is sure to be ignored; 0 if the service has none
+    retention_seconds: float | None = None  # how long messages wait for a bot that is offline; None for ever
+
+
+class Inbox(Protocol):
+    """The core's side of `Platform.receive`."""
+
+    @property
+    def since(self) -> datetime:
+        """When this bot first started. What was waiting from before then is history, and is not passed on."""
+
+    @property
+    def conversations(self) -> Sequence[str]:
+        """The DM and every other conversation that is mapped to a chat: the ones to catch up on."""
+
+    async def accept(self, received: Received) -> bool:
+        """Store it, or return False if it is not to be heard. Call in order; a repeat is harmless.
+
+        Tell the service that it arrived only after this returns. If this raises, let that end `receive`.
+        """
+
+    def position(self, name: str) -> str | None:
+        """What was last given to `advance` under this name, also before a restart."""
+
+    async def advance(self, name: str, position: str) -> None:
+        """Remember how far receiving has got, such as the last message id of a conversation."""
+
+    async def alive(self) -> None:
+        """Report that the connection has just worked and nothing is left to catch up on. Call about once a minute."""
+
+
+class Platform(Protocol):
+    """Every method raises only the errors of `adapters.core.errors`, and leaves retrying to the core."""
+
+    @property
+    def limits(self) -> Limits: ...
+
+    def connect(self) -> AbstractAsyncContextManager[str]:
+        """Log in and give the bot's own id. Entered afresh after each failure; the rest is called only inside it."""
+
+    async def receive(self, inbox: Inbox) -> None:
+        """Catch up, then pass on everything that arrives, until cancelled. Raise if the connection stalls."""
+
+    def render(self, markdown: str, reserve: int) -> Sequence[Piece]:
+        """Split into messages that each leave room for `reserve` more characters. Pure, and run in a thread."""
+
+    async def send(self, conversation: str, message: Outgoing) -> str:
+        """Returns the id of the new message."""
+
+    async def edit(self, conversation: str, message_id: str, message: Outgoing) -> None:
+        """Replace the text and the keys of a message that the bot sent."""
+
+    async def delete(self, conversation: str, message_id: str) -> None: ...
+
+    async def react(self, conversation: str, message_id: str) -> None:
+        """Mark a received message as seen."""
+
+    async def typing(self, conversation: str) -> None: ...
+
+    async def download(self, ref: str, target: Path) -> None: ...
+
+    async def set_menu(self, items: Sequence[MenuItem]) -> None: ...
