@@ -1,0 +1,103 @@
+"""What people do in the Telegram app, and what they see there."""
+
+import re
+import time
+
+from tests.emulators.telegram.api import BOT, BotApi
+from tests.emulators.telegram.markup import span
+
+GROUP = -100123
+
+
+def person(user_id):
+    return {"id": user_id, "is_bot": False, "first_name": f"User{user_id}"}
+
+
+def written(text):
+    command = re.match(r"/\w+(@\w+)?", text)
+    return {"text": text, "entities": [span("bot_command", "", command[0])] if command else []} if text else {}
+
+
+class FakeTelegram(BotApi):
+    """Each method that makes a message returns its id."""
+
+    name = "telegram"
+
+    def config(self, owner_id):
+        """The adapter's config.json for this server. The owner has pressed Start."""
+        self.users.add(owner_id)
+        return {"botToken": self.token, "authorizedUserId": str(owner_id), "apiBaseUrl": self.url}
+
+    def dm(self, user_id, text="", *, thread=0, **extra):
+        """The user writes; `extra` is merged into the Message."""
+        return self._write(user_id, user_id, written(text) | extra, thread)
+
+    def in_group(self, user_id, text, thread=0):
+        return self._write(GROUP, user_id, written(text), thread)
+
+    def open_thread(self, user_id, title, in_group=False):
+        """A new topic. Its id is that of the service message that announces it."""
+        created = {"forum_topic_created": {"name": title, "icon_color": 0}, "is_topic_message": True}
+        message = self._store(GROUP if in_group else user_id, person(user_id), created)
+        message["message_thread_id"] = thread = message["message_id"]
+        self.topics[thread] = message
+        self.push("message", message)
+        return thread
+
+    def document(self, user_id, name, data, mime="text/plain", text=""):
+        media = self._upload(data) | {"file_name": name, "mime_type": mime}
+        return self.dm(user_id, document=media, **({"caption": text} if text else {}))
+
+    def photo(self, user_id, data, text="", album=""):
+        sizes = [self._upload(b"thumbnail") | {"width": 90, "height": 90}]
+        sizes += [self._upload(data) | {"width": 1280, "height": 1280}]
+        extra = {"caption": text, "media_group_id": album}
+        return self.dm(user_id, photo=sizes, **{key: value for key, value in extra.items() if value})
+
+    def voice(self, user_id, data, seconds=1):
+        return self.dm(user_id, voice=self._upload(data) | {"duration": seconds, "mime_type": "audio/ogg"})
+
+    def sticker(self, user_id):
+        shape = {"type": "regular", "width": 1, "height": 1, "is_animated": False, "is_video": False, "emoji": "🎉"}
+        return self.dm(user_id, sticker=self._upload(b"webp") | shape)
+
+    def reply(self, user_id, message_id, text, quote=""):
+        part = {"quote": {"text": quote, "position": 0, "is_manual": True}} if quote else {}
+        return self.dm(user_id, text, reply_to_message=self._messages[message_id], **part)
+
+    def forward(self, user_id, text):
+        return self.dm(user_id, text, forward_origin={"type": "user", "date": 1, "sender_user": person(999)})
+
+    def edit(self, user_id, message_id, text):
+        message = self._messages[message_id]
+        assert message["from"]["id"] == user_id
+        message |= (written(text) if "text" in message else {"caption": text}) | {"edit_date": int(time.time())}
+        self.push("edited_message", message)
+
+    def remove(self, message_id):
+        """The user deletes a message, or a topic. The bot is not told."""
+        del self._messages[message_id]
+        self.topics.pop(message_id, None)
+
+    def redeliver(self, message_id):
+        self.push("message", self._messages[message_id])
+
+    def press(self, user_id, message_id, data):
+        """A button press. As in the real service, `data` need not be on the message's keyboard."""
+        query = {"id": str(next(self._ids)), "from": person(user_id), "chat_instance": "1", "data": data}
+        self._queries[query["id"]] = user_id
+        self.push("callback_query", query | {"message": self._messages[message_id]})
+
+    def visible(self, user_id):
+        """The bot's messages as they now stand in that chat, after edits and deletions."""
+        mine = [m for m in self._messages.values() if m["chat"]["id"] == user_id and m["from"] is BOT]
+        return [m.get("text") or m.get("caption", "") for m in mine]
+
+    def menu(self):
+        return [command["command"] for command in self.commands]
+
+    def _write(self, chat_id, user_id, body, thread):
+        self.users.add(chat_id)
+        message = self._store(chat_id, person(user_id), body, thread)
+        self.push("message", message)
+        return message["message_id"]
