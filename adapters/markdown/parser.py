@@ -1,0 +1,124 @@
+"""The one Markdown parser, for the chat apps and the web page.
+
+It is CommonMark with tables and strikethrough, changed wherever the standard would drop or alter what an agent wrote.
+"""
+
+import re
+from functools import cache
+from itertools import chain
+
+from markdown_it import MarkdownIt, rules_block
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import escapedSplit, getLine
+from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+_MAX_DEPTH = 16  # a list level counts twice
+_MAX_CELLS = 10_000
+_LINKABLE = re.compile(r"https?://[^/?#]|mailto:", re.IGNORECASE)
+_BARE_ADDRESS = re.compile(r"(?:(?<=http)|(?<=https))://[^\s<>\[\]`*\\]{0,2000}[A-Za-z0-9/=]")
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        return True  # a refused link would show as raw brackets; `_tidy_links` keeps the label instead
+
+    def normalizeLinkText(self, link: str) -> str:
+        return link
+
+
+@cache
+def parser() -> MarkdownIt:
+    """The shared instance, which callers must not change."""
+    markdown = _Parser("js-default", {"breaks": True, "maxNesting": _MAX_DEPTH + 4})
+    markdown.disable("reference")  # it would swallow a log line such as `[error]: timeout`
+    markdown.block.ruler.before("table", "too_deep", _too_deep)
+    markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
+    markdown.inline.ruler.after("text", "bare_address", _bare_address)
+    markdown.core.ruler.before("text_join", "tidy", _tidy)
+    return markdown
+
+
+def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Read deeply nested blocks as text. At its own limit, markdown-it discards the rest of the document."""
+    return state.level > _MAX_DEPTH and rules_block.paragraph(state, start, end, silent)
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A table that loses no cell. Short rows get padded, so past a budget of cells the rest stays text."""
+    if len(state.tokens) > 3 * _MAX_CELLS:
+        return False
+    first, rows = len(state.tokens), _MAX_CELLS // (getLine(state, start).count("|") + 1)
+    if not rules_block.table(state, start, min(end, start + 2 + rows), silent):
+        return False
+    cells: list[Token] = []
+    for token in state.tokens[first:]:
+        if token.type == "inline":
+            cells.append(token)
+        elif token.type == "tr_close":
+            assert cells[0].map
+            written = escapedSplit(getLine(state, cells[0].map[0]).strip().removeprefix("|"))
+            if "".join(written[len(cells) :]).strip():  # more cells than headers: often a `|` inside code
+                cells[-1].content = "|".join(written[len(cells) - 1 :]).removesuffix("|").strip()
+            cells = []
+    return True
+
+
+def _bare_address(state: StateInline, silent: bool) -> bool:
+    """Read no markup inside a web address."""
+    if match := _BARE_ADDRESS.match(state.src, state.pos, state.posMax):
+        state.pending += "" if silent else match[0]
+        state.pos = match.end()
+    return match is not None
+
+
+def _tidy(state: StateCore) -> None:
+    for block in state.tokens:
+        if block.children:
+            block.children = _tidy_links(block.children)
+            _restore_literals(block.children)
+
+
+def _tidy_links(tokens: list[Token]) -> list[Token]:
+    """Keep only the label of a link that leads nowhere on the web. An image becomes a link, so none is fetched."""
+    result: list[Token] = []
+    address, label_at = None, 0
+    for token in chain.from_iterable(map(_unfolded, tokens)):
+        if token.type == "link_open" and address is None:
+            address, label_at, opening = str(token.attrs["href"]), len(result), token
+        elif token.type == "link_close" and address is not None:
+            if not any(part.content.strip() for part in result[label_at:]):
+                result.append(Token("text", "", 0, content=address))
+            if _LINKABLE.match(address):
+                result[label_at:] = [opening, *result[label_at:], token]
+            address = None
+        elif token.tag != "a":
+            result.append(token)
+    return result
+
+
+def _unfolded(token: Token) -> list[Token]:
+    if token.type != "image":
+        return [token]
+    label = Token("text", "", 0, content=token.content)
+    return [Token("link_open", "a", 1, attrs={"href": token.attrs["src"]}), label, Token("link_close", "a", -1)]
+
+
+def _restore_literals(tokens: list[Token]) -> None:
+    """Undo emphasis that is really code: `__init__.py`, `2*3*4`, `src/*.py and tests/*.py`."""
+    tokens[:] = [token for token in tokens if token.type != "text" or token.content]
+    opened: list[int] = []
+    for index, token in enumerate(tokens):
+        if token.type in ("em_open", "strong_open"):
+            opened.append(index)
+        elif token.type in ("em_close", "strong_close") and _is_code(tokens, start := opened.pop(), index):
+            for at in (start, index):
+                tokens[at] = Token("text", "", 0, content=token.markup)
+
+
+def _is_code(tokens: list[Token], start: int, end: int) -> bool:
+    if tokens[start].markup == "__":
+        return end == start + 2 and re.fullmatch("[a-z_]+", tokens[start + 1].content) is not None
+    before = tokens[start - 1].content[-1:] if start and tokens[start - 1].type == "text" else ""
+    return tokens[start].markup == "*" and re.fullmatch("[A-Za-z0-9/]", before) is not None
