@@ -8,10 +8,13 @@ class PlatformError(Exception):
 class TryAgain(PlatformError):
     """A fault that passes: a rate limit, a 5xx, a cut connection, a bot that the owner has blocked."""
 
-    def __init__(self, reason: str, *, after: float | None = None, maybe_done: bool = False) -> None:
+    def __init__(
+        self, reason: str, *, after: float | None = None, maybe_done: bool = False, still_connected: bool = False
+    ) -> None:
         super().__init__(reason)
         self.after = after  # seconds, if the platform named a time
         self.maybe_done = maybe_done  # the request may have taken effect, though no answer says so
+        self.still_connected = still_connected  # from `receive`: call it again without a new `connect`
 
 
 class Refused(PlatformError):

@@ -1,0 +1,88 @@
+"""A python-telegram-bot `Bot` that keeps its token out of logs, and whose errors say what to do next."""
+
+import asyncio
+import logging
+import warnings
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from datetime import timedelta
+
+import httpx
+from telegram import Bot, error
+from telegram.request import HTTPXRequest
+from telegram.warnings import PTBDeprecationWarning
+
+from adapters.core.config import AdapterConfig
+from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
+
+PUBLIC_API = "https://api.telegram.org"
+BAD_TOKEN = "Telegram rejected the bot token. Get a new one from @BotFather and run `clawmini pair telegram`."
+NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+
+@asynccontextmanager
+async def open_bot(config: AdapterConfig) -> AsyncIterator[Bot]:
+    """Log in. The bot's own name and id are then in `bot.bot`."""
+    # The token is part of every URL, which these log at INFO and DEBUG.
+    for name in ("httpx", "httpcore", "telegram"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)  # both of its types are handled
+    token = config.bot_token.get_secret_value()
+    bot = await asyncio.to_thread(_build, config, token)  # loads the certificate store
+    try:
+        with translated(token):
+            await bot.initialize()
+        yield bot
+    finally:
+        await bot.shutdown()
+
+
+def _build(config: AdapterConfig, token: str) -> Bot:
+    root, shared = (config.api_base_url or PUBLIC_API).rstrip("/"), {"verify": httpx.create_ssl_context()}
+
+    def pool(read_timeout: float) -> HTTPXRequest:
+        return HTTPXRequest(
+            proxy=config.proxy,
+            read_timeout=read_timeout,
+            write_timeout=30,
+            connect_timeout=15,
+            media_write_timeout=300,
+            httpx_kwargs=shared,
+        )
+
+    # Polls have their own pool, so a held one starves no send. Their read timeout is on top of the poll's time.
+    return Bot(token, f"{root}/bot", f"{root}/file/bot", request=pool(30), get_updates_request=pool(10))
+
+
+@contextmanager
+def translated(token: str) -> Iterator[None]:
+    try:
+        yield
+    except error.TelegramError as caught:
+        # Not chained: the library's errors can quote the token.
+        raise _next_step(caught, caught.message.replace(token, "<token>")[:200]) from None
+
+
+def _next_step(caught: error.TelegramError, text: str) -> PlatformError:
+    match caught:
+        case error.InvalidToken():
+            return Misconfigured(BAD_TOKEN)
+        case error.RetryAfter(retry_after=wait):
+            seconds = wait.total_seconds() if isinstance(wait, timedelta) else wait
+            return TryAgain(f"Telegram's rate limit: waiting {seconds:g} s", after=seconds)
+        case error.Conflict() if "webhook" in text.lower():
+            return TryAgain("Conflict (409): this bot has a webhook. Delete the webhook, or use another bot")
+        case error.Conflict():
+            return TryAgain("Conflict (409): another program is polling with this token. Stop it, or use another bot")
+        case error.Forbidden() | error.BadRequest() if any(
+            sign in text.lower() for sign in ("blocked by the user", "chat not found", "can't initiate")
+        ):
+            return TryAgain(f"Telegram says: {text}. Open the bot in Telegram and press Start")
+        case error.BadRequest() | error.Forbidden() | error.ChatMigrated():
+            return Refused(text)
+        case error.NetworkError() if "too large" in text.lower():
+            return Refused(text)
+    # A gateway's error, a timeout or a cut connection says nothing about whether the request went through.
+    answered = isinstance(caught, error.NetworkError) and caught.__cause__ is None and "gateway" not in text.lower()
+    unknown = not answered and not isinstance(caught.__cause__, NEVER_LEFT)
+    return TryAgain(f"Telegram is not answering: {text}", maybe_done=unknown)

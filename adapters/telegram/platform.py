@@ -1,0 +1,160 @@
+"""What Telegram does differently."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters, Update, error
+
+from adapters.core.config import AdapterConfig
+from adapters.core.errors import PlatformError, TryAgain
+from adapters.core.messages import DM, Key, MenuItem, Outgoing, Upload
+from adapters.core.platform import Inbox, Limits
+from adapters.markdown import Piece
+from adapters.markdown.telegram import TELEGRAM
+from adapters.telegram.client import open_bot, translated
+from adapters.telegram.reading import UPDATE_KINDS, read
+
+POLL_SECONDS = 20
+BATCH = 100
+
+
+class Telegram:
+    dialect = TELEGRAM
+    limits = Limits(
+        upload_bytes=50 * 1000 * 1000,
+        download_bytes=20 << 20,
+        split_length=2000,  # the apps cut at a line or word in the second half of the 4096
+        typing_seconds=4,
+        edit_seconds=4,  # edits share the budget of about 20 sends a minute
+        retention_seconds=24 * 3600,
+    )
+    _bot: Bot
+
+    def __init__(self, config: AdapterConfig) -> None:
+        self._config = config
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[str]:
+        async with open_bot(self._config) as self._bot:
+            yield str(self._bot.id)
+
+    async def receive(self, inbox: Inbox) -> None:
+        """Asking for a higher offset is what confirms an update, so that comes only after it is stored."""
+        offset, catching_up = None, True
+        while True:
+            updates = await self._poll(offset, 0 if catching_up else POLL_SECONDS)
+            for update in updates:
+                await self._pass_on(update, inbox, catching_up)
+            # Ids can start again lower, so an offset is used once and never kept.
+            offset = updates[-1].update_id + 1 if updates else None
+            if len(updates) < BATCH:
+                catching_up = False
+                await inbox.alive()
+
+    async def _poll(self, offset: int | None, seconds: int) -> Sequence[Update]:
+        try:
+            with self._errors():
+                return await self._bot.get_updates(offset, BATCH, seconds, UPDATE_KINDS)
+        except TryAgain as fault:
+            raise TryAgain(str(fault), after=fault.after, still_connected=True) from None
+
+    async def _pass_on(self, update: Update, inbox: Inbox, catching_up: bool) -> None:
+        received = read(update, self._bot.username)
+        # Dates are whole seconds, so the middle of that second is the best guess.
+        if not received or (catching_up and received.sent_at + timedelta(seconds=0.5) < inbox.since):
+            return
+        if await inbox.accept(received) and update.callback_query:
+            with suppress(PlatformError), self._errors():  # it only stops the button's spinner
+                await update.callback_query.answer(read_timeout=2, connect_timeout=2)
+
+    async def send(self, conversation: str, message: Outgoing) -> str:
+        options = self._address(conversation) | {
+            "reply_markup": _keyboard(message.keys),
+            "reply_parameters": ReplyParameters(int(message.reply_to)) if message.reply_to else None,
+            "disable_notification": message.silent,
+        }
+        body = message.body
+        if isinstance(body, Piece):
+            with self._errors():
+                return str((await self._bot.send_message(**options, **_text(body, message.simple))).id)
+        return await self._upload(body, "file" if message.simple else body.kind, options)
+
+    async def _upload(self, upload: Upload, kind: str, options: dict[str, Any]) -> str:
+        data = await asyncio.to_thread(upload.path.read_bytes)
+        options |= {"filename": upload.name, "read_timeout": 120}
+        with self._errors():
+            if kind == "voice":
+                return str((await self._bot.send_voice(voice=data, **options)).id)
+            if kind == "image":
+                return str((await self._bot.send_photo(photo=data, **options)).id)
+            return str((await self._bot.send_document(document=data, **options)).id)
+
+    async def edit(self, conversation: str, message_id: str, message: Outgoing) -> None:
+        assert isinstance(message.body, Piece)
+        with self._errors():
+            try:
+                await self._bot.edit_message_text(
+                    chat_id=self._address(conversation)["chat_id"],
+                    message_id=int(message_id),
+                    reply_markup=_keyboard(message.keys),
+                    **_text(message.body, message.simple),
+                )
+            except error.BadRequest as refusal:
+                if "not modified" not in refusal.message:
+                    raise
+
+    async def delete(self, conversation: str, message_id: str) -> None:
+        with self._errors():
+            await self._bot.delete_message(self._address(conversation)["chat_id"], int(message_id))
+
+    async def react(self, conversation: str, message_id: str) -> None:
+        with self._errors():
+            await self._bot.set_message_reaction(self._address(conversation)["chat_id"], int(message_id), "👀")
+
+    async def typing(self, conversation: str) -> None:
+        with self._errors():
+            await self._bot.send_chat_action(action="typing", **self._address(conversation))
+
+    async def download(self, ref: str, target: Path) -> None:
+        with self._errors():
+            file = await self._bot.get_file(ref)
+            try:
+                data = await file.download_as_bytearray()
+            except error.InvalidToken:  # the library's name for any 404
+                raise TryAgain("Telegram did not find the file") from None
+        await asyncio.to_thread(target.write_bytes, data)
+
+    async def set_menu(self, items: Sequence[MenuItem]) -> None:
+        shown = [item for item in items if re.fullmatch("[a-z0-9_]{1,32}", item.name)][:100]
+        with self._errors():
+            await self._bot.set_my_commands([(item.name, item.help[:256] or item.name) for item in shown])
+
+    def _address(self, conversation: str) -> dict[str, Any]:
+        chat, _, topic = (f"{self._config.authorized_user_id}/0" if conversation == DM else conversation).partition("/")
+        return {"chat_id": int(chat), "message_thread_id": int(topic) or None}
+
+    def _errors(self) -> AbstractContextManager[None]:
+        return translated(self._bot.token)
+
+
+def _text(piece: Piece, simple: bool) -> dict[str, Any]:
+    # No previews: a bare `notes.md` looks like a web address, and Telegram would fetch whatever an agent links to.
+    no_preview = {"link_preview_options": LinkPreviewOptions(is_disabled=True)}
+    return no_preview | ({"text": piece.plain} if simple else {"text": piece.markup, "parse_mode": "HTML"})
+
+
+def _keyboard(keys: Sequence[Key]) -> InlineKeyboardMarkup | None:
+    """Rows that a phone shows without cutting a label short."""
+    rows: list[list[InlineKeyboardButton]] = []
+    for key in keys[:100]:
+        button = InlineKeyboardButton(key.label, callback_data=key.data)
+        if rows and (len(rows[-1]) + 1) * max(10, *(len(b.text) for b in [*rows[-1], button])) <= 36:
+            rows[-1].append(button)
+        else:
+            rows.append([button])
+    return InlineKeyboardMarkup(rows) if rows else None
