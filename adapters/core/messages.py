@@ -5,6 +5,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from adapters.markdown import Piece
+
 DM = "dm"
 """The conversation with the owner. Any other (a topic, a channel, a thread) has an id of the platform's choosing."""
 
@@ -36,14 +38,6 @@ class Received:
     attachments: tuple[Attachment, ...] = ()
     album: bool = False  # one of several items sent together
     unsupported: str = ""  # what could not be passed on, such as "a sticker"
-
-
-@dataclass(frozen=True)
-class Piece:
-    """As much of a text as fits in one message. The core may put a line of plain words before either form."""
-
-    markup: str
-    plain: str  # sent if the markup is refused
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Protocol
 
-from adapters.core.messages import MenuItem, Outgoing, Piece, Received
+from adapters.core.messages import MenuItem, Outgoing, Received
+from adapters.markdown import Dialect
 
 
 @dataclass(frozen=True)
@@ -54,14 +55,14 @@ class Platform(Protocol):
     @property
     def limits(self) -> Limits: ...
 
+    @property
+    def dialect(self) -> Dialect: ...
+
     def connect(self) -> AbstractAsyncContextManager[str]:
         """Log in and give the bot's own id. Entered afresh after each failure; the rest is called only inside it."""
 
     async def receive(self, inbox: Inbox) -> None:
         """Catch up, then pass on everything that arrives, until cancelled. Raise if the connection stalls."""
-
-    def render(self, markdown: str, reserve: int) -> Sequence[Piece]:
-        """Split into messages that each leave room for `reserve` more characters. Pure, and run in a thread."""
 
     async def send(self, conversation: str, message: Outgoing) -> str:
         """Returns the id of the new message."""
