@@ -1,0 +1,1 @@
+"""The append-only log of a chat, and what is derived from it."""

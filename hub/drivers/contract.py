@@ -1,0 +1,169 @@
+"""What the engine and a driver know of each other."""
+
+import enum
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Protocol
+
+from hub.processes.launcher import Launcher
+from hub.workspace.agents import Agent
+from hub.workspace.paths import Workspace
+from hub.workspace.sessions import Session
+from hub.workspace.settings import Access, AgentSettings
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    typed: bool = False  # by the owner. Anything else must not be read by the CLI as a command or an @file
+
+
+@dataclass(frozen=True)
+class Prompt:
+    parts: tuple[Part, ...]
+
+    def render(self, defuse: Callable[[str], str] = str) -> str:
+        return "\n\n".join(part.text if part.typed else defuse(part.text) for part in self.parts if part.text)
+
+
+@dataclass(frozen=True)
+class SessionStarted:
+    """The conversation can be resumed from now on, with the CLI's own id if it has one."""
+
+    id: str | None
+
+
+@dataclass(frozen=True)
+class Text:
+    delta: str
+
+
+@dataclass(frozen=True)
+class Tool:
+    title: str  # one line, such as "Bash: make test"
+
+
+Event = SessionStarted | Text | Tool
+
+
+@dataclass(frozen=True)
+class Permission:
+    tool: str
+    detail: str  # the whole command or change
+    scope: str  # "Allow for this session" covers later requests with the same tool and scope
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    options: tuple[str, ...]
+
+
+class Listener(Protocol):
+    def emit(self, event: Event) -> None: ...
+
+    async def permit(self, request: Permission) -> bool:
+        """Ask the owner. The engine applies `approvals: never`, remembered answers and the time limit."""
+
+    async def ask(self, question: Question) -> str | None:
+        """The owner's choice, or None if there was none in time."""
+
+
+class Next(enum.Enum):
+    """What to do about a failure."""
+
+    RETRY = enum.auto()
+    WAIT_FOR_QUOTA = enum.auto()
+    LOG_IN = enum.auto()
+    NEW_SESSION = enum.auto()
+    GIVE_UP = enum.auto()
+
+
+@dataclass(frozen=True)
+class Failure:
+    next: Next
+    reason: str  # for the user: what happened and what to do
+    resets_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Of one turn. A driver whose CLI reports running totals subtracts the session's earlier ones."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    context_tokens: int | None = None
+    context_window: int | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str = ""
+    failure: Failure | None = None
+    usage: Usage | None = None
+    totals: dict[str, float] = field(default_factory=dict)  # comes back as `Setup.session.totals`
+    command: str = ""
+    exit_code: int = 0
+    stdout: str = ""
+    stderr: str = ""
+    stdout_file: Path | None = None  # the whole, when it passed the limit for a record
+    stderr_file: Path | None = None
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What one agent's CLI can do."""
+
+    warm: bool = False  # the process outlives a turn, reports tools as they start, and can be interrupted
+    honours: frozenset[Literal["model", "prompt", "temperature", "max_turns"]] = frozenset()
+    enforces: frozenset[Access] = frozenset({"full"})  # by its own tool lists, without the sandbox
+    unasked: bool = False  # it runs tools without a way to ask, so it needs the sandbox or `approvals: never`
+    state: tuple[str, ...] = ()  # the CLI's own state, which the sandbox leaves writable
+    program: str = ""  # what must be on PATH
+    install: str = ""  # the command that installs it
+    resume: tuple[str, ...] = ()  # the command that resumes a session in a terminal, less the id
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything that is fixed for the life of an agent's process."""
+
+    workspace: Workspace
+    chat_id: str
+    session_id: str
+    agent: Agent  # with the limits and the fallback in force
+    traits: Traits
+    session: Session | None  # None: start a new one. The CLI's id is `session.env["SESSION_ID"]`
+    env: Mapping[str, str]  # to add to the inherited one: the agent's, CLAW_*, and a PATH with `clawmini-lite`
+    instructions: str  # about the phone and `clawmini-lite`; `agent.settings.prompt` is not in it
+    scratch: Path  # for the driver's files; readable in the sandbox, and removed when the conversation closes
+    launcher: Launcher
+
+
+class Conversation(Protocol):
+    """One session with one agent. `run` reports failures in its result, or raises ClawError."""
+
+    @property
+    def alive(self) -> bool:
+        """Whether it can take another turn."""
+
+    async def run(self, prompt: Prompt, listener: Listener) -> Result:
+        """One turn. If this is cancelled, the engine calls `close`."""
+
+    async def interrupt(self) -> None:
+        """Make `run` return soon, keeping the process and the session."""
+
+    async def models(self) -> list[str]:
+        """The models that the CLI said it offers, if it did."""
+
+    async def close(self) -> None:
+        """End the process and its children."""
+
+
+class Driver(Protocol):
+    def traits(self, settings: AgentSettings) -> Traits: ...
+
+    async def open(self, setup: Setup) -> Conversation: ...

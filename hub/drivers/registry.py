@@ -1,0 +1,21 @@
+"""Finds a driver by the name in an agent's settings."""
+
+import functools
+from importlib.metadata import entry_points
+
+from hub.drivers.contract import Driver, Traits
+from hub.errors import NotFound
+from hub.workspace.agents import Agent
+
+
+@functools.cache
+def driver_named(name: str) -> Driver:
+    known = entry_points(group="clawmini.drivers")
+    if name not in known.names:
+        raise NotFound(f'There is no driver "{name}". The drivers are: {", ".join(sorted(known.names))}.')
+    driver: Driver = known[name].load()
+    return driver
+
+
+def traits_of(agent: Agent) -> Traits:
+    return driver_named(agent.settings.driver).traits(agent.settings)

@@ -1,0 +1,110 @@
+"""Any command as an agent: the message is in its environment, and its output is the answer."""
+
+import codecs
+from dataclasses import replace
+
+from hub.drivers.confinement import confine
+from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, Result, SessionStarted, Setup, Text, Traits
+from hub.errors import ClawError
+from hub.processes.capture import Capture
+from hub.processes.launcher import Finished, inherited, shell
+from hub.workspace.files import storing
+from hub.workspace.settings import AgentSettings
+
+VARIABLE_LIMIT = 100_000  # bytes; Linux refuses a variable of 128 KiB
+NOT_FOUND = 127
+
+
+class ShellConversation:
+    alive = False
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup, self._commands = setup, setup.agent.settings.commands
+        self._env = dict(setup.env) | (setup.session.env if setup.session else {})
+
+    async def run(self, prompt: Prompt, listener: Listener) -> Result:
+        command = (self._setup.session and self._commands.append) or self._commands.new
+        if not command:
+            raise ClawError(f'Agent "{self._setup.agent.id}" has no command. Set "commands.new" in its settings.')
+        self._hand_over(prompt, continuing=command == self._commands.append)
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        overflow = self._setup.workspace.chat(self._setup.chat_id) / "output"
+        # Output that still has to go through an extractor is not fit to show.
+        watch = None if self._commands.get_message_content else lambda data: listener.emit(Text(decoder.decode(data)))
+        ran = await self._execute(command, None, Capture(overflow, watch), Capture(overflow))
+        result = Result(
+            text=ran.stdout.text,
+            command=command,
+            exit_code=ran.exit_code,
+            stdout=ran.stdout.text,
+            stderr=ran.stderr.text,
+            stdout_file=ran.stdout.file,
+            stderr_file=ran.stderr.file,
+        )
+        if ran.exit_code:
+            return replace(result, failure=Failure(Next.RETRY, self._why(ran)))
+        return await self._extract(ran.stdout, result, listener)
+
+    def _hand_over(self, prompt: Prompt, continuing: bool) -> None:
+        settings = self._setup.agent.settings
+        if settings.prompt and not continuing:
+            prompt = Prompt((Part(settings.prompt), *prompt.parts))
+        text, path = prompt.render(), self._setup.scratch / "message.txt"
+        data = text.encode()
+        with storing(path):
+            path.write_bytes(data)
+        if len(data) > VARIABLE_LIMIT:
+            text = f"{data[:VARIABLE_LIMIT].decode(errors='ignore')}\n\n[The message goes on. The whole is in {path}]"
+        self._env |= {"CLAW_CLI_MESSAGE": text, "CLAW_MESSAGE_FILE": str(path)}
+        self._env |= {"CLAW_INSTRUCTIONS": self._setup.instructions}
+        self._env |= {"MODEL": settings.model} if settings.model else {}
+
+    async def _execute(self, command: str, source: Capture | None, out: Capture, err: Capture) -> Finished:
+        stdin = source and (source.file or bytes(source.head))
+        argv = confine(self._setup, shell(command))
+        return await self._setup.launcher.run(argv, self._setup.agent.directory, self._env, stdin, out, err)
+
+    async def _extract(self, output: Capture, result: Result, listener: Listener) -> Result:
+        async def through(name: str, command: str | None) -> str | None:
+            nonlocal result
+            if not command:
+                return None
+            ran = await self._execute(command, output, Capture(), Capture())
+            if not ran.exit_code:
+                return ran.stdout.text.strip()
+            complaint = f"{name} failed with exit code {ran.exit_code}: {ran.stderr.tail.strip()}"
+            result = replace(result, stderr=f"{result.stderr}\n{complaint}".lstrip())
+            return None
+
+        content = await through("getMessageContent", self._commands.get_message_content)
+        if content == "":
+            return replace(result, text="", failure=Failure(Next.RETRY, "The agent's answer was empty."))
+        if not self._setup.session:
+            listener.emit(SessionStarted(await through("getSessionId", self._commands.get_session_id)))
+        return result if content is None else replace(result, text=content)
+
+    def _why(self, ran: Finished) -> str:
+        reason = f"The agent failed with exit code {ran.exit_code}."
+        if ran.exit_code == NOT_FOUND:
+            reason += f" The PATH searched was `{(inherited() | self._env).get('PATH', '')}`."
+        return reason
+
+    async def interrupt(self) -> None:
+        """A shell command has no gentler way to stop than being cancelled."""
+
+    async def models(self) -> list[str]:
+        return []
+
+    async def close(self) -> None:
+        """Nothing outlives `run`."""
+
+
+class ShellDriver:
+    def traits(self, settings: AgentSettings) -> Traits:
+        return Traits(honours=frozenset({"model", "prompt"}))
+
+    async def open(self, setup: Setup) -> ShellConversation:
+        return ShellConversation(setup)
+
+
+driver = ShellDriver()

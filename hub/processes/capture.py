@@ -1,0 +1,57 @@
+"""Collects a stream in bounded memory."""
+
+import asyncio
+import contextlib
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from hub.errors import OverLimit
+from hub.workspace.files import storing
+
+MEMORY_LIMIT = 1 << 20
+FILE_LIMIT = 1 << 30
+TAIL = 4096
+
+
+class Capture:
+    """Keeps the first MiB and the last few lines. Past a MiB the whole goes to a file in `overflow`, if given."""
+
+    def __init__(self, overflow: Path | None = None, watch: Callable[[bytes], None] | None = None) -> None:
+        self._overflow, self._watch = overflow, watch
+        self.head, self._tail = bytearray(), b""
+        self.size = 0
+        self.file: Path | None = None
+
+    @property
+    def text(self) -> str:
+        return self.head.decode(errors="replace")
+
+    @property
+    def tail(self) -> str:
+        return self._tail.decode(errors="replace")
+
+    async def fill(self, stream: asyncio.StreamReader) -> None:
+        with contextlib.ExitStack() as stack:
+            sink: BinaryIO | None = None
+            while data := await stream.read(1 << 20):
+                self.size += len(data)
+                if self.size > FILE_LIMIT:
+                    raise OverLimit(f"It printed more than 1 GiB and was stopped. The output is in {self.file}.")
+                if self.size > MEMORY_LIMIT and self._overflow and not sink:
+                    self.file = self._overflow / f"{uuid.uuid4()}.txt"
+                    stack.enter_context(storing(self.file))
+                    self._overflow.mkdir(parents=True, exist_ok=True)
+                    sink = stack.enter_context(self.file.open("wb"))
+                    sink.write(self.head)
+                if sink:
+                    sink.write(data)
+                self._keep(data)
+
+    def _keep(self, data: bytes) -> None:
+        self._tail = (self._tail + data[-TAIL:])[-TAIL:]
+        if kept := data[: MEMORY_LIMIT - len(self.head)]:
+            self.head += kept
+            if self._watch:
+                self._watch(kept)

@@ -1,0 +1,115 @@
+"""One child process, in a process group of its own."""
+
+import asyncio
+import contextlib
+import os
+import signal
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+LINE_LIMIT = 64 << 20  # agents print single JSON events of many megabytes
+KILL_AFTER = 2.0
+
+
+def signal_group(group: int, number: int) -> bool:
+    """Whether the group still had a member."""
+    try:
+        os.killpg(group, number)
+    except (ProcessLookupError, PermissionError):  # macOS answers EPERM for a group of zombies
+        return False
+    return True
+
+
+class _Output:
+    """A pipe whose stream ends when the child exits, even if a grandchild still holds the other end."""
+
+    def __init__(self) -> None:
+        self.stream = asyncio.StreamReader(limit=LINE_LIMIT)
+        self._source, self.sink = os.pipe()
+        self._ended = self._closed = False
+        os.set_blocking(self._source, False)
+        asyncio.get_running_loop().add_reader(self._source, self._read)
+
+    def _read(self) -> bool:
+        try:
+            data = os.read(self._source, 1 << 16)
+        except BlockingIOError:
+            return False
+        if not data:
+            asyncio.get_running_loop().remove_reader(self._source)
+            os.close(self._source)
+            self._closed = True
+        elif not self._ended:  # afterwards it is read and dropped, so that a server left running gets no SIGPIPE
+            self.stream.feed_data(data)
+        return bool(data)
+
+    def end(self) -> None:
+        for _ in range(16):  # a pipe holds 1 MiB at most; more than that is a grandchild's
+            if self._closed or not self._read():
+                break
+        self._ended = True
+        self.stream.feed_eof()
+
+
+class Child:
+    """Read `stdout` and `stderr` both, or what they carry piles up in memory."""
+
+    def __init__(
+        self, process: asyncio.subprocess.Process, out: _Output, err: _Output, stdin: asyncio.StreamWriter | None
+    ) -> None:
+        self.pid, self.stdout, self.stderr, self._stdin = process.pid, out.stream, err.stream, stdin
+        self.exited = asyncio.create_task(self._reap(process, (out, err)))
+
+    @property
+    def stdin(self) -> asyncio.StreamWriter:
+        assert self._stdin, "started without a pipe"
+        return self._stdin
+
+    async def _reap(self, process: asyncio.subprocess.Process, outputs: Sequence[_Output]) -> int:
+        code = await process.wait()
+        for output in outputs:
+            output.end()
+        if self._stdin and not self._stdin.is_closing():
+            self._stdin.transport.abort()
+        return code if code >= 0 else 128 - code  # as a shell reports a signal
+
+    async def wait(self) -> int:
+        return await asyncio.shield(self.exited)
+
+    async def stop(self) -> None:
+        """End the whole group: politely, then for certain."""
+        if signal_group(self.pid, signal.SIGTERM):
+            try:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(KILL_AFTER):
+                        await self.wait()
+            finally:
+                signal_group(self.pid, signal.SIGKILL)
+        await self.wait()
+
+
+async def spawn(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: Path | bool) -> Child:
+    """`stdin` is a file to read, True for a pipe, or False for nothing."""
+    out, err, writer = _Output(), _Output(), None
+    with contextlib.ExitStack() as ours:
+        ours.callback(os.close, out.sink)
+        ours.callback(os.close, err.sink)
+        if stdin is True:
+            source, sink = os.pipe()
+            writer = await _writer(sink)
+        else:
+            source = os.open(stdin or os.devnull, os.O_RDONLY)
+        ours.callback(os.close, source)
+        process = await asyncio.create_subprocess_exec(
+            *argv, cwd=cwd, env=env, stdin=source, stdout=out.sink, stderr=err.sink, start_new_session=True
+        )
+    return Child(process, out, err, writer)
+
+
+async def _writer(descriptor: int) -> asyncio.StreamWriter:
+    loop = asyncio.get_running_loop()
+    pipe = os.fdopen(descriptor, "wb", buffering=0)
+    transport, protocol = await loop.connect_write_pipe(
+        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), pipe
+    )
+    return asyncio.StreamWriter(transport, protocol, None, loop)

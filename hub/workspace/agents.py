@@ -1,0 +1,117 @@
+"""Resolves an agent's id to its settings: its own, laid over the workspace's `defaultAgent`."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from hub.errors import ClawError, Invalid, NotFound
+from hub.workspace.files import Json, read_text
+from hub.workspace.limits import Limits
+from hub.workspace.paths import DEFAULT, Workspace, is_id
+from hub.workspace.schema import load, parse
+from hub.workspace.settings import AgentSettings, settings
+
+ECHO = 'cat "$CLAW_MESSAGE_FILE"'
+BUILT_IN: dict[str, Json] = {
+    "build": {"description": "Reads, edits and runs commands", "access": "full"},
+    "plan": {"description": "Reads and plans; changes nothing", "access": "read-only", "maxTurns": 20},
+    "explore": {"description": "Searches the files; changes nothing", "access": "search-only", "maxTurns": 15},
+}
+_PERSONAL = {"directory", "description", "color", "visible"}
+_OF_THE_CLI = {"driver", "program", "model", "temperature", "maxTurns", "replay"}
+
+
+@dataclass(frozen=True)
+class Agent:
+    id: str
+    settings: AgentSettings
+    directory: Path
+
+    def overlaid(self, changes: Json) -> Self:
+        return replace(self, settings=parse(AgentSettings, overlay(self.settings.to_json(), changes)))
+
+    def within(self, limits: Limits | None) -> Self:
+        return replace(self, settings=limits.narrow(self.settings)) if limits else self
+
+
+def overlay(base: Json, top: Json) -> Json:
+    if top.get("commands", {}).get("new"):
+        top = {"driver": "shell"} | top
+    if top.get("driver", current := base.get("driver", "shell")) != current or "program" in top:
+        # One CLI's model name means nothing to another.
+        base = {key: value for key, value in base.items() if key not in _OF_THE_CLI} | {"driver": current}
+    return base | top | {key: base.get(key, {}) | top.get(key, {}) for key in ("commands", "env")}
+
+
+def stored_ids(workspace: Workspace) -> list[str]:
+    names = {path.parent.name for path in workspace.agents.glob("*/settings.json")}
+    names |= {path.stem for path in workspace.agents.glob("*.md")}
+    return sorted(filter(is_id, names))
+
+
+def agent_ids(workspace: Workspace) -> list[str]:
+    return list(dict.fromkeys((DEFAULT, *stored_ids(workspace), *BUILT_IN)))
+
+
+def stored(workspace: Workspace, agent_id: str) -> Json | None:
+    """What the agent's own files say, or None if it has none. `settings.json` wins over the Markdown file."""
+    folder = workspace.agent(agent_id)
+    markdown, plain = folder.with_suffix(".md"), folder / "settings.json"
+    own = _from_markdown(markdown) if markdown.is_file() else None
+    return (own or {}) | load(AgentSettings, plain).to_json() if plain.exists() else own
+
+
+def resolve(workspace: Workspace, agent_id: str) -> Agent:
+    own = stored(workspace, agent_id)
+    if agent_id in BUILT_IN or (own is not None and workspace.agent(agent_id).with_suffix(".md").is_file()):
+        # A role, not a project of its own: it runs on the workspace's CLI, in that agent's folder.
+        host = main_agent(workspace)
+        base, home, own = host.settings.to_json(), host.directory, BUILT_IN.get(agent_id, {}) | (own or {})
+    elif own is not None or agent_id == DEFAULT:
+        base = settings(workspace).default_agent.to_json()
+        home = workspace.root if agent_id == DEFAULT else workspace.root / agent_id
+    else:
+        raise NotFound(f'There is no agent "{agent_id}". The agents are: {", ".join(agent_ids(workspace))}.')
+    if agent_id != DEFAULT:
+        base = {key: value for key, value in base.items() if key not in _PERSONAL}
+    merged = parse(AgentSettings, overlay(base, own or {}))
+    directory = workspace.root / Path(merged.directory).expanduser() if merged.directory else home
+    return Agent(agent_id, merged, directory)
+
+
+def is_echo(agent: Agent) -> bool:
+    return agent.settings.driver == "shell" and agent.settings.commands.new == ECHO
+
+
+def main_agent(workspace: Workspace) -> Agent:
+    """The default agent or, while that still only echoes, the first one that runs a real CLI."""
+    default = resolve(workspace, DEFAULT)
+    if is_echo(default):
+        for path in sorted(workspace.agents.glob("*/settings.json")):
+            name = path.parent.name
+            if name not in BUILT_IN and not path.parent.with_suffix(".md").exists() and _runs_a_cli(path):
+                return resolve(workspace, name)
+    return default
+
+
+def _runs_a_cli(path: Path) -> bool:
+    try:
+        return load(AgentSettings, path).driver != "shell"
+    except ClawError:  # a broken agent stops only itself
+        return False
+
+
+def _from_markdown(path: Path) -> Json:
+    import yaml
+
+    text = read_text(path).lstrip()
+    match = re.fullmatch(r"(?sm)---[ \t]*\n(.*?)^---[ \t]*$(.*)", text)
+    if text.startswith("---") and not match:
+        raise Invalid(f"{path}: the front matter has no closing --- line.")
+    head, body = match.groups() if match else ("", text)
+    try:
+        fields = yaml.safe_load("\n" + head) or {}  # the added line makes YAML's line numbers the file's
+    except yaml.YAMLError as error:
+        raise Invalid(f"{path}: the front matter is not valid YAML: {error}") from error
+    return parse(AgentSettings, fields, path).to_json() | ({"prompt": body.strip()} if body.strip() else {})

@@ -1,0 +1,69 @@
+"""Finds the workspace and names its files. Every command imports this, so it stays small."""
+
+import os
+import re
+from pathlib import Path
+
+from hub.errors import ClawError, Invalid
+
+DEFAULT = "default"
+SOCKET = "hub.sock"
+
+
+def is_id(value: str) -> bool:
+    return re.fullmatch(r"[A-Za-z0-9_-]{1,128}", value) is not None
+
+
+def check_id(kind: str, value: str) -> str:
+    if not is_id(value):
+        rule = "use 1 to 128 letters, digits, _ and -"
+        raise Invalid(f"{value[:140]!r} is not a valid {kind} id: {rule}.", {"id": rule})
+    return value
+
+
+class Workspace:
+    def __init__(self, root: Path) -> None:
+        self.root = root.expanduser().resolve()
+        self.home = self.root / ".clawmini"
+        self.settings = self.home / "settings.json"
+        self.chats = self.home / "chats"
+        self.agents = self.home / "agents"
+        self.commands = self.home / "commands"
+        self.templates = self.home / "templates"
+        self.adapters = self.home / "adapters"
+        self.state = self.home / "state"  # survives restarts, but is nothing to edit
+        self.run = self.home / "run"  # belongs to the running hub
+        self.hub_log = self.home / "hub.log"
+
+    def chat(self, chat_id: str) -> Path:
+        return self.chats / check_id("chat", chat_id)
+
+    def chat_log(self, chat_id: str) -> Path:
+        return self.chat(chat_id) / "chat.jsonl"
+
+    def chat_settings(self, chat_id: str) -> Path:
+        return self.chat(chat_id) / "settings.json"
+
+    def agent(self, agent_id: str) -> Path:
+        return self.agents / check_id("agent", agent_id)
+
+    def session(self, agent_id: str, session_id: str) -> Path:
+        return self.agent(agent_id) / "sessions" / check_id("session", session_id) / "settings.json"
+
+    def adapter(self, name: str) -> Path:
+        return self.adapters / check_id("adapter", name)
+
+
+def locate(named: str | None) -> Workspace:
+    """The workspace that is meant, which need not exist yet."""
+    if named := named or os.environ.get("CLAWMINI_WORKSPACE"):
+        return Workspace(Path(named))
+    here = Path.cwd()
+    return Workspace(next((folder for folder in (here, *here.parents) if (folder / ".clawmini").is_dir()), here))
+
+
+def find(named: str | None) -> Workspace:
+    workspace = locate(named)
+    if not workspace.home.is_dir():
+        raise ClawError(f"There is no workspace at {workspace.root}. Run `clawmini setup` or `clawmini init` there.")
+    return workspace

@@ -1,0 +1,41 @@
+"""A session's file holds what an agent needs to resume its conversation."""
+
+from hub.workspace.agents import Agent
+from hub.workspace.files import editing
+from hub.workspace.paths import DEFAULT, Workspace
+from hub.workspace.schema import Env, Model, load
+from hub.workspace.settings import chat_settings
+
+
+class Session(Model):
+    env: Env = {}
+    directory: str | None = None
+    driver: str | None = None
+    totals: dict[str, float] = {}  # the CLI's running totals after the last turn
+
+    def fits(self, agent: Agent) -> bool:
+        """An id made by another CLI or in another folder must not be resumed."""
+        return self.directory in (None, str(agent.directory)) and (self.driver or "shell") == agent.settings.driver
+
+
+def current_session(workspace: Workspace, chat_id: str, agent_id: str) -> str:
+    return chat_settings(workspace, chat_id).sessions.get(agent_id, DEFAULT if chat_id == DEFAULT else chat_id)
+
+
+def read_session(workspace: Workspace, agent_id: str, session_id: str) -> Session | None:
+    path = workspace.session(agent_id, session_id)
+    return load(Session, path) if path.exists() else None
+
+
+def save_session(
+    workspace: Workspace, agent: Agent, session_id: str, native_id: str | None, totals: dict[str, float]
+) -> None:
+    with editing(workspace.session(agent.id, session_id)) as session:
+        session["env"] = session.get("env", {}) | ({"SESSION_ID": native_id} if native_id else {})
+        session.update(directory=str(agent.directory), driver=agent.settings.driver)
+        if totals:
+            session["totals"] = totals
+
+
+def forget_session(workspace: Workspace, agent_id: str, session_id: str) -> None:
+    workspace.session(agent_id, session_id).unlink(missing_ok=True)
