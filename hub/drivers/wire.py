@@ -1,0 +1,124 @@
+"""What the warm drivers share: a child that speaks JSON lines, and outlives its turns."""
+
+import asyncio
+import json
+import re
+import shlex
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+from hub.drivers.confinement import confine
+from hub.drivers.contract import Failure, Next, Result, Setup
+from hub.errors import ClawError
+from hub.processes.capture import Capture
+from hub.processes.child import LINE_LIMIT, Child
+from hub.processes.launcher import ProgramMissing
+from hub.workspace.files import Json
+
+TITLE_LIMIT = 200
+
+
+def defuse(text: str) -> str:
+    """Escapes what a CLI would take for a `/command`, a `!command` or an `@file`. A model reads it as before."""
+    return re.sub(r"\A(\s*)(?=[/!])|(?<![A-Za-z0-9\\])(?=@\S)", r"\1\\", text)
+
+
+def title(tool: str, detail: str) -> str:
+    """One short line about a tool call."""
+    line = " ".join(f"{tool}: {detail[: 4 * TITLE_LIMIT]}".split()) if detail else tool
+    return line if len(line) <= TITLE_LIMIT else line[: TITLE_LIMIT - 1] + "…"
+
+
+class Died(Exception):
+    """The process ended while it was being read. `Wire.died` says how."""
+
+
+class Wire:
+    def __init__(self, child: Child, argv: Sequence[str]) -> None:
+        self.child, self.program, self.command = child, argv[0], shlex.join(argv)
+        self._stderr = Capture()
+        self._draining = asyncio.create_task(self._stderr.fill(child.stderr))
+        self._answering: dict[object, asyncio.Task[None]] = {}
+        self._fault: BaseException | None = None
+
+    @classmethod
+    async def start(cls, setup: Setup, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Self:
+        """`env` holds the driver's own variables, which win over the agent's."""
+        environment = {**setup.env, **(env or {})}
+        try:
+            child = await setup.launcher.start(confine(setup, argv), setup.agent.directory, environment, stdin=True)
+        except ProgramMissing as error:
+            hint = f" Install it with `{setup.traits.install}`." if setup.traits.install else ""
+            raise ProgramMissing(f"{error}{hint}") from error
+        return cls(child, argv)
+
+    @property
+    def alive(self) -> bool:
+        return not self.child.exited.done()
+
+    @property
+    def stderr(self) -> str:
+        """The last few lines, without colour codes."""
+        return re.sub(r"\x1b\[[0-9;]*m", "", self._stderr.tail).strip()
+
+    def send(self, message: Json) -> None:
+        """A dead process is not an error here: `receive` reports it."""
+        if not self.child.stdin.is_closing():
+            self.child.stdin.write(json.dumps(message).encode() + b"\n")
+
+    async def receive(self) -> Json:
+        """The next object. Other lines, such as a wrapper's banner, are passed over."""
+        while line := await self._line():
+            try:
+                message = json.loads(line)
+            except ValueError:
+                continue
+            if isinstance(message, dict):
+                return message
+        raise self._fault or Died
+
+    async def _line(self) -> bytes:
+        try:
+            return await self.child.stdout.readline()
+        except ValueError as error:
+            await self.close()
+            raise ClawError(
+                f"`{self.program}` printed a line of over {LINE_LIMIT >> 20} MiB and was stopped."
+            ) from error
+
+    def answer(self, request_id: object, reply: Awaitable[Json]) -> None:
+        """Sends `reply` when it is ready. Reading goes on meanwhile, since the owner may take minutes."""
+
+        async def send() -> None:
+            try:
+                self.send(await reply)
+            except Exception as error:  # noqa: BLE001 - the CLI would wait for ever, so `receive` raises this
+                self._fault = error
+                await self.child.stop()
+
+        self._answering[request_id] = asyncio.create_task(send())
+
+    def withdraw(self, request_id: object) -> None:
+        if task := self._answering.pop(request_id, None):
+            task.cancel()
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """No question to the owner outlives its turn."""
+        try:
+            yield
+        finally:
+            for request_id in list(self._answering):
+                self.withdraw(request_id)
+
+    async def died(self) -> Result:
+        """The result of a turn that raised `Died`. The session is kept."""
+        await self.close()
+        code = await self.child.wait()
+        failure = Failure(Next.RETRY, f"`{self.program}` ended with exit code {code} before it answered.")
+        return Result(failure=failure, command=self.command, exit_code=code or 1, stderr=self.stderr)
+
+    async def close(self) -> None:
+        await self.child.stop()
+        await asyncio.wait([self._draining])
