@@ -1,0 +1,117 @@
+"""The paths whose edit would later run as code outside an agent's limits."""
+
+import contextlib
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hub.errors import ClawError
+from hub.workspace.agents import Agent
+from hub.workspace.paths import Workspace
+from hub.workspace.schema import load
+from hub.workspace.settings import ChatSettings, settings
+
+# Every CLI's, not only the agent's own: a fallback, or the owner, may run another one in the same folder.
+SETTINGS = frozenset(
+    {".claude", ".claude.json", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc"}
+    | {".pi", ".aider.conf.yml", ".claurst", ".husky", ".pre-commit-config.yaml"}
+)
+# These matter to an agent whose directory is the home folder.
+_IN_HOME = (
+    *(".gitconfig", ".config/git", ".config/opencode", ".config/systemd", ".config/autostart", ".config/fish"),
+    *(".ssh", ".profile", ".bash_profile", ".bashrc", ".zshenv", ".zprofile", ".zshrc", ".local/bin"),
+)
+# Git rewrites most of `.git` as it works, but a file tool has no business there. Several CLIs take settings from `.env`.
+_NEVER_ORDINARY = SETTINGS | {".clawmini", ".git", ".env"}
+
+
+def is_ordinary_edit(workspace: Workspace, agent: Agent, path: str | Path) -> bool:
+    """Whether a path, which need not exist, is inside the agent's directory and not protected. Links are followed."""
+    directory = real(agent.directory)
+    named = directory / os.path.expanduser(path)
+    if "\0" in str(named) or not (target := real(named)).is_relative_to(directory):
+        return False
+    spellings = (Path(os.path.normpath(named)), target)
+    parts = {part for one in spellings if one.is_relative_to(directory) for part in one.relative_to(directory).parts}
+    if {part.casefold() for part in parts} & _NEVER_ORDINARY:  # macOS ignores case
+        return False
+    guarded = [*scripts(workspace, agent), *standing(directory), *git_files(git_folders([directory]))]
+    if not directory.is_relative_to(real(workspace.home)):
+        guarded.append(workspace.home)
+    folded = Path(str(target).casefold())
+    return not any(folded.is_relative_to(str(real(one)).casefold()) for one in guarded)
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # unlike `resolve`, it bears a loop of links
+
+
+def standing(directory: Path) -> list[Path]:
+    """Settings, start-up files, and the hub's own installation."""
+    return [*(directory / name for name in SETTINGS), *(Path.home() / name for name in _IN_HOME), Path(sys.prefix)]
+
+
+def scripts(workspace: Workspace, agent: Agent) -> Iterator[Path]:
+    """The files that routers and the agent's wrapper name. Both run outside the sandbox."""
+    routers = list(settings(workspace).routers)
+    for path in workspace.chats.glob("*/settings.json"):
+        with contextlib.suppress(ClawError):  # a chat whose settings can't be read runs no router
+            routers += load(ChatSettings, path).routers or []
+    wrapper = agent.settings.wrapper
+    yield from _named_by(wrapper if isinstance(wrapper, str) else shlex.join(wrapper), agent.directory)
+    for router in routers:
+        if not router.startswith("@clawmini/"):
+            yield from _named_by(router, workspace.root)
+
+
+def _named_by(command: str, folder: Path) -> Iterator[Path]:
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    with contextlib.suppress(ValueError):  # an open quote, which the shell refuses too
+        for word in lexer:
+            path = folder / os.path.expanduser(os.path.expandvars(word))
+            if os.path.isfile(path) or re.fullmatch(r"\./[\w./-]+|[\w./-]+\.(sh|py|[cm]?js|ts|rb|pl)", word):
+                if not os.path.isdir(path):
+                    yield path
+            elif " " in word and word != command:  # as in `sh -c "python route.py"`
+                yield from _named_by(word, folder)
+
+
+def git_folders(roots: Iterable[Path]) -> list[Path]:
+    """The `.git` of each root and of each folder directly in it. In a worktree or a submodule it is a file."""
+    found = (path for root in roots for path in (root if root.name == ".git" else root / ".git", *root.glob("*/.git")))
+    return [path for path in found if os.path.isfile(path) or os.path.isfile(path / "HEAD")]
+
+
+def git_files(folders: Iterable[Path]) -> Iterator[Path]:
+    """Each repository's config and hooks, whether or not they exist, and whatever could redirect git to others."""
+    for git in folders:
+        if git.is_file():
+            yield git
+            continue
+        for admin in (git, *(head.parent for head in git.glob("modules/*/HEAD"))):
+            yield from (admin / "config", admin / "hooks")
+        yield git / "commondir"
+        config = (git / "config").read_text(errors="replace") if (git / "config").is_file() else ""
+        if "worktreeconfig" in config.lower():
+            yield git / "config.worktree"
+        for key, value in re.findall(r'(?im)^\s*(hookspath|path)\s*=\s*"?([^"\n]+?)"?\s*$', config):
+            yield (git if key.lower() == "path" else git.parent) / os.path.expanduser(value)
+
+
+def worktree_files(admin: Path) -> list[Path]:
+    """What ties a linked worktree to its repository's config."""
+    return [admin / "commondir", admin / "gitdir", admin / "config.worktree"]
+
+
+def worktree_admin(directory: Path) -> Path | None:
+    """`<repository>/.git/worktrees/<name>`, if the repository agrees that this directory is that worktree."""
+    try:
+        admin = real(directory / (directory / ".git").read_text().removeprefix("gitdir:").strip())
+        back = real(admin / (admin / "gitdir").read_text().strip())
+    except (OSError, ValueError):
+        return None
+    return admin if admin.parent.name == "worktrees" and back == directory / ".git" else None
