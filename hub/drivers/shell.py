@@ -60,7 +60,7 @@ class ShellConversation:
         self._env |= {"MODEL": settings.model} if settings.model else {}
 
     async def _execute(self, command: str, source: Capture | None, out: Capture, err: Capture) -> Finished:
-        stdin = source and (source.file or bytes(source.head))
+        stdin = (source.file or bytes(source.head)) if source else None
         argv = confine(self._setup, shell(command))
         return await self._setup.launcher.run(argv, self._setup.agent.directory, self._env, stdin, out, err)
 
