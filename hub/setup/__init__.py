@@ -1,0 +1,1 @@
+"""Getting a workspace running and keeping it so: `setup`, `doctor` and `service`."""
