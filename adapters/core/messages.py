@@ -53,6 +53,7 @@ class Upload:
     path: Path
     name: str
     kind: Literal["file", "image", "voice"] = "file"
+    caption: str = ""  # a few words of plain text
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class Limits:
     edit_seconds: float  # the least time between edits of the progress message
     nonce_seconds: float = 0  # how long a repeated nonce is sure to be ignored; 0 if the service has none
     retention_seconds: float | None = None  # how long messages wait for a bot that is offline; None for ever
+    reconnect_seconds: float = 90  # the longest wait between tries to connect; some services ration logins
 
 
 class Inbox(Protocol):
@@ -30,13 +31,17 @@ class Inbox(Protocol):
         """When this bot first started. What was waiting from before then is history, and is not passed on."""
 
     @property
+    def first_start(self) -> bool:
+        """True during that first start, until the hub says that it is up. It waits a little for `alive`."""
+
+    @property
     def conversations(self) -> Sequence[str]:
         """The DM and every other conversation that is mapped to a chat: the ones to catch up on."""
 
     async def accept(self, received: Received) -> bool:
         """Store it, or return False if it is not to be heard. Call in order; a repeat is harmless.
 
-        Tell the service that it arrived only after this returns. If this raises, let that end `receive`.
+        Tell the service that it arrived only after this returns, which on a full disk is when there is space again.
         """
 
     def position(self, name: str) -> str | None:

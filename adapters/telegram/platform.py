@@ -32,6 +32,7 @@ class Telegram:
         typing_seconds=4,
         edit_seconds=4,  # edits share the budget of about 20 sends a minute
         retention_seconds=24 * 3600,
+        reconnect_seconds=15,
     )
     _bot: Bot
 
@@ -52,8 +53,8 @@ class Telegram:
                 await self._pass_on(update, inbox, catching_up)
             # Ids can start again lower, so an offset is used once and never kept.
             offset = updates[-1].update_id + 1 if updates else None
-            if len(updates) < BATCH:
-                catching_up = False
+            catching_up = catching_up and bool(updates)
+            if not catching_up:
                 await inbox.alive()
 
     async def _poll(self, offset: int | None, seconds: int) -> Sequence[Update]:
@@ -65,8 +66,9 @@ class Telegram:
 
     async def _pass_on(self, update: Update, inbox: Inbox, catching_up: bool) -> None:
         received = read(update, self._bot.username)
-        # Dates are whole seconds, so the middle of that second is the best guess.
-        if not received or (catching_up and received.sent_at + timedelta(seconds=0.5) < inbox.since):
+        # Dates are cut to whole seconds. Once the hub is known to be up, a message gets the benefit of that doubt.
+        history_ends = inbox.since - timedelta(seconds=0 if inbox.first_start else 1)
+        if not received or (catching_up and received.sent_at < history_ends):
             return
         if await inbox.accept(received) and update.callback_query:
             with suppress(PlatformError), self._errors():  # it only stops the button's spinner
@@ -86,7 +88,7 @@ class Telegram:
 
     async def _upload(self, upload: Upload, kind: str, options: dict[str, Any]) -> str:
         data = await asyncio.to_thread(upload.path.read_bytes)
-        options |= {"filename": upload.name, "read_timeout": 120}
+        options |= {"filename": upload.name, "caption": upload.caption or None, "read_timeout": 120}
         with self._errors():
             if kind == "voice":
                 return str((await self._bot.send_voice(voice=data, **options)).id)
