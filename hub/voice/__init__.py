@@ -1,0 +1,1 @@
+"""Voice notes in, spoken answers out."""
