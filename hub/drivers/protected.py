@@ -24,7 +24,16 @@ _IN_HOME = (
     *(".gitconfig", ".config/git", ".config/opencode", ".config/systemd", ".config/autostart", ".config/fish"),
     *(".ssh", ".profile", ".bash_profile", ".bashrc", ".zshenv", ".zprofile", ".zshrc", ".local/bin"),
 )
-# Git rewrites most of `.git` as it works, but a file tool has no business there. Several CLIs take settings from `.env`.
+# The settings, hooks and programs that a CLI keeps among its own state.
+_IN_STATE = {
+    ".claude": ("settings.json", "hooks", "plugins", "commands", "agents", "skills"),
+    ".codex": ("config.toml", "hooks.json", "rules"),
+    ".gemini": ("settings.json", "policies", "extensions", "commands", "agents", "hooks"),
+    ".pi": tuple(f"agent/{name}" for name in ("settings.json", "mcp.json", "extensions", "npm", "git")),
+}
+# An empty one of these would change what its CLI does, so only those that exist are kept read-only.
+_IF_PRESENT = (".env", "local", "bin", "agent/bin", "agent/models.json", "models.json")
+# Git rewrites most of `.git` as it works, but a file tool has no business there. Some CLIs take settings from `.env`.
 _NEVER_ORDINARY = SETTINGS | {".clawmini", ".git", ".env"}
 
 
@@ -52,6 +61,13 @@ def real(path: Path) -> Path:
 def standing(directory: Path) -> list[Path]:
     """Settings, start-up files, and the hub's own installation."""
     return [*(directory / name for name in SETTINGS), *(Path.home() / name for name in _IN_HOME), Path(sys.prefix)]
+
+
+def in_state(folder: Path) -> list[Path]:
+    """A variable can give the folder any name, and then whatever of any CLI's is there counts."""
+    anyones = {folder / name.removeprefix("agent/") for names in _IN_STATE.values() for name in names}
+    own = [folder / name for name in _IN_STATE.get(folder.name, ())] or sorted(filter(os.path.lexists, anyones))
+    return [*own, *filter(os.path.lexists, (folder / name for name in _IF_PRESENT))]
 
 
 def scripts(workspace: Workspace, agent: Agent) -> Iterator[Path]:

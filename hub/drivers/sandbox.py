@@ -1,0 +1,117 @@
+"""Builds a bubblewrap command: the machine read-only, a few folders writable, and `.clawmini` out of sight."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hub.drivers import standins
+from hub.drivers.protected import real
+from hub.errors import ClawError
+from hub.processes.launcher import Launcher
+from hub.workspace.files import storing
+from hub.workspace.paths import Workspace
+
+_ISOLATION = (
+    *("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+)
+# Sockets live in these (Docker, systemd, tmux, ssh-agent), and a read-only mount does not stop a connection.
+_TMP, _RUN = Path("/tmp"), Path("/run")
+# A stand-in is an empty folder, which git does not see, unless a folder there would break whatever reads it.
+_STAND_INS = {"commondir": ".\n", ".bash_profile": ". ~/.profile\n"}
+_STAND_INS |= dict.fromkeys(("config", "config.worktree", ".gitconfig", ".profile", ".bashrc"), "")
+_STAND_INS |= dict.fromkeys((".zshenv", ".zprofile", ".zshrc"), "")
+
+
+@dataclass(frozen=True)
+class Layout:
+    directory: Path
+    writable: Sequence[Path]
+    protected: Sequence[Path]  # read-only even inside a writable folder, whether or not they exist
+    readable: Sequence[Path]  # even inside `.clawmini`
+    search_path: str
+
+
+def bubblewrap() -> str:
+    if sys.platform != "linux":
+        raise ClawError('The sandbox needs Linux. Elsewhere, run the agent in a container with "wrapper".')
+    if not (found := shutil.which("bwrap")):
+        raise ClawError("The sandbox needs bubblewrap, and `bwrap` is not on PATH. Run `sudo apt install bubblewrap`.")
+    return found
+
+
+async def sandbox_problem(launcher: Launcher) -> str | None:
+    """Why the sandbox does not work on this machine and what to do about it, or None if it works."""
+    try:
+        ran = await launcher.run([bubblewrap(), *_ISOLATION, "/bin/sh", "-c", ":"], Path("/"))
+    except ClawError as error:
+        return str(error)
+    if not ran.exit_code:
+        return None
+    return (
+        f"The sandbox can't start here ({ran.stderr.tail.strip()}). Allow unprivileged user namespaces: "
+        "on Ubuntu, give bwrap an AppArmor profile; in a container, let it create namespaces."
+    )
+
+
+def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list[str]:
+    program, home = bubblewrap(), real(workspace.home)
+    writable = [real(path) for path in layout.writable]
+    protected = _inside(writable, [*layout.protected, Path(program)])
+    protected = [path for path in protected if _within(path, writable, home)]
+    mounts = {path: "--ro-bind" for path in _still_needed(workspace, layout) if path.exists()}
+    mounts |= {real(path): "--ro-bind" for path in (layout.directory, *layout.readable) if path.exists()}
+    mounts |= dict.fromkeys(writable, "--bind")
+    # A folder that is a mount point can't be renamed, which would take the read-only paths in it out of the way.
+    for path in (*protected, *_inside(writable, [workspace.home])):
+        mounts |= {folder: "--bind" for folder in path.parents if _within(folder, writable, home)}
+    mounts |= dict.fromkeys(protected, "--ro-bind")
+    mounts |= dict.fromkeys((_TMP, _RUN, home), "--tmpfs")
+
+    options = [*_ISOLATION, "--setenv", "TMPDIR", str(_TMP)]
+    for path, kind in sorted(mounts.items()):  # a folder before what is in it
+        options += [kind, str(path)] if kind == "--tmpfs" else [kind, str(path), str(path)]
+    options += ["--remount-ro", str(home), "--chdir", str(real(layout.directory))]
+
+    ledger = workspace.state / "sandbox-stand-ins"
+    with storing(ledger):
+        ledger.parent.mkdir(exist_ok=True)
+    wanted = json.dumps({str(path): _STAND_INS.get(path.name) for path in protected})
+    return [sys.executable, "-IS", standins.__file__, str(ledger), wanted, program, *options, "--", *argv]
+
+
+def _within(path: Path, writable: Iterable[Path], home: Path) -> bool:
+    """Whether it is in a writable folder, and not hidden with `.clawmini`."""
+    return any(
+        path.is_relative_to(root) and path.is_relative_to(home) == root.is_relative_to(home) for root in writable
+    )
+
+
+def _inside(writable: Sequence[Path], paths: Iterable[Path]) -> list[Path]:
+    """Where these really are, less those that are read-only anyway."""
+    found = set()
+    for path in paths:
+        for step in (path, *path.parents):
+            if step.is_symlink() and any(real(step.parent).is_relative_to(root) for root in writable):
+                raise ClawError(
+                    f"The sandbox can't keep {step} read-only, because it is a symbolic link that the agent could "
+                    "replace. Put what it points to in its place."
+                )
+        if any((target := real(path)).is_relative_to(root) and target != root for root in writable):
+            found.add(target)
+    return [path for path in found if not found.intersection(path.parents)]
+
+
+def _still_needed(workspace: Workspace, layout: Layout) -> Iterator[Path]:
+    """What has to show through the empty /tmp and /run: programs, the home folder, and the resolver's settings."""
+    programs = [Path(entry) for entry in layout.search_path.split(os.pathsep) if os.path.isabs(entry)]
+    for path in (*programs, workspace.root, Path.home(), Path(sys.prefix), Path(sys.base_prefix)):
+        if _TMP in path.parents:
+            yield _TMP / path.relative_to(_TMP).parts[0]
+    yield from (path.parent for path in programs if _RUN in path.parent.parents and path.parents[1] != _RUN / "user")
+    if _RUN in (resolver := real(Path("/etc/resolv.conf"))).parents:
+        yield resolver

@@ -1,0 +1,234 @@
+"""The sandbox, and the rule that an agent can't leave code behind that later runs outside its limits."""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from hub.drivers.confinement import confine, confine_command, require_enforceable
+from hub.drivers.contract import Setup, Traits
+from hub.drivers.protected import is_ordinary_edit
+from hub.drivers.sandbox import sandbox_problem
+from hub.errors import ClawError
+from hub.processes.launcher import Launcher, ProgramMissing, shell
+from hub.workspace.agents import Agent
+from hub.workspace.paths import Workspace
+from hub.workspace.schema import parse
+from hub.workspace.settings import AgentSettings
+
+COMMIT = "git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m"
+
+
+class Box:
+    """A workspace whose agent lives in its root, beside `.clawmini`."""
+
+    def __init__(self, folder):
+        self.outside = folder
+        self.workspace = Workspace(folder / "wörk space")
+        self.root, self.scratch = self.workspace.root, self.workspace.run / "scratch"
+        self.scratch.mkdir(parents=True)
+        self.workspace.settings.write_text(json.dumps({"routers": ["python3 tools/route.py"]}))
+        self.launcher = Launcher(self.workspace.run / "children")
+
+    def agent(self, directory=None, **settings):
+        return Agent("me", parse(AgentSettings, {"sandbox": True} | settings), directory or self.root)
+
+    def setup(self, agent, traits=None):
+        return Setup(self.workspace, "c", "s", agent, traits or Traits(), None, {}, "", self.scratch, self.launcher)
+
+    async def sh(self, command, traits=None, **settings):
+        agent = self.agent(**settings)
+        return await self.launcher.run(confine(self.setup(agent, traits), shell(command)), agent.directory)
+
+    async def output(self, command, **settings):
+        ran = await self.sh(command, **settings)
+        assert ran.exit_code == 0, ran.stderr.text
+        return ran.stdout.text
+
+    async def refuses(self, command, **settings):
+        return await self.output(f"if ({command}); then echo done; else echo refused; fi", **settings) == "refused\n"
+
+    def host(self, command):
+        return subprocess.run(command, shell=True, cwd=self.root, check=True, capture_output=True, text=True).stdout
+
+    def files(self):
+        paths = (path for path in self.root.rglob("*") if self.workspace.home not in path.parents)
+        return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+@pytest.fixture
+def box(tmp_path, monkeypatch):
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    return Box(tmp_path)
+
+
+async def test_only_the_directory_and_the_clis_state_are_writable(box):
+    await box.output(
+        "echo a > a; echo b > ~/.tool/b; echo c > ~/own/c", traits=Traits(state=("~/.tool",)), state=["~/own"]
+    )
+    assert [path.read_text() for path in (box.root / "a", box.outside / "home/.tool/b")] == ["a\n", "b\n"]
+    assert await box.refuses("touch ../beside")
+    assert await box.refuses("touch ~/.bashrc")
+    assert await box.output("mktemp > name; echo private > $(cat name); cat $(cat name)") == "private\n"
+    assert not os.path.exists((box.root / "name").read_text().strip())
+
+
+async def test_clawmini_is_hidden_but_for_lite_and_the_scratch_folder(box):
+    (box.workspace.run / "bin").mkdir()
+    (box.workspace.run / "bin/clawmini-lite").write_text("lite")
+    (box.scratch / "message.txt").write_text("hello")
+    box.workspace.settings.write_text(json.dumps({"routers": ["sh .clawmini/route.sh"]}))
+    (box.workspace.home / "route.sh").touch()
+    seen = await box.output("find .clawmini -type f | sort")
+    assert seen.split() == [".clawmini/run/bin/clawmini-lite", ".clawmini/run/scratch/message.txt"]
+    for attempt in ("touch .clawmini/settings.json", "mv .clawmini gone", "echo > .clawmini/run/bin/clawmini-lite"):
+        assert await box.refuses(attempt)
+
+
+async def test_loopback_is_reachable_and_the_hubs_process_is_not(box):
+    server = await asyncio.start_server(lambda _, writer: (writer.write(b"pong"), writer.close()), "127.0.0.1", 0)
+    async with server:
+        port = server.sockets[0].getsockname()[1]
+        assert await box.output(f"bash -c 'cat < /dev/tcp/127.0.0.1/{port}'") == "pong"
+    assert str(os.getpid()) not in (await box.output("ls /proc")).split()
+
+
+PROTECTED = [
+    *(".git/config", ".git/hooks/pre-commit", ".git/commondir", "tools/route.py", ".mcp.json", "opencode.json"),
+    *(".claude/settings.json", ".gemini/settings.json", ".codex/config.toml", ".pi/extensions/x.ts"),
+    *("project/.git/config", "project/.git/hooks/post-checkout"),
+]
+
+
+@pytest.mark.parametrize("path", PROTECTED)
+async def test_a_protected_path_needs_approval_and_is_read_only_whether_or_not_it_exists(box, path):
+    box.host("git init -q; git init -q project; mkdir tools .claude; touch tools/route.py .claude/settings.json")
+    before = box.files()
+    assert not is_ordinary_edit(box.workspace, box.agent(), path)
+    assert await box.refuses(f"mkdir -p $(dirname {path}) && echo x >> {path}")
+    assert await box.refuses(f"mv {path.split('/')[0]} moved")
+    assert box.files() == before
+
+
+def test_an_ordinary_edit_is_inside_the_directory_once_links_are_followed(box):
+    (box.root / "out").symlink_to(box.outside)
+    (box.root / "in").symlink_to(box.workspace.home)
+    verdicts = {"a.py": True, "src/new/b.py": True, ".gitignore": True, str(box.root / "c"): True}
+    verdicts |= dict.fromkeys(("../x", "out/x", "in/settings.json", ".CLAWMINI/x", "~/x", "a/../.git/config"), False)
+    assert {path: is_ordinary_edit(box.workspace, box.agent(), path) for path in verdicts} == verdicts
+
+
+async def test_the_clis_own_settings_and_hooks_are_read_only_in_its_state(box):
+    traits = Traits(state=("~/.claude", "~/.pi"))
+    await box.output("touch ~/.claude/history ~/.pi/agent/auth.json", traits=traits)
+    for path in (".claude/settings.json", ".claude/hooks/x", ".pi/agent/extensions/x.ts"):
+        assert await box.refuses(f"echo x > ~/{path}", traits=traits)
+
+
+async def test_a_protected_path_that_is_a_link_stops_the_run(box):
+    (box.root / ".claude").symlink_to(box.outside)
+    with pytest.raises(ClawError, match=r"\.claude read-only, because it is a symbolic link"):
+        await box.sh("true")
+
+
+async def test_stand_ins_stay_until_the_last_sandbox_ends_even_if_it_is_stopped(box):
+    before = box.files()
+    argv = confine(box.setup(box.agent()), shell("echo up; read _; touch .claude/x || echo held; sleep 600"))
+    first = await box.launcher.start(argv, box.root, stdin=True)
+    assert await first.stdout.readline() == b"up\n"
+    await box.output("true")
+    first.stdin.write(b"\n")
+    assert await first.stdout.readline() == b"held\n"
+    await first.stop()
+    assert box.files() == before
+
+
+async def test_git_works_in_a_repository_and_in_a_worktree_that_the_hub_adds_and_removes(box):
+    box.host("git init -q")
+    await box.output(f"echo a > a && git add -A && {COMMIT} first")
+    assert box.host("git ls-files") == "a\n"
+    trees = box.outside / "trees"
+    trees.mkdir()
+
+    async def git(*args):
+        ran = await box.launcher.run(confine_command(box.workspace, box.agent(), ["git", *args], [trees]), box.root)
+        assert ran.exit_code == 0, ran.stderr.text
+
+    await git("worktree", "add", "-b", "side", str(trees / "one"))
+    await box.output(f"echo b > b && git add -A && {COMMIT} second", directory=trees / "one")
+    for attempt in ("git config core.pager x", "echo > .git", 'echo > "$(git rev-parse --git-dir)/commondir"'):
+        assert await box.refuses(attempt, directory=trees / "one")
+    assert await box.refuses(f"touch '{box.root}/x'", directory=trees / "one")
+    await git("worktree", "remove", str(trees / "one"))
+    assert box.host("git log --format=%s side").split() == ["second", "first"]
+
+
+async def test_a_forged_worktree_opens_no_other_repository(box):
+    box.host(
+        "git init -q ../other; mkdir -p ../other/.git/worktrees/w; echo /x/.git > ../other/.git/worktrees/w/gitdir"
+    )
+    (box.root / ".git").write_text(f"gitdir: {box.outside}/other/.git/worktrees/w\n")
+    assert await box.refuses("touch ../other/.git/x")
+
+
+async def test_git_that_the_hub_runs_is_as_confined_as_the_agent(box):
+    box.host("git init -q; git config core.fsmonitor 'touch inside ../escaped; false'")
+    await box.launcher.run(confine_command(box.workspace, box.agent(), ["git", "status"]), box.root)
+    assert (box.root / "inside").exists()
+    assert not (box.outside / "escaped").exists()
+
+
+@pytest.mark.parametrize("access", ["read-only", "search-only"])
+async def test_access_that_the_cli_cannot_enforce_gets_a_read_only_sandbox(box, access):
+    (box.root / "a").write_text("text")
+    assert await box.output("cat a", sandbox=False, access=access) == "text"
+    assert await box.refuses("touch b", sandbox=False, access=access)
+    enforcing = Traits(enforces=frozenset({access}))
+    assert confine(box.setup(box.agent(sandbox=False, access=access), enforcing), ["cli"]) == ["cli"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"sandbox": False, "access": "read-only"}])
+async def test_nothing_runs_without_bubblewrap(box, monkeypatch, settings):
+    monkeypatch.setenv("PATH", str(box.outside))
+    with pytest.raises(ClawError, match=r"not started.*apt install bubblewrap"):
+        require_enforceable(box.agent(**settings), Traits())
+    with pytest.raises(ClawError, match="bubblewrap"):
+        await box.sh(": > ran", **settings)
+    assert "bubblewrap" in await sandbox_problem(box.launcher)
+
+
+async def test_nothing_runs_if_bubblewrap_fails(box, monkeypatch):
+    assert await sandbox_problem(box.launcher) is None
+    (box.outside / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+    (box.outside / "bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", str(box.outside))
+    ran = await box.sh(": > ran")
+    assert (ran.exit_code, "uid map" in ran.stderr.text, (box.root / "ran").exists()) == (1, True, False)
+    assert "uid map: Permission denied" in await sandbox_problem(box.launcher)
+
+
+@pytest.mark.parametrize(("declared", "traits"), [({}, Traits(unasked=True)), ({"cannotAsk": True}, Traits())])
+def test_a_cli_that_cannot_ask_needs_the_sandbox_or_never(box, declared, traits):
+    with pytest.raises(ClawError, match=r'"sandbox": true.*"approvals": "never"'):
+        require_enforceable(box.agent(sandbox=False, **declared), traits)
+    require_enforceable(box.agent(**declared), traits)
+    require_enforceable(box.agent(sandbox=False, approvals="never", **declared), traits)
+
+
+async def test_the_wrapper_comes_first_with_or_without_the_sandbox(box):
+    assert await box.output("echo $WHO", wrapper="env 'WHO=a b'", sandbox=False) == "a b\n"
+    assert await box.output("echo $WHO", wrapper=["env", "WHO=c"]) == "c\n"
+    with pytest.raises(ClawError, match="wrapper"):
+        await box.sh("true", wrapper="env 'open")
+
+
+def test_a_program_missing_from_the_sandbox_is_named(box):
+    setup = replace(box.setup(box.agent()), env={"PATH": os.path.dirname(shutil.which("sh"))})
+    with pytest.raises(ProgramMissing, match="`no-such-cli` was not found"):
+        confine(setup, ["no-such-cli"])
