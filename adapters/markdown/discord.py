@@ -52,7 +52,8 @@ def _wrap(mark: Mark, markup: str, text: str) -> str:
 def _link(address: str, markup: str, text: str) -> str:
     if text == address:
         return f"<{address}>"
-    if not text.strip() or re.search(r"://|[\[\]\n]", text):  # Discord masks no link with such a label
+    # Discord masks no link with such a label, and inside one it shows the backslash of an escape.
+    if not text.strip() or re.search(r"://|[\[\]\n]", text) or "\\" in markup:
         return f"{markup} (<{address}>)"
     return f"[{markup}](<{address.replace(')', '%29')}>)"
 

@@ -80,7 +80,8 @@ class _Page:
     def _fence(self, token: Token) -> None:
         language = _LANGUAGE.match(info := token.info.strip())
         assert language
-        if caption := info[language.end() :].strip():
+        # With no code after it, even a first word is text.
+        if caption := info[language.end() :].strip() if token.content.strip() else info:
             self._paragraph([Run(caption)])
         self._code(token.content, language[0])
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 import regex
 
@@ -23,12 +23,19 @@ def split(runs: Sequence[Run], dialect: Dialect, reserve: int) -> Iterator[Piece
         start = splitter.next_start(end)
 
 
+def _offsets(runs: Sequence[Run]) -> list[int]:
+    return list(accumulate((len(run.text) for run in runs), initial=0))
+
+
 class _Splitter:
     def __init__(self, runs: Sequence[Run], dialect: Dialect, reserve: int) -> None:
         self.text = "".join(run.text for run in runs).rstrip()
-        self._runs, self._dialect, self._reserve = runs, dialect, reserve
-        self._offsets = list(accumulate((len(run.text) for run in runs), initial=0))
-        self._blocks = {at for at, run in zip(self._offsets, runs, strict=False) if run.text == "\n\n"}
+        self._dialect, self._reserve = dialect, reserve
+        self._blocks = {at for at, run in zip(_offsets(runs), runs, strict=False) if run.text == "\n\n"}
+        # Every candidate is written out, so the fewer runs the better.
+        alike = groupby(runs, key=lambda run: run.marks)
+        self._runs = [Run("".join(run.text for run in group), marks) for marks, group in alike]
+        self._offsets = _offsets(self._runs)
 
     def next_start(self, at: int) -> int:
         """Skip the space between two pieces, but not the indentation of a line of code."""
