@@ -1,0 +1,1 @@
+"""Messages and reminders that are sent on a schedule."""

@@ -1,0 +1,143 @@
+"""One chat's jobs, from its settings, with when each is next due. All of this waits for the disk."""
+
+import json
+import logging
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from hub import dates
+from hub.errors import ClawError
+from hub.jobs.model import Job
+from hub.jobs.timetable import Once, Timetable
+from hub.workspace.files import Json, editing, read_json, write_bytes
+from hub.workspace.paths import Workspace
+from hub.workspace.schema import Model, parse
+
+log = logging.getLogger(__name__)
+Stamp = tuple[int, int, int] | None
+CLOCK_SLIP = timedelta(days=1)
+
+
+class JobsFile(Model):
+    jobs: list[Any] = []  # each is checked apart, so that one slip stops one job
+
+
+@dataclass(eq=False)
+class Entry:
+    raw: Any
+    job: Job
+    timetable: Timetable
+    due: datetime | None  # None: it has run for the last time
+    firing: bool = False
+
+
+@dataclass(frozen=True)
+class Broken:
+    raw: Any
+    error: str
+
+
+def stamp(path: Path | str) -> Stamp:
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_ctime_ns, stat.st_size
+
+
+def name_of(raw: Any, index: int) -> str:
+    return str(raw["id"]) if isinstance(raw, dict) and "id" in raw else f"#{index + 1}"
+
+
+class Book:
+    """The clocks are in a file of their own, so that a run never rewrites what the owner may be editing."""
+
+    def __init__(self, workspace: Workspace, chat_id: str) -> None:
+        self._workspace, self._path = workspace, workspace.chat_settings(chat_id)
+        self._clocks_path = workspace.state / "jobs" / f"{chat_id}.json"
+        self._clocks: Json | None = None  # as last saved: job id -> [its timetable, when it is due]
+        self._zone: ZoneInfo | None = None
+        self.stamp: Stamp = None
+        self.entries: dict[str, Entry] = {}
+        self.broken: dict[str, Broken] = {}
+        self.unreadable = ""
+
+    def refresh(self, now: datetime) -> None:
+        """Take in what has changed. A job that is new, or has a new schedule, starts its clock now."""
+        current, zone = stamp(self._path), dates.zone(self._workspace)
+        if (current, zone) == (self.stamp, self._zone):
+            return
+        try:
+            jobs = parse(JobsFile, read_json(self._path), self._path).jobs
+        except ClawError as error:
+            self.unreadable = str(error)
+        else:
+            self._take(jobs, zone, now)
+        self.stamp, self._zone = current, zone
+
+    def _take(self, jobs: list[Any], zone: ZoneInfo, now: datetime) -> None:
+        entries: dict[str, Entry] = {}
+        broken: dict[str, Broken] = {}
+        for index, raw in enumerate(jobs):
+            name = name_of(raw, index)
+            known = self.entries.get(name)
+            try:
+                if name in entries:
+                    raise ClawError("an earlier job has the same id; give this one another")
+                unchanged = known and known.raw == raw and zone == self._zone
+                entries[name] = known if known and unchanged else self._entry(raw, known, zone, now)
+            except ClawError as error:
+                broken[name] = Broken(raw, f'Job "{name}" in {self._path} can\'t run: {error}.')
+        self.entries, self.broken, self.unreadable = entries, broken, ""
+
+    def _entry(self, raw: Any, known: Entry | None, zone: ZoneInfo, now: datetime) -> Entry:
+        job = parse(Job, raw)
+        timetable = job.timetable(zone)
+        match _clock(known) if known else self._saved().get(job.id):
+            case [str(schedule), str(text)] if schedule == _identity(job, timetable):
+                due = datetime.fromisoformat(text) if text else None
+                # A machine whose date was once wrong would otherwise wait for that date to come again.
+                if due and not isinstance(timetable, Once) and due > now + CLOCK_SLIP:
+                    due = min(due, timetable.first(now + CLOCK_SLIP) or due)
+                return Entry(raw, job, timetable, due)
+        return Entry(raw, job, timetable, timetable.first(now))
+
+    def _saved(self) -> Json:
+        if self._clocks is None:
+            try:
+                self._clocks = read_json(self._clocks_path)
+            except ClawError as error:  # clocks that start afresh repeat nothing
+                log.warning("%s These jobs' clocks start again.", error)
+                self._clocks = {}
+        return self._clocks
+
+    def edit(self, change: Callable[[list[Any]], list[Any]], now: datetime) -> None:
+        with editing(self._path) as settings:
+            settings["jobs"] = change(parse(JobsFile, settings, self._path).jobs)
+        self._zone = None if stamp(self._path) == self.stamp else self._zone  # a coarse clock can hide a change
+        self.refresh(now)
+
+    def save(self, now: datetime) -> None:
+        """Remove the one-off jobs that have run, and store the clocks."""
+        if self.unreadable:
+            return
+        if over := {name: entry.raw for name, entry in self.entries.items() if not entry.due}:
+            self.edit(lambda jobs: [raw for n, raw in enumerate(jobs) if over.get(name_of(raw, n), ()) != raw], now)
+        kept = {name: clock for name, clock in self._saved().items() if name in self.broken}
+        clocks = kept | {name: _clock(entry) for name, entry in self.entries.items()}
+        if clocks != self._saved():
+            write_bytes(self._clocks_path, json.dumps(clocks).encode())
+            self._clocks = clocks
+
+
+def _identity(job: Job, timetable: Timetable) -> str:
+    return f"{job.created_at} {job.schedule.given[1]} {getattr(timetable, 'zone', getattr(timetable, 'when', ''))}"
+
+
+def _clock(entry: Entry) -> list[str]:
+    return [_identity(entry.job, entry.timetable), entry.due.isoformat() if entry.due else ""]

@@ -1,0 +1,137 @@
+"""When a schedule is due. Instants go in and come out in UTC, where comparing and adding ignore clock changes."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+
+LONGEST = timedelta(days=36_600)
+_UNITS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400, "w|weeks?": 604800}
+_AMOUNT = re.compile(rf"([0-9]{{1,12}}(?:\.[0-9]{{1,6}})?)\s*({'|'.join(_UNITS)})(?![a-z])\s*")
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+
+
+@dataclass(frozen=True)
+class Cron:
+    minutes: str  # the usual five fields
+    seconds: tuple[int, ...]
+    zone: ZoneInfo
+
+    def first(self, now: datetime) -> datetime | None:
+        return next(self._after(now), None)
+
+    def around(self, due: datetime, now: datetime, grace: timedelta) -> tuple[datetime | None, datetime | None]:
+        """The latest occurrence from `due` on that is past but within `grace`, and the first one still to come."""
+        latest = None
+        for instant in self._after(max(due, now - grace) - timedelta(microseconds=1)):
+            if instant > now:
+                return latest, instant
+            latest = instant
+        return latest, None
+
+    def shortest_gap(self, now: datetime) -> timedelta:
+        # On a clock that never changes: the gap that summer time shortens once a year is no fault of the schedule.
+        instants = itertools.islice(Cron(self.minutes, self.seconds, ZoneInfo("UTC"))._after(now), 400)
+        return min((late - early for early, late in itertools.pairwise(instants)), default=LONGEST)
+
+    def _after(self, start: datetime) -> Iterator[datetime]:
+        # cronsim makes a daily job fire once on the days the clocks change only if it has five fields.
+        for minute in CronSim(self.minutes, (start - timedelta(minutes=1)).astimezone(self.zone)):
+            for second in self.seconds:
+                if (instant := minute.astimezone(UTC) + timedelta(seconds=second)) > start:
+                    yield (start := instant)
+
+
+@dataclass(frozen=True)
+class Every:
+    interval: timedelta
+
+    def first(self, now: datetime) -> datetime:
+        return now + self.interval
+
+    def around(self, due: datetime, now: datetime, grace: timedelta) -> tuple[datetime | None, datetime | None]:
+        latest = now - (now - due) % self.interval
+        return latest if now - latest <= grace else None, latest + self.interval
+
+    def shortest_gap(self, now: datetime) -> timedelta:
+        return self.interval
+
+
+@dataclass(frozen=True)
+class Once:
+    when: datetime | timedelta
+
+    def first(self, now: datetime) -> datetime:
+        return self.when if isinstance(self.when, datetime) else now + self.when
+
+    def around(self, due: datetime, now: datetime, grace: timedelta) -> tuple[datetime | None, datetime | None]:
+        return due, None  # however late
+
+    def shortest_gap(self, now: datetime) -> timedelta:
+        return LONGEST
+
+
+Timetable = Cron | Every | Once
+
+
+def cron(text: str, zone: ZoneInfo) -> Cron:
+    fields = _NICKNAMES.get(text.strip().lower(), text).replace("?", "*").split()
+    if len(fields) not in (5, 6):
+        raise ValueError('use 5 fields (minute, hour, day, month, weekday), such as "0 9 * * 1-5", or 6 with seconds')
+    try:
+        seconds = CronSim(" ".join(fields), datetime.now(UTC)).seconds
+    except (CronSimError, TypeError) as error:  # TypeError: a step on "5L" or "5#2"
+        cause = str(error).lower() if isinstance(error, CronSimError) else "bad step"
+        raise ValueError(f'"{text}" is not a cron expression: {cause}') from None
+    timetable = Cron(" ".join(fields[-5:]), tuple(sorted(seconds)), zone)
+    if not timetable.first(datetime.now(UTC)):
+        raise ValueError(f'"{text}" never comes')
+    return timetable
+
+
+def every(text: str, zone: ZoneInfo) -> Every | Cron:
+    if interval := duration(text):
+        return Every(interval)
+    if len(text.split()) in (5, 6):  # the original clawmini took a cron expression here too
+        return cron(text, zone)
+    raise ValueError(f'"{text}" is not an interval; write one such as 30s, 90m, "2 hours" or 1d')
+
+
+def at(text: str, zone: ZoneInfo) -> Once:
+    if delay := duration(re.sub(r"(?i)^\s*(in\s|\+)", "", text)):
+        return Once(delay)
+    try:
+        instant = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise ValueError(
+            f'"{text}" is not a time; write one such as 2030-05-17T09:00, or a delay such as 10m'
+        ) from None
+    if not 1970 <= instant.year < 9000:
+        raise ValueError(f"the year {instant.year} is out of range")
+    return Once(instant.replace(tzinfo=instant.tzinfo or zone).astimezone(UTC))
+
+
+def duration(text: str) -> timedelta | None:
+    """`90m`, `2 hours` or `1h30m`; None for anything else."""
+    text = text.strip().lower()
+    if not text or _AMOUNT.sub("", text):
+        return None
+    seconds = sum(
+        float(amount) * length
+        for amount, unit in _AMOUNT.findall(text)
+        for names, length in _UNITS.items()
+        if re.fullmatch(names, unit)
+    )
+    if not 1 <= seconds <= LONGEST.total_seconds():
+        raise ValueError("use a length between one second and 100 years")
+    return timedelta(seconds=round(seconds))
