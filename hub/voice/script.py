@@ -11,7 +11,7 @@ TAG = "[[tts]]"
 _TAG = re.compile(r"\[\[tts\]\]", re.IGNORECASE)
 # Inside code the tag is something that the answer talks about.
 _CODE_OR_TAG = re.compile(
-    r"(?is)(```.*?(?:```|\Z)|`[^`\n]{1,2000}`)|^\[\[tts\]\]\s*|(?<=\n)\[\[tts\]\] ?\n?| ?\[\[tts\]\]"
+    r"(?is)(```.*?(?:```|\Z)|`[^`\n]{1,2000}`)|^\[\[tts]]\s*|(?<=\n)\[\[tts]] ?\n?| \[\[tts]](?!\w)|\[\[tts]]"
 )
 _ADDRESS = re.compile(r"https?://(?:www\.)?([^/\s?#]*[^/\s?#.,;:!)])(?:[/?#]\S*[^\s.,;:!?)]|/)?")
 _SENTENCES = re.compile(r"(?s).*(?:[.!?]\s|[。！？\n])")
