@@ -9,7 +9,7 @@ _LIMIT = 2000  # code points, markup included
 _STYLES = {"bold": "**", "italic": "*", "strike": "~~"}
 _SPECIAL = re.compile(
     r"""(?P<address>https?://[^\s<`]+)          # Discord reads no markup in one, so a backslash would show
-      | [\\*`] | (?<![A-Za-z0-9])_ | _(?![A-Za-z0-9]) | ~(?=~|$) | (?<=~)~ | \|(?=\|) | (?<=\|)\|
+      | [\\*`] | (?<![A-Za-z0-9])_ | _(?![A-Za-z0-9]) | ~(?=~|$) | (?<=~)~ | \|(?=\||$) | (?<=\|)\|
       | \](?=\() | <(?=[@\#/:]|\w{1,5}:)        # links, mentions, timestamps and custom emoji
       | (?P<margin>^|\n\ *)(?P<block>[#>-])(?=[ #>])  # headings, quotes and lists
     """,
