@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import shlex
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Self
 
@@ -37,7 +37,8 @@ class Died(Exception):
 class Wire:
     def __init__(self, child: Child, argv: Sequence[str]) -> None:
         self.child, self.program, self.command = child, argv[0], shlex.join(argv)
-        self._stderr = Capture()
+        self.on_stderr: Callable[[bytes], None] = lambda _: None
+        self._stderr = Capture(watch=lambda data: self.on_stderr(data))
         self._draining = asyncio.create_task(self._stderr.fill(child.stderr))
         self._answering: dict[object, asyncio.Task[None]] = {}
         self._fault: BaseException | None = None

@@ -5,7 +5,8 @@
     [[run: COMMAND]]      a call of whichever shell tool is offered
     [[escalate: COMMAND]] the same, but Codex is told to ask for approval to leave its sandbox
     [[loop: COMMAND]]     the same call again and again, LOOPS times at most
-    [[call: NAME JSON]]   a call of the tool whose name ends in NAME; if none is offered, it is called all the same
+    [[call: NAME JSON]]   a call of the tool whose name ends in NAME; if none is offered, it is called all the same.
+                          NAME may be NAMESPACE/NAME
     [[slow]]              text, dripped over a minute
     [[429]], [[401]]      that status, on every attempt
     [[quota]]             a 429 that says when a subscription's allowance comes back
@@ -62,8 +63,7 @@ def decide(request):
         return Refuse(verb)
     if verb == "call":
         suffix, _, arguments = argument.partition(" ")
-        name = suffix if suffix in request.tools else next((n for n in request.tools if n.endswith(suffix)), suffix)
-        return Call(name, json.loads(arguments or "{}"), request.tools.get(name))
+        return _named(request.tools, suffix, json.loads(arguments or "{}"))
     if verb in ("run", "escalate", "loop"):
         return _shell(request.tools, argument, escalate=verb == "escalate")
     seen = (token for kind, text in request.conversation if kind == "user" for token in re.findall(r"MSG-\w+", text))
@@ -81,6 +81,12 @@ def _current_turn(conversation):
         elif kind == "result":
             results.append(text)
     return steps, results
+
+
+def _named(tools, suffix, arguments):
+    namespace, _, suffix = suffix.rpartition("/")
+    name = suffix if suffix in tools else next((name for name in tools if name.endswith(suffix)), suffix)
+    return Call(name, arguments, namespace or tools.get(name))
 
 
 def _shell(tools, command, escalate):

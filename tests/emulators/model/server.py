@@ -73,6 +73,8 @@ class ModelServer:
             unified = {"status": "rejected", "reset": str(self.resets_at), "representative-claim": "five_hour"}
             headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in unified.items()}
             if api == "responses":
+                window = {"used-percent": "100", "window-minutes": "300", "reset-at": str(self.resets_at)}
+                headers = {f"x-codex-primary-{name}": value for name, value in window.items()}
                 error |= {"type": "usage_limit_reached", "resets_at": self.resets_at}
         if api == "gemini":
             name = "UNAUTHENTICATED" if status == 401 else "RESOURCE_EXHAUSTED"

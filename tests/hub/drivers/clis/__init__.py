@@ -6,6 +6,8 @@ import os
 import pkgutil
 from pathlib import Path
 
+from tests.emulators.model import call
+
 REPOSITORY = Path(__file__).parents[4]
 INSTALLED = (REPOSITORY / os.environ.get("CLAWMINI_TEST_CLIS", ".cache/agent-clis")).resolve()
 
@@ -36,6 +38,14 @@ class Cli:
     def log(self, text: str) -> str:
         """A prompt that makes the model use `clawmini-lite log`."""
         return f"[[run: clawmini-lite log {text}]]"
+
+    def log_without_shell(self, text: str) -> str:
+        """The same, for an agent with less than full access."""
+        return call("log", {"text": text})
+
+    def search(self, pattern: str, folder: Path) -> str:
+        """A prompt that makes the model search the files' text, and see the lines that match."""
+        return call("grep", {"pattern": pattern, "path": str(folder)})
 
     @property
     def template(self):
