@@ -120,6 +120,7 @@ class Traits:
     warm: bool = False  # the process outlives a turn, reports tools as they start, and can be interrupted
     honours: frozenset[Literal["model", "prompt", "temperature", "max_turns"]] = frozenset()
     enforces: frozenset[Access] = frozenset({"full"})  # by its own tool lists, without the sandbox
+    reports_cost: bool = False  # in dollars
     unasked: bool = False  # it runs tools without a way to ask, so it needs the sandbox or `approvals: never`
     state: tuple[str, ...] = ()  # the CLI's own state, which the sandbox leaves writable
     program: str = ""  # what must be on PATH
@@ -141,6 +142,7 @@ class Setup:
     instructions: str  # about the phone and `clawmini-lite`; `agent.settings.prompt` is not in it
     scratch: Path  # for the driver's files; readable in the sandbox, and removed when the conversation closes
     launcher: Launcher
+    tools: bool = True  # False: the model is offered no tool at all, as when it summarises
 
 
 class Conversation(Protocol):

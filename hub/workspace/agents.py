@@ -1,12 +1,11 @@
 """Resolves an agent's id to its settings: its own, laid over the workspace's `defaultAgent`."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from hub.errors import ClawError, Invalid, NotFound
-from hub.workspace.files import Json, read_text
+from hub.errors import ClawError, NotFound
+from hub.workspace.files import Json, read_front_matter
 from hub.workspace.limits import Limits
 from hub.workspace.paths import DEFAULT, Workspace, is_id
 from hub.workspace.schema import load, parse
@@ -19,7 +18,7 @@ BUILT_IN: dict[str, Json] = {
     "explore": {"description": "Searches the files; changes nothing", "access": "search-only", "maxTurns": 15},
 }
 _PERSONAL = {"directory", "description", "color", "visible"}
-_OF_THE_CLI = {"driver", "program", "model", "temperature", "maxTurns", "replay"}
+_OF_THE_CLI = {"driver", "program", "model", "temperature", "maxTurns", "replay", "state", "cannotAsk"}
 
 
 @dataclass(frozen=True)
@@ -103,15 +102,5 @@ def _runs_a_cli(path: Path) -> bool:
 
 
 def _from_markdown(path: Path) -> Json:
-    import yaml
-
-    text = read_text(path).lstrip()
-    match = re.fullmatch(r"(?sm)---[ \t]*\n(.*?)^---[ \t]*$(.*)", text)
-    if text.startswith("---") and not match:
-        raise Invalid(f"{path}: the front matter has no closing --- line.")
-    head, body = match.groups() if match else ("", text)
-    try:
-        fields = yaml.safe_load("\n" + head) or {}  # the added line makes YAML's line numbers the file's
-    except yaml.YAMLError as error:
-        raise Invalid(f"{path}: the front matter is not valid YAML: {error}") from error
-    return parse(AgentSettings, fields, path).to_json() | ({"prompt": body.strip()} if body.strip() else {})
+    fields, body = read_front_matter(path)
+    return parse(AgentSettings, fields, path).to_json() | ({"prompt": body} if body else {})

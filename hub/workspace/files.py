@@ -31,6 +31,22 @@ def read_text(path: Path) -> str:
         raise Invalid(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
+def read_front_matter(path: Path) -> tuple[Any, str]:
+    """A Markdown file's YAML fields, and its text."""
+    import yaml
+
+    text = read_text(path).lstrip()
+    match = re.fullmatch(r"(?sm)---[ \t]*\n(.*?)^---[ \t]*$(.*)", text)
+    if text.startswith("---") and not match:
+        raise Invalid(f"{path}: the front matter has no closing --- line.")
+    head, body = match.groups() if match else ("", text)
+    try:
+        # The added line makes YAML's line numbers the file's.
+        return yaml.load("\n" + head, yaml.CSafeLoader) or {}, body.strip()
+    except yaml.YAMLError as error:
+        raise Invalid(f"{path}: the front matter is not valid YAML: {error}") from error
+
+
 def read_json(path: Path) -> Json:
     """The object in a file; empty if there is no file."""
     data = read_bytes(path)

@@ -1,5 +1,7 @@
 """A session's file holds what an agent needs to resume its conversation."""
 
+from pathlib import PurePath
+
 from hub.workspace.agents import Agent
 from hub.workspace.files import editing
 from hub.workspace.paths import DEFAULT, Workspace
@@ -15,7 +17,12 @@ class Session(Model):
 
     def fits(self, agent: Agent) -> bool:
         """An id made by another CLI or in another folder must not be resumed."""
-        return self.directory in (None, str(agent.directory)) and (self.driver or "shell") == agent.settings.driver
+        return self.directory in (None, str(agent.directory)) and (self.driver or "shell") == _cli(agent)
+
+
+def _cli(agent: Agent) -> str:
+    """One driver can serve several CLIs."""
+    return " ".join([agent.settings.driver, *(PurePath(name).name for name in agent.settings.program[:1])])
 
 
 def current_session(workspace: Workspace, chat_id: str, agent_id: str) -> str:
@@ -32,7 +39,7 @@ def save_session(
 ) -> None:
     with editing(workspace.session(agent.id, session_id)) as session:
         session["env"] = session.get("env", {}) | ({"SESSION_ID": native_id} if native_id else {})
-        session.update(directory=str(agent.directory), driver=agent.settings.driver)
+        session.update(directory=str(agent.directory), driver=_cli(agent))
         if totals:
             session["totals"] = totals
 

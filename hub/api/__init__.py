@@ -1,0 +1,41 @@
+"""The hub's public API: all that a plug-in may import. Each submodule adds one feature's part."""
+
+from hub import dates
+from hub.changes import Signal
+from hub.chatlog import reader
+from hub.chatlog.reader import Stored
+from hub.chatlog.records import SPEAK, Record, fenced, has_failed, is_result, settled_ids, shown, timestamp
+from hub.cli import client
+from hub.commands.reports import overview
+from hub.drivers.registry import traits_of
+from hub.engine.chat import Chat
+from hub.engine.command_table import Command, Invocation, Reply
+from hub.engine.command_table import split as split_command
+from hub.engine.hooks import Call, Provision, Run, Stage
+from hub.engine.hub import Hub
+from hub.engine.messages import Button, File, Incoming, Message
+from hub.engine.supervisor import Health, cancel, explain
+from hub.engine.turn import Turn
+from hub.errors import ClawError, Conflict, Invalid, NotFound, OverLimit, StorageError
+from hub.limits import TEXT_LIMIT
+from hub.secrets import protect, redact
+from hub.workspace import chats
+from hub.workspace.agent_edits import add_agent, delete_agent, describe_agent, describe_agents, update_agent
+from hub.workspace.agents import Agent, agent_ids, resolve, stored_ids
+from hub.workspace.files import Json, editing, read_json, storing, sync_folder, write_bytes, write_json
+from hub.workspace.limits import Limits
+from hub.workspace.paths import Workspace, check_id, find, is_id
+from hub.workspace.schema import Env, Id, Model, load, parse, refuse_near_misses
+from hub.workspace.settings import chat_settings, settings
+from hub.workspace.templates import template_names
+
+__all__ = [
+    "SPEAK", "TEXT_LIMIT", "Agent", "Button", "Call", "Chat", "ClawError", "Command", "Conflict", "Env", "File",
+    "Health", "Hub", "Id", "Incoming", "Invalid", "Invocation", "Json", "Limits", "Message", "Model", "NotFound",
+    "OverLimit", "Provision", "Record", "Reply", "Run", "Signal", "Stage", "StorageError", "Stored", "Turn",
+    "Workspace", "add_agent", "agent_ids", "cancel", "chat_settings", "chats", "check_id", "client", "dates",
+    "delete_agent", "describe_agent", "describe_agents", "editing", "explain", "fenced", "find", "has_failed",
+    "is_id", "is_result", "load", "overview", "parse", "protect", "read_json", "reader", "redact",
+    "refuse_near_misses", "resolve", "settings", "settled_ids", "shown", "split_command", "stored_ids", "storing",
+    "sync_folder", "template_names", "timestamp", "traits_of", "update_agent", "write_bytes", "write_json",
+]  # fmt: skip

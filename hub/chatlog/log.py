@@ -1,0 +1,90 @@
+"""A chat's append-only log. A record is on disk before anyone hears of it."""
+
+import asyncio
+import json
+import os
+import uuid
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+
+from hub.changes import Signal
+from hub.chatlog import reader
+from hub.chatlog.reader import Stored
+from hub.chatlog.records import Record, timestamp
+from hub.errors import NotFound
+from hub.secrets import redact
+from hub.workspace.files import make_folder, storing, sync_folder
+
+_SMALL = 1 << 16  # reading this much takes less time than handing it to a thread
+_BATCH = 1 << 20
+
+
+class ChatLog:
+    def __init__(self, path: Path, observer: Callable[[Stored], None]) -> None:
+        self.path, self._observer = path, observer
+        self.end = reader.size(path)
+        self.closed = False
+        self._grew, self._lock = Signal(), asyncio.Lock()
+
+    async def append(self, fields: Record) -> Record:
+        """Raises StorageError, and then nothing was stored. Cancelling the caller doesn't cancel the write."""
+        record = {"id": str(uuid.uuid4())} | fields | {"timestamp": timestamp()}
+        return await asyncio.shield(self._append(redact(json.dumps(record, ensure_ascii=False))))
+
+    async def _append(self, line: str) -> Record:
+        data = line.encode(errors="replace") + b"\n"
+        async with self._lock:
+            if self.closed:
+                raise NotFound(f'The chat "{self.path.parent.name}" was deleted.')
+            self.end = await asyncio.to_thread(_write, self.path, data)
+            record: Record = json.loads(data)
+            self._observer(Stored(record, self.end - len(data), self.end))
+        self._grew.fire()
+        return record
+
+    async def follow(self, offset: int) -> AsyncIterator[Stored]:
+        """Every record from an offset on, then each new one. It ends if the chat is deleted."""
+        offset = min(offset, self.end)
+        while not self.closed:
+            if offset >= self.end:
+                await self._grew.wait()
+                continue
+            small = self.end - offset < _SMALL
+            batch, offset = self._batch(offset) if small else await asyncio.to_thread(self._batch, offset)
+            for stored in batch:
+                yield stored
+
+    def _batch(self, offset: int) -> tuple[list[Stored], int]:
+        batch, end = [], self.end
+        for stored in reader.forward(self.path, offset, end):
+            batch.append(stored)
+            if stored.end - offset > _BATCH:
+                return batch, stored.end
+        return batch, end
+
+    async def close(self) -> None:
+        async with self._lock:
+            self.closed = True
+        self._grew.fire()
+
+
+def _write(path: Path, data: bytes) -> int:
+    with storing(path):
+        make_folder(path.parent)
+        descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+        before = os.fstat(descriptor).st_size
+        try:
+            if before and os.pread(descriptor, 1, before - 1) != b"\n":
+                data = b"\n" + data  # a torn line must not take this record with it
+            rest = memoryview(data)
+            while rest:
+                rest = rest[os.write(descriptor, rest) :]
+            os.fsync(descriptor)
+            if not before:
+                sync_folder(path.parent)
+        except OSError:
+            os.ftruncate(descriptor, before)
+            raise
+        finally:
+            os.close(descriptor)
+    return before + len(data)

@@ -1,0 +1,50 @@
+"""`clawmini chats`."""
+
+import json
+from argparse import ArgumentParser, Namespace
+
+from hub.cli import client
+from hub.cli.terminal import say
+from hub.workspace import chats as stored
+from hub.workspace.paths import find
+from hub.workspace.settings import settings
+
+
+def chats(parser: ArgumentParser) -> None:
+    """List, add and delete chats."""
+    actions = parser.add_subparsers(required=True)
+    listing = actions.add_parser("list", help="list the chats; * marks the default")
+    listing.add_argument("--json", action="store_true")
+    listing.set_defaults(run=_list)
+    for name, run in (("add", _add), ("delete", _delete), ("set-default", _set_default)):
+        action = actions.add_parser(name, help=run.__doc__)
+        action.add_argument("id")
+        action.set_defaults(run=run)
+
+
+def _list(args: Namespace) -> None:
+    workspace = find(args.workspace)
+    ids, default = stored.ids(workspace), settings(workspace).chats.default_id
+    print(json.dumps(ids) if args.json else "\n".join(f"{chat_id}{' *' * (chat_id == default)}" for chat_id in ids))
+
+
+def _add(args: Namespace) -> None:
+    """make a chat"""
+    stored.add(find(args.workspace), args.id)
+    say(f'Added the chat "{args.id}".')
+
+
+def _delete(args: Namespace) -> None:
+    """delete a chat with its history and jobs"""
+    workspace = find(args.workspace)
+    if client.is_running(workspace):
+        client.call(workspace, "chats.delete", {"chat": args.id})
+    else:
+        stored.delete(workspace, args.id)
+    say(f'Deleted the chat "{args.id}".')
+
+
+def _set_default(args: Namespace) -> None:
+    """choose the chat that commands use when none is named"""
+    stored.set_default(find(args.workspace), args.id)
+    say(f'The default chat is now "{args.id}".')

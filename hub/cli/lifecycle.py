@@ -1,0 +1,138 @@
+"""Making a workspace, and starting, watching and stopping its hub."""
+
+import json
+import os
+import shlex
+import sys
+from argparse import ArgumentParser, Namespace
+
+from hub.cli import client
+from hub.cli.terminal import say
+from hub.errors import ClawError, Conflict
+from hub.server import lock
+from hub.workspace.paths import Workspace, find, locate
+
+STOP_LIMIT = 30
+
+
+def init(parser: ArgumentParser) -> None:
+    """Make a workspace here, with an agent that echoes."""
+    parser.set_defaults(run=_init)
+
+
+def _init(args: Namespace) -> None:
+    from hub.workspace import creation
+
+    workspace = locate(args.workspace or os.environ.get("CLAWMINI_WORKSPACE") or ".")
+    try:
+        creation.init(workspace)
+    except Conflict as already:
+        say(str(already))
+    else:
+        say(f"Made a workspace in {workspace.root}.\n{_next_steps(workspace)}")
+
+
+def _next_steps(workspace: Workspace) -> str:
+    import shutil
+
+    program = "clawmini" if shutil.which("clawmini") else shlex.quote(os.path.abspath(sys.argv[0]))
+    here = "" if locate(None).root == workspace.root else f" --workspace {shlex.quote(str(workspace.root))}"
+    steps = {"Talk to it": "chat", "Add a real agent": "agents add me -t claude", "Add a bot": "pair telegram"}
+    return "\n".join(f"  {what + ':':<18}{program}{here} {how}" for what, how in steps.items())
+
+
+def serve(parser: ArgumentParser) -> None:
+    """Run the hub in the foreground."""
+    parser.add_argument("--init", action="store_true", help="if there is no workspace, make one with the web page on")
+    parser.add_argument("--quiet", action="store_true", help="log only to the file that `clawmini logs` shows")
+    parser.set_defaults(run=_serve)
+
+
+def _serve(args: Namespace) -> None:
+    workspace = locate(args.workspace)
+    if not workspace.home.is_dir():
+        _create(workspace, args.init)
+    workspace = find(str(workspace.root))
+    if greet := args.init or sys.stderr.isatty():
+        say(_next_steps(workspace))
+    from hub.server.main import serve
+
+    serve(workspace, echo=not args.quiet, greet=greet)
+
+
+def _create(workspace: Workspace, anyway: bool) -> None:
+    from hub.setup.wizard import offer
+    from hub.workspace import creation, files
+
+    if sys.stdin.isatty() and sys.stderr.isatty() and offer(workspace) and client.is_running(workspace):
+        _stop(workspace)  # set-up's test turn started one in the background
+    if anyway:
+        if not workspace.settings.exists():
+            creation.init(workspace)
+        with files.editing(workspace.settings) as file:
+            file.setdefault("web", True)
+
+
+def up(parser: ArgumentParser) -> None:
+    """Start the hub in the background."""
+    parser.set_defaults(run=_up)
+
+
+def _up(args: Namespace) -> None:
+    workspace = find(args.workspace)
+    already = client.is_running(workspace)
+    say(f"The hub is {'already ' * already}running, as process {client.call(workspace, 'status')['pid']}.")
+
+
+def down(parser: ArgumentParser) -> None:
+    """Stop the hub. A running turn gets 5 seconds to finish."""
+    parser.set_defaults(run=_down)
+
+
+def _down(args: Namespace) -> None:
+    workspace = find(args.workspace)
+    if not client.is_running(workspace):
+        return say("The hub is not running.")
+    _stop(workspace)
+    return say("The hub has stopped.")
+
+
+def _stop(workspace: Workspace) -> None:
+    client.call(workspace, "down")
+    if not lock.is_free(workspace, STOP_LIMIT):
+        raise ClawError("The hub is still stopping. `clawmini logs` may say why.")
+
+
+def status(parser: ArgumentParser) -> None:
+    """Show the hub's connections and runs. Exits 1 if it is not running."""
+    parser.add_argument("--json", action="store_true")
+    parser.set_defaults(run=_status)
+
+
+def _status(args: Namespace) -> int:
+    workspace = find(args.workspace)
+    if not client.is_running(workspace):
+        print(json.dumps({"running": False}) if args.json else "The hub is not running. `clawmini up` starts it.")
+        return 1
+    facts = client.call(workspace, "status")
+    lines = [f"clawmini {facts['version']} is running in {facts['workspace']}, as process {facts['pid']}."]
+    for link in facts["connections"]:
+        state = link["problem"] or ("ok" if link["lastSuccess"] else "starting")
+        lines.append(f"{link['name']}: {state} (last success: {link['lastSuccess'] or 'none'})")
+    lines += [f"chat {run['chatId']}: running for {run['seconds']} s" for run in facts["runs"]]
+    lines += [f"chat {chat_id}: {count} waiting" for chat_id, count in facts["waiting"].items()]
+    print(json.dumps(facts) if args.json else "\n".join(lines))
+    return 0
+
+
+def logs(parser: ArgumentParser) -> None:
+    """Show the hub's own log."""
+    parser.add_argument("-n", "--lines", type=int, default=100)
+    parser.add_argument("-f", "--follow", action="store_true")
+    parser.set_defaults(run=_logs)
+
+
+def _logs(args: Namespace) -> None:
+    path = find(args.workspace).hub_log
+    path.touch()
+    os.execvp("tail", ["tail", "-n", str(args.lines), *["-F"] * args.follow, str(path)])

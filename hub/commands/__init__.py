@@ -1,0 +1,1 @@
+"""The chat commands that the engine itself answers, and the notices that go with them."""

@@ -1,0 +1,79 @@
+"""Commands about the chat's agent and its working directory."""
+
+import asyncio
+import shlex
+
+from hub.chatlog.records import fenced
+from hub.drivers.confinement import confine_command
+from hub.drivers.registry import traits_of
+from hub.engine.command_table import Invocation, Reply
+from hub.engine.hub import Hub
+from hub.engine.messages import Button
+from hub.errors import ClawError
+from hub.processes.launcher import Finished
+from hub.workspace.agent_edits import describe_agent, describe_agents
+from hub.workspace.agents import Agent, agent_ids, resolve
+from hub.workspace.chats import switch_agent
+from hub.workspace.files import Json
+from hub.workspace.sessions import current_session, read_session
+
+GIT_TIME_LIMIT = 10
+# The repository is the agent's to write, so none of the programs that its config could name is run.
+GIT = ("git", "--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotepath=false")
+
+
+def _line(described: Json) -> str:
+    if "error" in described:
+        return f"`{described['id']}`: {described['error']}"
+    facts = described["effective"]
+    limits = [facts["driver"], facts["model"], facts["access"], facts["sandbox"] and "sandboxed"]
+    limits.append(facts["maxTurns"] and f"{facts['maxTurns']} turns")
+    return f"`{described['id']}` ({', '.join(filter(None, limits))}) {facts['description']}".rstrip()
+
+
+async def agent(hub: Hub, call: Invocation) -> Reply | str:
+    if call.args:
+        await asyncio.to_thread(switch_agent, hub.workspace, call.chat.id, call.args)
+        await call.chat.lane.unpark()  # it was the other agent's quota
+        described = describe_agent(hub.workspace, call.args)
+        return f"This chat now talks to {_line(described)}\n\nIt works in `{described['effective']['directory']}`."
+    everyone = await asyncio.to_thread(describe_agents, hub.workspace, agent_ids(hub.workspace))
+    visible = [described for described in everyone if described.get("effective", {}).get("visible", True)]
+    lines = "\n".join(f"- {_line(described)}" for described in visible)
+    buttons = [Button(described["id"], f"/agent {described['id']}") for described in visible]
+    return Reply(f"This chat talks to `{call.chat.settings.default_agent}`.\n\n{lines}", buttons)
+
+
+async def _git(hub: Hub, agent: Agent, *args: str) -> Finished:
+    try:
+        async with asyncio.timeout(GIT_TIME_LIMIT):
+            return await hub.launcher.run(confine_command(hub.workspace, agent, [*GIT, *args]), agent.directory)
+    except TimeoutError:
+        raise ClawError(f"git took more than {GIT_TIME_LIMIT} seconds in {agent.directory}.") from None
+
+
+async def diff(hub: Hub, call: Invocation) -> str:
+    agent = resolve(hub.workspace, call.chat.settings.default_agent)
+    listing = await _git(hub, agent, "status", "--short", "--", ".", ":!.clawmini")
+    if listing.exit_code:
+        raise ClawError(f"git can't show changes in {agent.directory}: {listing.stderr.tail.strip()}")
+    if not listing.stdout.size:
+        return f"Nothing has changed in `{agent.directory}`."
+    options = ("--no-color", "--no-ext-diff", "--no-textconv", "--", ".", ":!.clawmini")
+    has_commits = not (await _git(hub, agent, "rev-parse", "--verify", "HEAD")).exit_code
+    changes = (await _git(hub, agent, "diff", "HEAD" if has_commits else "--cached", *options)).stdout
+    text = fenced(listing.stdout.text.rstrip()) + (f"\n{fenced(changes.text.rstrip(), 'diff')}" if changes.size else "")
+    return text + ("\nThis is only the first MiB of the diff." if changes.size > len(changes.head) else "")
+
+
+async def handoff(hub: Hub, call: Invocation) -> str:
+    agent = resolve(hub.workspace, call.chat.settings.default_agent)
+    session = read_session(hub.workspace, agent.id, current_session(hub.workspace, call.chat.id, agent.id))
+    native_id = session.env.get("SESSION_ID") if session and session.fits(agent) else None
+    if not native_id:
+        raise ClawError(f'Agent "{agent.id}" has no session to resume in this chat.')
+    if not (resume := traits_of(agent).resume):
+        return f"The agent's own id for this session is `{native_id}`, and it works in `{agent.directory}`."
+    await hub.pool.release(call.chat.id)  # a session has one writer, and the next turn must see the terminal's work
+    command = f"cd {shlex.quote(str(agent.directory))} && {shlex.join([*resume, native_id])}"
+    return fenced(command, "sh") + ("\nA turn is still running: let it end first." if call.chat.turn else "")

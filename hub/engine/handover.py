@@ -1,0 +1,67 @@
+"""Tells an agent what was said without it: after a lost session, a failover or a compaction, or if it has no memory."""
+
+import asyncio
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hub.engine.history import REACH, PastTurn, turns
+from hub.engine.hooks import Run
+from hub.engine.turn import Turn
+from hub.workspace.agents import Agent
+
+BUDGET = 60_000  # characters of conversation in one hand-over
+LONGEST_ENTRY = 8_000
+
+
+def keeps_conversation(agent: Agent) -> bool:
+    settings = agent.settings
+    return settings.driver != "shell" or bool(settings.commands.append) or settings.replay
+
+
+def exchanges(log: Path, agent_id: str, session_id: str, reach: int = REACH) -> Iterator[PastTurn]:
+    """A session's answered turns in this log, newest first."""
+    ours = {"agentId": agent_id, "sessionId": session_id, "outcome": "answered"}
+    return turns(log, lambda result: ours.items() <= result.items(), reach)
+
+
+def _clipped(text: str) -> str:
+    half = LONGEST_ENTRY // 2
+    return text if len(text) <= LONGEST_ENTRY else f"{text[:half]}\n[… shortened …]\n{text[-half:]}"
+
+
+def transcript(newest_first: Iterable[PastTurn], budget: int = BUDGET) -> str:
+    """As much of the end of a conversation as fits, oldest first."""
+    entries: list[str] = []
+    for exchange in newest_first:
+        asked = _clipped("\n".join([*(message.text for message in exchange.messages), *exchange.spoken]).strip())
+        entry = f"User: {asked}\n\nAssistant: {_clipped(exchange.result['content'].strip())}"
+        if (budget := budget - len(entry)) < 0:
+            entries.append("[Earlier turns are left out.]")
+            break
+        entries.append(entry)
+    return "\n\n".join(reversed(entries))
+
+
+def framed(text: str) -> str:
+    """A transcript as the opening of a prompt."""
+    intro = (
+        "For context, this was said earlier in the conversation. It has been dealt with; the new message follows it."
+    )
+    return f"{intro}\n\n<earlier>\n{text}\n</earlier>" if text else ""
+
+
+async def for_run(turn: Turn, run: Run, resumed: bool, lost: bool) -> str:
+    agent = run.agent
+    standing_in = agent.id != turn.agent_id
+    if resumed and keeps_conversation(agent):
+        if not (standing_in or any(fallback.agent for fallback in agent.settings.fallbacks)):
+            return ""
+        known = agent.id  # it has everything up to its own last answer
+    elif lost or standing_in or agent.settings.replay:
+        known = ""
+    else:
+        return ""
+    past = exchanges(turn.chat.log.path, turn.agent_id, turn.session_id)
+    missed = itertools.takewhile(lambda exchange: exchange.result["answeredBy"] != known, past)
+    return framed(await asyncio.to_thread(transcript, missed))

@@ -1,0 +1,157 @@
+"""Takes a chat's messages in order: commands as they come, and the rest one turn at a time."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import time
+from collections.abc import Callable, Coroutine, Sequence
+from typing import TYPE_CHECKING, Any
+
+from hub.drivers.registry import traits_of
+from hub.engine import runner
+from hub.engine.batching import Batcher, unparked
+from hub.engine.command_table import Command, Invocation, Reply, split
+from hub.engine.messages import Message, decorations
+from hub.engine.supervisor import cancel, explain
+from hub.engine.turn import Halt, Turn
+from hub.errors import ClawError
+from hub.workspace.agents import resolve
+
+if TYPE_CHECKING:
+    from hub.engine.chat import Chat
+    from hub.engine.hub import Hub
+
+LONGEST_NAP = 30.0  # timers stand still while a laptop sleeps
+
+
+class Lane:
+    def __init__(self, hub: Hub, chat: Chat) -> None:
+        self._hub, self._chat = hub, chat
+        self.batcher = Batcher(lambda text: hub.commands.is_command(chat.id, text))
+        self._gathered: set[str] = set()
+        self._dropping: set[str] = set()
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    def wake(self) -> None:
+        if not self._hub.running:
+            return
+        if self._next_command():
+            self._ensure("commands", self._commands)
+        if waiting := self._waiting():
+            self._ensure("turns", self._turns)
+            turn = self._chat.turn
+            if turn and _can_restart(turn) and self.batcher.joins(turn.messages, waiting[-1]):
+                turn.halt(Halt.REJOIN)
+        self._chat.touch()
+
+    def _ensure(self, name: str, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        if name not in self._tasks or self._tasks[name].done():
+            self._tasks[name] = self._hub.supervisor.spawn(loop())
+
+    def _waiting(self) -> list[Message]:
+        return [message for message in self._chat.waiting if message.id not in self._dropping]
+
+    def _next_command(self) -> tuple[Message, Command] | None:
+        calls = ((message, self._hub.commands.immediate(message)) for message in self._chat.inbox.pending.values())
+        return next(((message, command) for message, command in calls if command), None)
+
+    async def _commands(self) -> None:
+        while self._hub.running and (call := self._next_command()):
+            message, command = call
+            assert command.handler
+            self._chat.inbox.started[message.id] = {}
+            await self._hub.supervisor.until_stored(self._chat.inbox.save)
+            try:
+                reply = await command.handler(Invocation(self._chat, split(message.text)[1], message))
+            except Exception as error:  # noqa: BLE001 - every message gets an outcome
+                await self._chat.settle([message], "failed", {"source": "command", "error": explain(error)})
+                continue
+            reply = Reply(reply) if isinstance(reply, str) else reply
+            fields = {"source": "command", "content": reply.text} | decorations("", reply.buttons, reply.files)
+            await self._chat.settle([message], "answered", fields)
+
+    async def _turns(self) -> None:
+        while self._hub.running and (waiting := self._waiting()):
+            batch, delay = self._choose(waiting, time.time())
+            if delay > 0:
+                await self._chat.changed.wait(min(delay, LONGEST_NAP))
+                continue
+            self._chat.turn = Turn(self._chat, batch, self._hub.slots)
+            self._chat.touch()
+            try:
+                await runner.take(self._hub, self._chat.turn)
+            finally:
+                self._chat.turn = None
+                self._chat.touch()
+
+    def _choose(self, waiting: Sequence[Message], now: float) -> tuple[list[Message], float]:
+        """The next turn's messages, and how long they must still wait."""
+        parked = self._chat.inbox.parked
+        if self._next_command():  # it may change the agent, or stop everything
+            return [], LONGEST_NAP
+        if not (ready := unparked(waiting, parked, now)):
+            return [], min(until for until in parked.values() if until > now) - now
+        batch = self.batcher.next_batch(ready, self._gathered)
+        delay = self.batcher.closes_at(batch) - now
+        if delay > batch[-1].hold_ms / 1000 + 1:  # the clock was set back
+            delay = 0
+        return batch, 0 if delay <= 0 or (not batch[-1].more and self._is_warm(batch[-1])) else delay
+
+    def _is_warm(self, message: Message) -> bool:
+        try:
+            return traits_of(resolve(self._hub.workspace, message.agent or self._chat.settings.default_agent)).warm
+        except ClawError:  # the turn will report it
+            return False
+
+    def earlier_than(self, message: Message | None) -> list[Message]:
+        """What was waiting when a command was sent."""
+        earlier = set(itertools.takewhile(lambda id_: not message or id_ != message.id, self._chat.inbox.pending))
+        return [waiting for waiting in self._waiting() if waiting.id in earlier]
+
+    async def drop(self, messages: Sequence[Message]) -> None:
+        """Give waiting messages the outcome "stopped", without a word."""
+        ids = {message.id for message in messages}
+        self._dropping |= ids
+        try:
+            if messages:
+                await self._chat.settle(messages, "stopped", {"source": "hub"})
+        finally:
+            self._dropping -= ids
+
+    async def halt(self, why: Halt) -> bool:
+        """End the running turn, and wait for that. False if there was none."""
+        turn = self._chat.turn
+        if not turn or turn.over:
+            return False
+        turn.halt(why)
+        while self._chat.turn is turn:
+            await self._chat.changed.wait()
+        return True
+
+    async def stop(self, command: Message | None = None) -> tuple[bool, int]:
+        """End the run and drop the queue. Says whether anything ran, and how many messages waited."""
+        waiting = self.earlier_than(command)
+        _, ran = await asyncio.gather(self.drop(waiting), self.halt(Halt.STOP))
+        for hook in self._hub.hooks.stopping:
+            await hook(self._chat)
+        return ran, len(waiting)
+
+    def gather(self, ids: Sequence[str]) -> None:
+        """Make these messages the next turn, together."""
+        self._gathered = set(ids)
+
+    async def unpark(self) -> bool:
+        if not self._chat.inbox.parked:
+            return False
+        self._chat.inbox.parked.clear()
+        await self._chat.inbox.save()
+        self.wake()
+        return True
+
+    async def close(self) -> None:
+        await cancel(*self._tasks.values())
+
+
+def _can_restart(turn: Turn) -> bool:
+    return not turn.used_tools and (turn.agent is None or turn.interruptible)

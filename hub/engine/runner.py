@@ -1,0 +1,122 @@
+"""A turn from start to outcome."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hub import dates
+from hub.chatlog.records import Outcome, Record
+from hub.drivers.contract import Next, Result
+from hub.engine import fallbacks, recovery, results
+from hub.engine.messages import Button
+from hub.engine.supervisor import cancel, explain
+from hub.engine.turn import Halt, Turn
+from hub.workspace.agents import Agent, resolve
+from hub.workspace.chats import choose
+from hub.workspace.files import Json
+from hub.workspace.limits import Limits
+from hub.workspace.schema import parse
+
+if TYPE_CHECKING:
+    from hub.engine.hub import Hub
+
+PATIENCE = 3.0  # seconds that a warm agent has to stop by itself
+MOST_PARKINGS = 3
+
+
+async def take(hub: Hub, turn: Turn) -> None:
+    work = asyncio.create_task(_work(hub, turn))
+    work.add_done_callback(lambda _: turn.halting.set())
+    try:
+        await turn.halting.wait()
+        if turn.interruptible and not work.done():
+            await asyncio.wait([work], timeout=PATIENCE)
+    finally:
+        if not work.done():
+            await cancel(work)
+        turn.over = True
+        turn.free_slot()
+        hub.usage.add(turn)
+    if ending := await _ending(hub, turn, work):
+        record = await turn.chat.settle(turn.messages, ending[0], results.about(turn) | ending[1])
+        for hook in hub.hooks.finished:
+            hub.supervisor.spawn(hook(turn, record))
+
+
+def _agent_for(turn: Turn, agent_id: str) -> Agent:
+    """An agent as this chat and this message have it."""
+    model = turn.chat.settings.agent_models.get(agent_id)
+    changes: Json = ({"model": model} if model else {}) | turn.overrides | ({"env": turn.env} if turn.env else {})
+    agent = resolve(turn.chat.workspace, agent_id)
+    limits = turn.messages[-1].limits
+    if "directory" in changes:
+        agent = replace(agent, directory=Path(changes["directory"]))
+    return (agent.overlaid(changes) if changes else agent).within(parse(Limits, limits) if limits else None)
+
+
+async def _work(hub: Hub, turn: Turn) -> Result | None:
+    for prepare in hub.hooks.prepare:
+        await prepare(turn)
+        if turn.skipped:
+            return None
+    own_session = not (turn.session_id or turn.agent_id)
+    turn.agent_id, turn.session_id = turn.chosen()
+    agent = _agent_for(turn, turn.agent_id)
+    if own_session and agent.id not in turn.chat.settings.sessions:
+        await hub.supervisor.until_stored(
+            lambda: asyncio.to_thread(choose, hub.workspace, turn.chat.id, agent.id, turn.session_id, unless_set=True)
+        )
+    turn.queued = True
+    async with hub.slots.session(agent.id, turn.session_id):
+        await turn.take_slot()
+        hub.usage.require_budget()
+        turn.chat.inbox.started |= {m.id: {"agent": agent.id, "session": turn.session_id} for m in turn.messages}
+        await hub.supervisor.until_stored(turn.chat.inbox.save)
+        return await fallbacks.run(hub, turn, agent)
+
+
+async def _ending(hub: Hub, turn: Turn, work: asyncio.Task[Result | None]) -> tuple[Outcome, Record] | None:
+    """The outcome; None if the messages are not to be settled here."""
+    error = None if work.cancelled() else work.exception()
+    if turn.halted is Halt.REJOIN or (turn.halted is Halt.SHUTDOWN and not turn.agent):
+        _unstart(turn)
+        return None
+    if turn.halted is Halt.SHUTDOWN:
+        await recovery.report_interrupted(hub, turn.chat, turn.messages)
+        return None
+    if turn.halted:
+        return "stopped", {}
+    if error:
+        return "failed", {"error": explain(error)} | results.remedies(turn, error)
+    result = work.result()
+    if result is None:
+        return "answered", {}
+    if await _park(hub, turn, result):
+        return None
+    return "failed" if result.failure else "answered", await results.fields(turn, result)
+
+
+def _unstart(turn: Turn) -> None:
+    for message in turn.messages:
+        turn.chat.inbox.started.pop(message.id, None)
+
+
+async def _park(hub: Hub, turn: Turn, result: Result) -> bool:
+    failure, inbox = result.failure, turn.chat.inbox
+    if not (failure and failure.next is Next.WAIT_FOR_QUOTA and failure.resets_at):
+        return False
+    message = inbox.pending[turn.id]
+    if failure.resets_at.timestamp() <= time.time() or message.parkings >= MOST_PARKINGS:
+        return False
+    message.parkings += 1
+    _unstart(turn)
+    inbox.parked |= dict.fromkeys((each.id for each in turn.messages), failure.resets_at.timestamp())
+    await hub.supervisor.until_stored(inbox.save)
+    when = dates.spoken(hub.workspace, failure.resets_at)
+    buttons = [Button("Try now", "/retry"), Button("Cancel", f"/cancel {turn.messages[0].id}")]
+    await turn.notify(f"{failure.reason}\n\nYour message is kept, and runs by itself at {when}.", "parked", "", buttons)
+    return True

@@ -1,0 +1,1 @@
+"""Routers: they may rewrite, redirect or answer what the owner typed before an agent sees it."""

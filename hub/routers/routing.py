@@ -1,0 +1,22 @@
+"""What a router reads, and what it may change."""
+
+from dataclasses import dataclass
+
+from hub.workspace.schema import Env, Id, Model
+
+
+@dataclass(frozen=True)
+class Routed:
+    message: str
+    chat_id: str
+    agent_id: str
+    session_id: str
+    env: dict[str, str]
+
+
+class Change(Model):
+    message: str | None = None
+    agent: Id | None = None
+    session: Id | None = None
+    env: Env = {}
+    reply: str = ""

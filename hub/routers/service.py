@@ -1,0 +1,95 @@
+"""Runs a chat's routers, in order, on what the owner typed."""
+
+import asyncio
+import contextlib
+import json
+import logging
+from collections.abc import AsyncIterator, Iterator
+from functools import partial
+from pathlib import Path
+
+from hub.engine.command_table import Command
+from hub.engine.hooks import Stage
+from hub.engine.hub import Hub
+from hub.engine.turn import Turn
+from hub.errors import ClawError
+from hub.processes.launcher import shell
+from hub.routers import slash
+from hub.routers.routing import Change, Routed
+from hub.workspace.chats import choose
+from hub.workspace.files import parse_json
+from hub.workspace.paths import Workspace
+from hub.workspace.schema import parse
+from hub.workspace.settings import chat_settings, settings
+
+log = logging.getLogger(__name__)
+TIME_LIMIT = 10
+BUILT_IN = {
+    "@clawmini/slash-new": (slash.new_session, slash.new_session_menu),
+    "@clawmini/slash-command": (slash.expand, slash.expand_menu),
+}
+
+
+@contextlib.asynccontextmanager
+async def service(hub: Hub) -> AsyncIterator[None]:
+    with (
+        hub.hooks.prepare.using(partial(_route, hub), order=Stage.ROUTE),
+        hub.commands.per_chat.using(partial(_menu, hub.workspace)),
+    ):
+        yield
+
+
+def _listed(workspace: Workspace, chat_id: str) -> list[str]:
+    own = chat_settings(workspace, chat_id).routers
+    return settings(workspace).routers if own is None else own
+
+
+def _menu(workspace: Workspace, chat_id: str) -> Iterator[Command]:
+    with contextlib.suppress(ClawError):  # the next turn reports a broken file
+        for name in _listed(workspace, chat_id):
+            yield from BUILT_IN[name][1](workspace) if name in BUILT_IN else ()
+
+
+async def _route(hub: Hub, turn: Turn) -> None:
+    typed = [message for message in turn.messages if message.typed]
+    if not typed:
+        return
+    text = as_typed = "\n".join(message.text for message in typed if message.text)
+    for number, router in enumerate(_listed(hub.workspace, turn.chat.id)):
+        routed = Routed(text, turn.chat.id, *turn.chosen(), turn.env)
+        change = BUILT_IN[router][0](hub.workspace, routed) if router in BUILT_IN else await _ask(hub, router, routed)
+        text = text if change.message is None else change.message
+        await _apply(turn, change, key=f"router:{turn.messages[0].id}:{number}")
+    if text != as_typed:
+        for message in typed:
+            message.text, text = text, ""
+    turn.skipped = not any(message.text.strip() or message.files for message in turn.messages)
+
+
+async def _apply(turn: Turn, change: Change, key: str) -> None:
+    turn.agent_id = change.agent or turn.agent_id
+    turn.env |= change.env
+    if session := change.session:
+        turn.session_id = session
+        await turn.chat.supervisor.until_stored(
+            lambda: asyncio.to_thread(choose, turn.chat.workspace, turn.chat.id, turn.chosen()[0], session)
+        )
+    if change.reply:
+        await turn.notify(change.reply, "router", key)
+
+
+async def _ask(hub: Hub, router: str, routed: Routed) -> Change:
+    """A shell router's change; none if it fails."""
+    given = {"chatId": routed.chat_id, "agentId": routed.agent_id, "sessionId": routed.session_id, "env": routed.env}
+    try:
+        if router.startswith("@clawmini/"):
+            raise ClawError(f"there is no such router; the built-in ones are {' and '.join(BUILT_IN)}")
+        async with asyncio.timeout(TIME_LIMIT):
+            stdin = json.dumps({"message": routed.message} | given, ensure_ascii=False).encode()
+            ran = await hub.launcher.run(shell(router), hub.workspace.root, stdin=stdin)
+        if ran.exit_code:
+            raise ClawError(f"exit code {ran.exit_code}: {ran.stderr.tail.strip()}")
+        return parse(Change, parse_json(bytes(ran.stdout.head).strip() or b"{}", Path("its output")))
+    except (ClawError, TimeoutError) as error:
+        log.warning("Router `%s` is passed over: %s", router, str(error) or f"it took more than {TIME_LIMIT} s")
+        return Change()

@@ -1,0 +1,66 @@
+"""The life of the hub's process."""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import signal
+import socket
+import sys
+from collections.abc import AsyncIterator
+
+from hub import __version__
+from hub.engine.hooks import Call
+from hub.engine.hub import Hub
+from hub.errors import Conflict, StorageError
+from hub.server import calls, control, lock, logs
+from hub.server.plugins import Plugins
+from hub.workspace.creation import keep_private
+from hub.workspace.files import Json
+from hub.workspace.paths import Workspace
+from hub.workspace.settings import settings
+
+log = logging.getLogger(__name__)
+
+
+def serve(workspace: Workspace, echo: bool, greet: bool) -> None:
+    settings(workspace)
+    if lock.try_lock(workspace, seconds=0.2) is None:  # held from here until the process ends
+        raise Conflict(f"A hub is already running for {workspace.root}. `clawmini down` stops it.")
+    with contextlib.suppress(StorageError):
+        keep_private(workspace)
+    with control.listening(workspace) as listener:
+        logs.configure(workspace, echo)
+        asyncio.run(_run(workspace, listener, greet))
+
+
+async def _run(workspace: Workspace, listener: socket.socket, greet: bool) -> None:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    hub = Hub(workspace)
+    plugins = Plugins(hub)
+
+    async def down(body: Json) -> AsyncIterator[Json]:
+        stop.set()
+        yield {}
+
+    async def reload(body: Json) -> AsyncIterator[Json]:
+        await plugins.match_settings()
+        yield {"problems": {h.name: h.problem for h in hub.supervisor.health.values() if h.problem}}
+
+    async with contextlib.AsyncExitStack() as stack:
+        stack.push_async_callback(hub.close)
+        stack.push_async_callback(plugins.close)
+        stack.enter_context(hub.hooks.calls.using(*calls.table(hub), Call("down", down), Call("reload", reload)))
+        await plugins.match_settings()
+        hub.supervisor.spawn(hub.start())  # on a full disk it waits, and `status` must still answer
+        await stack.enter_async_context(control.serving(hub, listener))
+        await stack.enter_async_context(hub.supervisor.keep("settings", plugins.watch, quiet=True))
+        gc.freeze()  # what is loaded by now stays, so collections need not walk it
+        log.info("clawmini %s serves %s.", __version__, workspace.root)
+        for line in hub.hooks.greeting if greet else ():
+            print(line(), file=sys.stderr)
+        await stop.wait()
+        log.info("Stopping.")
+        await hub.drain()

@@ -1,0 +1,106 @@
+"""Adds, changes, describes and deletes agents, for the CLI and the web alike. These wait for the disk."""
+
+import shutil
+from pathlib import Path
+
+from hub.errors import ClawError, Conflict, NotFound
+from hub.workspace import templates
+from hub.workspace.agents import BUILT_IN, is_echo, overlay, resolve, stored, stored_ids
+from hub.workspace.chats import switch_agent
+from hub.workspace.files import Json, editing, storing, write_json
+from hub.workspace.paths import DEFAULT, Workspace
+from hub.workspace.schema import load, parse
+from hub.workspace.settings import AgentSettings, chat_settings, settings
+
+
+def add_agent(workspace: Workspace, agent_id: str, given: Json, template: str | None = None) -> list[str]:
+    """Returns remarks for the user."""
+    file = workspace.agent(agent_id) / "settings.json"
+    if agent_id in stored_ids(workspace):
+        raise Conflict(f'There is already an agent "{agent_id}". Use `clawmini agents update` to change it.')
+    settings(workspace)
+    source = templates.find_template(workspace, template) if template else None
+    preset = load(AgentSettings, source / "settings.json").to_json() if source else {}
+    remarks = [f'The template\'s "directory" ({old}) is ignored.'] if (old := preset.pop("directory", None)) else []
+    own = {key: value for key, value in overlay(preset, parse(AgentSettings, given).to_json()).items() if value != {}}
+    write_json(file, own)
+    try:
+        with templates.furnished(resolve(workspace, agent_id).directory, source):
+            if source and source.parent == templates.BUILT_IN and not is_echo(resolve(workspace, agent_id)):
+                remarks += _replace_echo(workspace, agent_id)
+    except BaseException:
+        file.unlink()
+        if not any(file.parent.iterdir()):
+            file.parent.rmdir()
+        raise
+    return remarks
+
+
+def _replace_echo(workspace: Workspace, agent_id: str) -> list[str]:
+    """A newcomer's first real agent takes over the default chat, so that adding it is all it takes."""
+    chat_id = settings(workspace).chats.default_id
+    if chat_settings(workspace, chat_id).default_agent != DEFAULT or not is_echo(resolve(workspace, DEFAULT)):
+        return []
+    switch_agent(workspace, chat_id, agent_id)
+    return [f'The chat "{chat_id}" only echoed, so it now talks to "{agent_id}".']
+
+
+def _patched(old: Json, changes: Json) -> Json:
+    """A JSON merge patch: objects merge, and null removes."""
+    new = dict(old)
+    for key, value in changes.items():
+        if value is None:
+            new.pop(key, None)
+        else:
+            new[key] = _patched(old.get(key) or {}, value) if isinstance(value, dict) else value
+    return new
+
+
+def update_agent(workspace: Workspace, agent_id: str, changes: Json) -> None:
+    """Keys that are not given stay, in `env` and `commands` too. None removes a key."""
+    resolve(workspace, agent_id)
+    parse(AgentSettings, _patched({}, changes))
+    with editing(workspace.agent(agent_id) / "settings.json") as file:
+        new = _patched(file, changes)
+        if changes.get("directory"):
+            with storing(directory := workspace.root / Path(str(changes["directory"])).expanduser()):
+                directory.mkdir(parents=True, exist_ok=True)
+        file.clear()
+        file.update(new)
+
+
+def delete_agent(workspace: Workspace, agent_id: str) -> None:
+    """Its settings and sessions go. Its working directory stays."""
+    folder = workspace.agent(agent_id)
+    if agent_id not in stored_ids(workspace):
+        built_in = agent_id == DEFAULT or agent_id in BUILT_IN
+        raise ClawError(f'"{agent_id}" is built in.') if built_in else NotFound(f'There is no agent "{agent_id}".')
+    with storing(folder):
+        folder.with_suffix(".md").unlink(missing_ok=True)
+        if folder.is_dir():
+            shutil.rmtree(folder)
+
+
+def describe_agent(workspace: Workspace, agent_id: str) -> Json:
+    """What its own files say, with the names in `env` but never the values, and what that comes to."""
+    agent = resolve(workspace, agent_id)
+    own = stored(workspace, agent_id)
+    shown = _without_env(own or {}) | {"fallbacks": list(map(_without_env, (own or {}).get("fallbacks", ())))}
+    fields = {"driver", "model", "access", "approvals", "sandbox", "description", "color", "visible", "max_turns"}
+    effective = agent.settings.model_dump(by_alias=True, include=fields) | {"directory": str(agent.directory)}
+    return shown | {"id": agent_id, "builtIn": own is None, "effective": effective}
+
+
+def _without_env(agent: Json) -> Json:
+    return {key: value for key, value in agent.items() if key != "env"} | {"envKeys": sorted(agent.get("env", ()))}
+
+
+def describe_agents(workspace: Workspace, ids: list[str]) -> list[Json]:
+    """A broken agent is listed with its `error`."""
+    found = []
+    for agent_id in ids:
+        try:
+            found.append(describe_agent(workspace, agent_id))
+        except ClawError as error:
+            found.append({"id": agent_id, "error": str(error)})
+    return found

@@ -1,0 +1,78 @@
+"""Lists, adds and deletes chats, and saves what each has chosen."""
+
+import os
+import shutil
+import tempfile
+
+from hub.errors import ClawError, Conflict, NotFound
+from hub.workspace.agents import resolve
+from hub.workspace.files import editing, make_folder, storing
+from hub.workspace.paths import DEFAULT, Workspace, check_id, is_id
+from hub.workspace.settings import chat_settings, settings
+
+
+def all_ids(workspace: Workspace) -> list[str]:
+    if not workspace.chats.is_dir():
+        return []
+    return sorted(entry.name for entry in os.scandir(workspace.chats) if entry.is_dir() and is_id(entry.name))
+
+
+def ids(workspace: Workspace) -> list[str]:
+    """The chats that the owner sees: all but sub-agents'."""
+    return [chat_id for chat_id in all_ids(workspace) if not _is_hidden(workspace, chat_id)]
+
+
+def _is_hidden(workspace: Workspace, chat_id: str) -> bool:
+    try:
+        return chat_settings(workspace, chat_id).parent is not None
+    except ClawError:  # a broken chat is listed, and says what is wrong when it is used
+        return False
+
+
+def require(workspace: Workspace, chat_id: str) -> None:
+    if not workspace.chat(chat_id).is_dir():
+        raise NotFound(f'There is no chat "{chat_id}". `clawmini chats list` shows them.')
+
+
+def add(workspace: Workspace, chat_id: str, agent_id: str | None = None) -> None:
+    folder = workspace.chat(chat_id)
+    if folder.exists():
+        raise Conflict(f'There is already a chat "{chat_id}".')
+    if agent_id:
+        switch_agent(workspace, chat_id, agent_id)
+    with storing(folder):
+        make_folder(folder)
+        workspace.chat_log(chat_id).touch(0o600)
+
+
+def delete(workspace: Workspace, chat_id: str) -> None:
+    """For when no hub runs; otherwise ask the hub. The chat's own session goes too, so that its name is fresh again."""
+    require(workspace, chat_id)
+    with storing(workspace.chat(chat_id)), tempfile.TemporaryDirectory(dir=workspace.home, suffix=".tmp") as bin_:
+        workspace.chat(chat_id).rename(f"{bin_}/chat")
+    for session in workspace.agents.glob(f"*/sessions/{chat_id}") if chat_id != DEFAULT else ():  # others may share it
+        shutil.rmtree(session, ignore_errors=True)
+
+
+def set_default(workspace: Workspace, chat_id: str) -> None:
+    require(workspace, chat_id)
+    settings(workspace)
+    with editing(workspace.settings) as file:
+        file["chats"] = (file.get("chats") or {}) | {"defaultId": chat_id}
+
+
+def switch_agent(workspace: Workspace, chat_id: str, agent_id: str) -> None:
+    resolve(workspace, agent_id)
+    chat_settings(workspace, chat_id)
+    with editing(workspace.chat_settings(chat_id)) as file:
+        file["defaultAgent"] = agent_id
+
+
+def choose(workspace: Workspace, chat_id: str, agent_id: str, session_id: str, unless_set: bool = False) -> None:
+    """Make a session the chat's for an agent."""
+    check_id("session", session_id)
+    chat_settings(workspace, chat_id)
+    with editing(workspace.chat_settings(chat_id)) as file:
+        sessions = file["sessions"] = file.get("sessions") or {}
+        if not (unless_set and agent_id in sessions):
+            sessions[agent_id] = session_id

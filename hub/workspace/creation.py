@@ -1,0 +1,47 @@
+"""Makes a workspace, and readies an existing one for the hub."""
+
+import stat
+
+from hub.errors import Conflict
+from hub.workspace.agents import ECHO
+from hub.workspace.files import make_folder, storing, write_bytes, write_json
+from hub.workspace.paths import Workspace
+from hub.workspace.settings import FORMAT_VERSION
+
+ROUTERS = ["@clawmini/slash-new", "@clawmini/slash-command"]
+IGNORED = b"""\
+# Secrets, logs and state stay out of git.
+# An agent's `env` is in its settings.json: if it holds a key, add that file.
+/*
+!/.gitignore
+!/settings.json
+!/agents/
+!/commands/
+!/templates/
+/agents/*/sessions/
+"""
+
+
+def init(workspace: Workspace) -> None:
+    if workspace.settings.exists():
+        raise Conflict(f"There is already a workspace at {workspace.root}.")
+    with storing(workspace.home):
+        make_folder(workspace.chat("default"))
+    keep_private(workspace)
+    write_json(
+        workspace.settings,
+        {
+            "formatVersion": FORMAT_VERSION,
+            "defaultAgent": {"commands": {"new": ECHO}, "env": {}},
+            "routers": ROUTERS,
+            "api": True,
+        },
+    )
+
+
+def keep_private(workspace: Workspace) -> None:
+    with storing(workspace.home):
+        if stat.S_IMODE(workspace.home.stat().st_mode) != 0o700:
+            workspace.home.chmod(0o700)
+    if not (workspace.home / ".gitignore").exists():
+        write_bytes(workspace.home / ".gitignore", IGNORED)

@@ -1,0 +1,18 @@
+import pytest
+
+from tests.harness import Hub
+
+
+@pytest.fixture
+def bare_hub(tmp_path):
+    """An empty folder where a workspace could be. The test fails if a hub there logs a traceback."""
+    hub = Hub(tmp_path)
+    yield hub
+    hub.close()
+    assert "Traceback" not in hub.log, hub.log
+
+
+@pytest.fixture
+def hub(bare_hub):
+    """A new workspace with the echo agent. Its hub is not running yet."""
+    return bare_hub.init()
