@@ -1,0 +1,103 @@
+"""Joins a platform to the hub. An adapter's whole service is `serve(hub, name, ItsPlatform)`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from adapters.core.chat_command import chat_command
+from adapters.core.config import AdapterConfig, config_path, load_config
+from adapters.core.connection import Connection
+from adapters.core.conversations import Conversations
+from adapters.core.downloads import Downloads
+from adapters.core.intake import Intake
+from adapters.core.link import Link
+from adapters.core.messages import DM
+from adapters.core.outbound import Outbound
+from adapters.core.platform import Platform
+from adapters.core.reception import Reception
+from adapters.core.state import Store
+from hub.api import Health, Hub, Stage, StorageError, cancel
+
+CONFIG_EVERY = 2  # seconds between looks at config.json
+FIRST_CONTACT = 5  # seconds that the first start waits, so that what is sent after it is not taken for history
+
+
+@asynccontextmanager
+async def serve(
+    hub: Hub, name: str, platform: Callable[[Any], Platform], settings: type[AdapterConfig] = AdapterConfig
+) -> AsyncIterator[None]:
+    """Run the adapter, and run it afresh whenever its config.json changes. `platform` is called with the settings."""
+    started, path = asyncio.Event(), config_path(hub.workspace, name)
+
+    async def attempt(health: Health) -> None:
+        try:
+            if (config := load_config(hub.workspace, name, settings)) is None:
+                del hub.supervisor.health[name]  # not configured, so nothing to report on
+                return
+            store = Store(path.with_name("state.json"))
+            connection = Connection(lambda: platform(config), health)
+            await _run(Link(hub, name, config, store, connection, Conversations(hub, name, store)), started)
+        finally:
+            started.set()
+
+    async def follow_config() -> None:
+        while True:
+            version = _version(path)
+            async with hub.supervisor.keep(name, attempt):
+                while _version(path) == version:
+                    await asyncio.sleep(CONFIG_EVERY)
+
+    task = hub.supervisor.spawn(follow_config())
+    try:
+        await started.wait()
+        yield
+    finally:
+        await cancel(task)
+
+
+async def _run(link: Link, started: asyncio.Event) -> None:
+    hub, state, health = link.hub, link.store.state, link.connection.health
+    downloads, outbound = Downloads(link), Outbound(link)
+    reception = Reception(link, Intake(link, downloads))
+    await link.conversations.resume(link.config.chat_id)
+    state.running = True
+    await link.store.save()
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(_note_clean_end, link.store)
+        stack.enter_context(hub.hooks.prepare.using(downloads.prepare, order=Stage.FETCH))
+        stack.enter_context(hub.hooks.owner_chats.using(lambda: state.conversations[DM]))
+        stack.enter_context(hub.hooks.features.using(link.conversations))
+        stack.enter_context(hub.commands.using(chat_command(hub)))
+        receiving = asyncio.create_task(link.connection.run(reception, reception.logged_in))
+        stack.push_async_callback(cancel, receiving)
+        stack.push_async_callback(downloads.close)
+        await stack.enter_async_context(hub.supervisor.keep(f"{link.name} delivery", outbound.run))
+        stack.push_async_callback(outbound.finish)
+        if reception.first_start:
+            await _first_contact(health, receiving)
+            reception.first_start = False
+        started.set()
+        await asyncio.shield(receiving)  # the connection outlasts a cancellation, for the last words
+
+
+async def _first_contact(health: Health, receiving: asyncio.Task[None]) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(FIRST_CONTACT):
+            while not (health.last_success or health.problem or receiving.done()):
+                await asyncio.sleep(0.01)
+
+
+async def _note_clean_end(store: Store) -> None:
+    store.state.running = False
+    with suppress(StorageError):  # the next start then takes it for a crash, which is safe
+        await store.save()
+
+
+def _version(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

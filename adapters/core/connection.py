@@ -1,0 +1,46 @@
+"""Keeps a platform connected, and lets the rest of the core wait until it is."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from adapters.core.errors import TryAgain
+from adapters.core.platform import Inbox, Platform
+from adapters.core.retry import Retry
+from hub.api import Health, Signal
+
+
+class Connection:
+    def __init__(self, build: Callable[[], Platform], health: Health) -> None:
+        self._build, self.health = build, health
+        self._platform: Platform | None = None
+        self._changed = Signal()
+
+    @property
+    def working(self) -> bool:
+        return self._platform is not None and not self.health.problem
+
+    async def platform(self) -> Platform:
+        """Waits until it is logged in."""
+        while self._platform is None:
+            await self._changed.wait()
+        return self._platform
+
+    async def run(self, inbox: Inbox, logged_in: Callable[[str], Awaitable[None]]) -> None:
+        platform = await asyncio.to_thread(self._build)  # client libraries are slow to import
+        retry = Retry(self.health, platform.limits.reconnect_seconds)
+
+        async def session() -> None:
+            async with platform.connect() as bot_id:
+                await logged_in(bot_id)
+                self._platform = platform
+                self._changed.fire()
+                try:
+                    await retry(lambda: platform.receive(inbox), when=_still_connected)
+                finally:
+                    self._platform = None
+
+        await retry(session)
+
+
+def _still_connected(error: BaseException) -> bool:
+    return isinstance(error, TryAgain) and error.still_connected

@@ -1,0 +1,95 @@
+"""Which conversation is which chat, one to one, and so where each record goes."""
+
+import asyncio
+import itertools
+import re
+import unicodedata
+from contextlib import suppress
+
+from adapters.core.messages import DM
+from adapters.core.state import Cursor, Store
+from hub.api import Chat, Conflict, Hub, Signal, chats, reader
+
+
+class Conversations:
+    """A chat is followed from when it is first mapped, and after a switch too, so that no answer is stranded."""
+
+    def __init__(self, hub: Hub, adapter: str, store: Store) -> None:
+        self._hub, self._prefix, self._store, self._state = hub, f"{adapter}:", store, store.state
+        self.changed = Signal()
+
+    def chat_of(self, conversation: str) -> str | None:
+        return self._state.conversations.get(conversation)
+
+    def showing(self, chat_id: str) -> str | None:
+        return next((each for each, mapped in self._state.conversations.items() if mapped == chat_id), None)
+
+    def address(self, conversation: str) -> str:
+        """The `reply_to` of what comes from there."""
+        return self._prefix + conversation
+
+    def addressed(self, reply_to: str) -> str | None:
+        return reply_to.removeprefix(self._prefix) if reply_to.startswith(self._prefix) else None
+
+    def destination(self, chat_id: str, reply_to: str) -> str | None:
+        return self.addressed(reply_to) if reply_to else self.showing(chat_id)
+
+    async def resume(self, configured_chat: str) -> None:
+        """Fit the saved state to the settings and the logs as they are now. The caller saves it."""
+        state = self._state
+        if not state.cursors and state.last_synced_message_id:  # the original clawmini's state
+            end = self._hub.chat(configured_chat).log.end
+            state.cursors[configured_chat] = Cursor(offset=end, after=state.last_synced_message_id)
+        followed = [(self._hub.chat(chat_id), cursor) for chat_id, cursor in state.cursors.items()]
+        await asyncio.to_thread(lambda: [_relocate(chat, cursor) for chat, cursor in followed])
+        if state.running:  # a crash may have come between a send and the note of it
+            for chat, cursor in followed:
+                cursor.unsure_before = chat.log.end
+        if state.configured_chat_id != configured_chat or DM not in state.conversations:
+            state.configured_chat_id = configured_chat
+            self._assign(DM, configured_chat)
+        for chat_id in state.conversations.values():
+            self._follow(chat_id)
+
+    async def map(self, conversation: str, chat_id: str) -> bool:
+        """Take the chat from whichever conversation had it. True if the chat had to be created."""
+        created = False
+        with suppress(Conflict):
+            await asyncio.to_thread(chats.add, self._hub.workspace, chat_id)
+            created = True
+        self._assign(conversation, chat_id)
+        self._follow(chat_id)
+        await self._hub.supervisor.until_stored(self._store.save)
+        return created
+
+    async def map_fresh(self, conversation: str, title: str) -> str:
+        """Give a conversation a new chat, named after its title as far as an id allows."""
+        letters = unicodedata.normalize("NFKD", title.lower()).encode("ascii", "ignore").decode()
+        stem = "-".join(re.findall(r"\w+", letters))[:40] or "chat"
+        names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+        chat_id = next(name for name in names if not (self._hub.workspace.chat(name).exists() or self.showing(name)))
+        await self.map(conversation, chat_id)
+        return chat_id
+
+    async def unmap(self, conversation: str) -> None:
+        self._state.conversations.pop(conversation, None)
+        await self._store.save()
+
+    def _assign(self, conversation: str, chat_id: str) -> None:
+        if earlier := self.showing(chat_id):
+            del self._state.conversations[earlier]
+        self._state.conversations[conversation] = chat_id
+
+    def _follow(self, chat_id: str) -> None:
+        self._state.cursors.setdefault(chat_id, Cursor(offset=self._hub.chat(chat_id).log.end))
+        self.changed.fire()
+
+
+def _relocate(chat: Chat, cursor: Cursor) -> None:
+    """A log that was edited by hand has its records in other places. If the record is gone, nothing old is sent."""
+    if cursor.after:
+        found = reader.find(chat.log.path, cursor.after, cursor.offset)
+        cursor.offset = found.end if found else chat.log.end
+        if not found:
+            cursor.after, cursor.piece = "", 0
+    cursor.offset = min(cursor.offset, chat.log.end)

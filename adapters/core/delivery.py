@@ -1,0 +1,120 @@
+"""Sends what lies past one chat's cursor, in order, and moves the cursor piece by piece.
+
+The cursor is saved after a send and before the next, never on the way to an answer. So after a crash exactly one
+piece is in doubt: the first one past the cursor.
+"""
+
+import asyncio
+import logging
+import time
+from dataclasses import replace
+from datetime import datetime
+
+from adapters.core.errors import Misconfigured, Refused, TryAgain
+from adapters.core.link import Link
+from adapters.core.messages import DM, Outgoing, Upload
+from adapters.core.pieces import has_pieces, marked_as_repeat, megabytes, pieces_of
+from adapters.core.retry import Retry
+from hub.api import Chat, Health, Stored
+
+log = logging.getLogger(__name__)
+
+REPORT = "delivery"  # the source of a notice that a piece was set aside
+
+
+class Courier:
+    def __init__(self, link: Link, chat: Chat, health: Health) -> None:
+        self._link, self._chat, self._health, self._retry = link, chat, health, Retry(health)
+        self._cursor = link.store.state.cursors[chat.id]
+        self._scratch = link.hub.workspace.run / "outgoing" / link.name / chat.id
+
+    async def run(self) -> None:
+        """Until the chat is deleted."""
+        cursor, conversations = self._cursor, self._link.conversations
+        async for stored in self._chat.log.follow(cursor.offset):
+            conversation = conversations.destination(self._chat.id, str(stored.record.get("replyTo") or ""))
+            if sending := conversation is not None and has_pieces(stored):
+                await self._deliver(stored, conversation or DM)
+            cursor.offset, cursor.after, cursor.piece = stored.end, str(stored.record.get("id") or ""), 0
+            if conversations.chat_of(DM) == self._chat.id:
+                self._link.store.state.last_synced_message_id = cursor.after
+            if sending:
+                await self._save()
+
+    async def _deliver(self, stored: Stored, conversation: str) -> None:
+        platform, cursor = await self._link.connection.platform(), self._cursor
+        pieces = await self._retry(lambda: asyncio.to_thread(pieces_of, self._chat, stored, platform, self._scratch))
+        for index, piece in list(enumerate(pieces))[cursor.piece :]:
+            try:
+                await self._send_somehow(stored, conversation, piece)
+            except Refused as refusal:
+                await self._set_aside(stored, piece, refusal)
+            self._health.ok()
+            cursor.piece, cursor.unsure_before = index + 1, 0
+            if cursor.piece < len(pieces):
+                await self._save()
+        if any(isinstance(piece.body, Upload) for piece in pieces):
+            self._scratch.unlink(missing_ok=True)
+
+    async def _send_somehow(self, stored: Stored, conversation: str, piece: Outgoing) -> None:
+        # If it is in doubt already, an earlier process tried it, and no sooner than its record was written.
+        first_try = _written_at(stored) if self._in_doubt(stored) else time.time()
+        try:
+            await self._retry(lambda: self._send(stored, conversation, piece, first_try))
+        except Refused:
+            simpler = replace(piece, reply_to="", simple=True)
+            await self._retry(lambda: self._send(stored, conversation, simpler, first_try))
+
+    async def _send(self, stored: Stored, conversation: str, piece: Outgoing, first_try: float) -> None:
+        platform, in_doubt = await self._link.connection.platform(), self._in_doubt(stored)
+        if isinstance(piece.body, Upload):
+            _require_sendable(piece.body, platform.limits.upload_bytes)
+        if in_doubt and not 0 <= time.time() - first_try < platform.limits.nonce_seconds:
+            piece = marked_as_repeat(piece)
+        self._cursor.unsure_before = stored.end  # which is what a shutdown saves, if it cuts the send off
+        try:
+            await platform.send(conversation, piece)
+        except (TryAgain, Refused, Misconfigured) as error:
+            if not (in_doubt or (isinstance(error, TryAgain) and error.maybe_done)):
+                self._cursor.unsure_before = 0
+            raise
+
+    def _in_doubt(self, stored: Stored) -> bool:
+        return stored.start < self._cursor.unsure_before
+
+    async def _set_aside(self, stored: Stored, piece: Outgoing, refusal: Refused) -> None:
+        link, chat, body = self._link, self._chat, piece.body
+        log.warning("%s: set aside a piece of record %s: %s", link.name, stored.record.get("id"), refusal)
+        if stored.record.get("source") == REPORT:
+            return
+        if isinstance(body, Upload):
+            what, where = f"`{body.name}`", f"It is kept in `{chat.log.path if body.path == self._scratch else body.path}`."
+        else:
+            what, where = "Part of a message", f"`clawmini messages tail -c {chat.id}` shows the whole."
+        await link.hub.supervisor.until_stored(
+            lambda: chat.notify(
+                f"{what} could not be sent: {str(refusal).rstrip('.')}. {where}",
+                source=REPORT,
+                reply_to=link.conversations.address(DM),  # the piece's own conversation may be what is gone
+                key=f"unsent:{link.name}:{piece.nonce if isinstance(body, Upload) else stored.record.get('id')}",
+            )
+        )
+
+    async def _save(self) -> None:
+        await self._link.hub.supervisor.until_stored(self._link.store.save)
+
+
+def _require_sendable(upload: Upload, limit: int) -> None:
+    try:
+        size = upload.path.stat().st_size
+    except OSError as error:
+        raise Refused(error.strerror or "it can't be read") from None
+    if size > limit:
+        raise Refused(f"it is larger than the {megabytes(limit)} that a bot may send")
+
+
+def _written_at(stored: Stored) -> float:
+    try:
+        return datetime.fromisoformat(str(stored.record.get("timestamp"))).timestamp()
+    except ValueError:
+        return 0

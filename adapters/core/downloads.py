@@ -1,0 +1,91 @@
+"""Fetches attachments. A message is stored first, with what to fetch, so a crash only makes the download start again."""
+
+import asyncio
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from adapters.core.errors import PlatformError, Refused, TryAgain
+from adapters.core.link import Link
+from adapters.core.messages import Attachment
+from adapters.core.pieces import megabytes
+from adapters.core.retry import Retry, passes
+from hub.api import Chat, ClawError, File, Health, Incoming, Turn, cancel, storing, sync_folder
+
+TRIES = 8  # while all else works; about half a minute, for which the chat waits
+AT_ONCE = 3
+
+
+class Downloads:
+    def __init__(self, link: Link) -> None:
+        self._link, self._field = link, f"{link.name}Files"
+        self._running: dict[Path, asyncio.Task[str]] = {}
+        self._slots = asyncio.Semaphore(AT_ONCE)
+
+    async def attach(self, chat: Chat, incoming: Incoming, attachments: Sequence[Attachment]) -> None:
+        for each in attachments:
+            place = await chat.new_file(each.name)
+            path = str(place.relative_to(chat.folder))
+            incoming.files.append(File(path, place.name, each.mime, each.size, each.voice))
+            incoming.extra.setdefault(self._field, {})[path] = each.ref
+
+    def begin(self, chat: Chat, message: Incoming) -> dict[File, asyncio.Task[str]]:
+        """The downloads of the files that are not there yet. Each gives the reason why it failed, if it did."""
+        refs, tasks = message.extra.get(self._field, {}), {}
+        for file in message.files:
+            if file.path in refs and not (target := chat.folder / file.path).exists():
+                if target not in self._running:
+                    self._running[target] = self._link.hub.supervisor.spawn(self._fetch(refs[file.path], file, target))
+                tasks[file] = self._running[target]
+        return tasks
+
+    async def prepare(self, turn: Turn) -> None:
+        """Wait for a turn's files. One that can't be had is reported, and the turn goes on with the rest."""
+        failed = False
+        for message, tasks in [(message, self.begin(turn.chat, message)) for message in turn.messages]:
+            for file, task in tasks.items():
+                await asyncio.wait([task])  # a turn that is started again finds it still running
+                if task.cancelled():
+                    raise ClawError(f"The bot was restarted while it fetched `{file.name}`.")
+                if reason := task.result():
+                    failed = True
+                    message.files.remove(file)
+                    message.text += f"\n\n[The attached {file.name} did not arrive.]" if message.text else ""
+                    await turn.notify(f"`{file.name}` could not be fetched: {reason}.", key=f"unfetched:{file.path}")
+        if failed and not any(message.text or message.files for message in turn.messages):
+            turn.skipped = True
+
+    async def close(self) -> None:
+        await cancel(*self._running.values())
+
+    async def _fetch(self, ref: str, file: File, target: Path) -> str:
+        connection, failures = self._link.connection, itertools.count(1)
+
+        async def attempt() -> None:
+            platform, partial = await connection.platform(), target.parent.with_suffix(".part")
+            if file.size > (limit := platform.limits.download_bytes):
+                raise Refused(f"it is larger than the {megabytes(limit)} that a bot may download")
+            async with self._slots:
+                with storing(target):
+                    await platform.download(ref, partial)
+                    await asyncio.to_thread(_put_in_place, partial, target)
+
+        def worth_another_try(error: BaseException) -> bool:
+            return passes(error) and not (isinstance(error, TryAgain) and connection.working and next(failures) >= TRIES)
+
+        try:
+            await Retry(Health(f"{self._link.name} download"))(attempt, worth_another_try)
+        except PlatformError as error:
+            return str(error).rstrip(".") or "it was refused"
+        finally:
+            del self._running[target]
+        return ""
+
+
+def _put_in_place(partial: Path, target: Path) -> None:
+    """A file under its real name is whole, also after a power cut."""
+    with partial.open("rb") as file:
+        os.fsync(file.fileno())
+    partial.replace(target)
+    sync_folder(target.parent)

@@ -1,0 +1,132 @@
+"""Decides what is heard, and stores it as the message that the owner meant."""
+
+from dataclasses import replace
+
+from adapters.core import buttons, chat_command
+from adapters.core.downloads import Downloads
+from adapters.core.link import Link
+from adapters.core.messages import DM, Received
+from adapters.core.strangers import Strangers
+from hub.api import Button, Chat, Incoming, OverLimit, split_command
+
+PASTE_HOLD_MS = 2500  # the parts of a split paste are sent one by one, over a phone's connection
+ALBUM_HOLD_MS = 1500
+
+
+class Intake:
+    def __init__(self, link: Link, downloads: Downloads) -> None:
+        self._link, self._hub, self._downloads = link, link.hub, downloads
+        self._strangers = Strangers(link.name)
+
+    def hears(self, received: Received) -> bool:
+        is_open = received.private or self._link.conversations.chat_of(received.conversation) is not None
+        if received.user_id != self._link.config.authorized_user_id:
+            if is_open:
+                self._strangers.turned_away(received.user_id)
+            return False
+        return is_open or received.kind == "action" or _is_switch(received)
+
+    async def store(self, received: Received) -> bool:
+        """True if it was news to the hub. After a StorageError, it can be called again."""
+        if received.kind == "action" and not received.text.startswith("/"):
+            return await self._press(received)
+        chat = await self._chat_for(received)
+        try:
+            if received.kind == "edit":
+                return await self._edit(chat, received)
+            if received.unsupported:
+                text = f"The agent can't be given {received.unsupported}. Send text, a photo, a file or a voice note."
+                await self._tell(chat, received, text)
+            if not (received.private or _is_switch(received) or self._link.conversations.chat_of(received.conversation)):
+                await self._tell(chat, received, "This conversation has no chat yet. `/chat` gives it one.")
+            elif received.text or received.attachments:
+                return await self._submit(chat, received)
+        except OverLimit as refusal:
+            await self._tell(chat, received, str(refusal))
+        return False
+
+    async def _chat_for(self, received: Received) -> Chat:
+        conversations = self._link.conversations
+        chat_id = conversations.chat_of(received.conversation)
+        if not chat_id and received.private and not _is_switch(received):
+            chat_id = await conversations.map_fresh(received.conversation, received.title)
+        return self._hub.chat(chat_id or self._link.store.state.conversations[DM])
+
+    async def _press(self, received: Received) -> bool:
+        if found := await buttons.pressed(self._link, received.text):
+            try:
+                return await self._submit(found[0], replace(received, text=found[1]))
+            except OverLimit as refusal:
+                await self._tell(found[0], received, str(refusal))
+        else:
+            await self._tell(await self._chat_for(received), received, "That button is out of date.")
+        return False
+
+    async def _submit(self, chat: Chat, received: Received) -> bool:
+        key, stored = self._key(received), None
+        if not {key, self._notice_key(received, "refused")} & self._hub.origins.seen:
+            incoming = await self._incoming(chat, received)
+            stored = await self._hub.submit(chat.id, incoming)
+            self._downloads.begin(chat, incoming)
+        # What follows a switch belongs to the new chat, so nothing more is taken in until the switch is made.
+        while _is_switch(received) and any(message.key == key for message in chat.inbox.pending.values()):
+            await chat.changed.wait()
+        return stored is not None
+
+    async def _incoming(self, chat: Chat, received: Received) -> Incoming:
+        hold_ms, more = await self._hold(received)
+        incoming = Incoming(
+            received.text,
+            self._key(received),
+            typed=not received.forwarded_from,
+            reply_to=self._link.conversations.address(received.conversation),
+            hold_ms=hold_ms,
+            more=more,
+            sent_at=received.sent_at.timestamp(),
+            quoted=received.quoted,
+            forwarded_from=received.forwarded_from,
+            extra={"title": received.title} if received.title and _is_switch(received) else {},
+        )
+        await self._downloads.attach(chat, incoming, received.attachments)
+        return incoming
+
+    async def _hold(self, received: Received) -> tuple[int, bool]:
+        """How long to wait for the next message, and whether one is likely."""
+        debounce_ms, limits = self._link.config.debounce_ms, (await self._link.connection.platform()).limits
+        if received.kind == "action":
+            return 0, False
+        if received.album:
+            return max(debounce_ms, ALBUM_HOLD_MS), True
+        if debounce_ms and len(received.text.encode("utf-16-le", "replace")) // 2 >= limits.split_length:
+            return max(debounce_ms, PASTE_HOLD_MS), True
+        return debounce_ms, bool(debounce_ms and received.forwarded_from)  # forwards often come several at a time
+
+    async def _edit(self, chat: Chat, received: Received) -> bool:
+        key = self._key(received)
+        followed = map(self._hub.chat, self._link.store.state.cursors)
+        home = next((each for each in followed if any(m.key == key for m in each.inbox.pending.values())), chat)
+        outcome = await self._hub.amend(home.id, key, received.text)
+        if outcome in ("started", "unknown"):
+            text = "That message had already been taken up, so your edit was not run."
+            await self._tell(home, received, text, Button("Run the new text", received.text))
+        return outcome == "amended"
+
+    async def _tell(self, chat: Chat, received: Received, text: str, *offered: Button) -> None:
+        await chat.notify(
+            text,
+            reply_to=self._link.conversations.address(received.conversation),
+            key=self._notice_key(received, received.revision or received.unsupported or "refused"),
+            buttons=offered,
+            fields={} if received.kind == "action" else {"about": received.id},
+        )
+
+    def _key(self, received: Received) -> str:
+        return f"{self._link.name}:{self._link.store.state.bot_id}:{received.conversation}:{received.id}"
+
+    def _notice_key(self, received: Received, topic: str) -> str:
+        """From a source of its own, so that notices don't crowd out the keys of messages."""
+        return f"about-{self._key(received)}:{topic}"
+
+
+def _is_switch(received: Received) -> bool:
+    return not received.forwarded_from and split_command(received.text)[0] == chat_command.NAME

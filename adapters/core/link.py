@@ -1,0 +1,19 @@
+"""What the parts of one running adapter share."""
+
+from dataclasses import dataclass
+
+from adapters.core.config import AdapterConfig
+from adapters.core.connection import Connection
+from adapters.core.conversations import Conversations
+from adapters.core.state import Store
+from hub.api import Hub
+
+
+@dataclass(frozen=True)
+class Link:
+    hub: Hub
+    name: str
+    config: AdapterConfig
+    store: Store
+    connection: Connection
+    conversations: Conversations

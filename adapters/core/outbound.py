@@ -1,0 +1,84 @@
+"""Everything that an adapter sends unasked: each followed chat's records and progress, and the command menu."""
+
+import asyncio
+from contextlib import suppress
+
+from adapters.core.delivery import Courier
+from adapters.core.errors import PlatformError
+from adapters.core.link import Link
+from adapters.core.messages import DM, MenuItem
+from adapters.core.progress import Progress
+from adapters.core.retry import Retry
+from adapters.core.state import Cursor
+from hub.api import ClawError, Health, cancel
+
+MENU_EVERY = 5  # seconds between looks for new files in `commands/`
+LAST_WORDS = 3  # seconds that a shutdown waits for what is still to be sent
+
+
+class Outbound:
+    def __init__(self, link: Link) -> None:
+        self._link, self._hub, self._cursors = link, link.hub, link.store.state.cursors
+        self._followed: set[str] = set()
+        self._progress: Progress | None = None
+
+    async def run(self, health: Health) -> None:
+        self._followed, self._progress = set(), (progress := Progress(self._link, health))
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(progress.remove_stranded())
+                tasks.create_task(self._keep_menu())
+                async for _ in self._link.conversations.changed.watch():
+                    for chat_id in self._cursors.keys() - self._followed:
+                        self._followed.add(chat_id)
+                        tasks.create_task(self._follow(chat_id, progress, health))
+        except ExceptionGroup as group:
+            raise group.exceptions[0] from None
+        finally:
+            await progress.close()
+
+    async def finish(self) -> None:
+        """What is left after this is sent at the next start."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LAST_WORDS):
+                while self._link.connection.working and not self._is_done():
+                    await asyncio.sleep(0.02)
+
+    def _is_done(self) -> bool:
+        sent = all(cursor.offset >= self._hub.chat(chat_id).log.end for chat_id, cursor in self._cursors.items())
+        return sent and (self._hub.running or not self._progress or self._progress.idle)
+
+    async def _follow(self, chat_id: str, progress: Progress, health: Health) -> None:
+        while True:
+            chat = self._hub.chat(chat_id)
+            watching = self._hub.supervisor.spawn(progress.watch(chat))
+            try:
+                await Courier(self._link, chat, health).run()
+            finally:
+                await cancel(watching)
+            # The chat was deleted. If a conversation still shows it, the next message begins it anew.
+            self._cursors[chat_id] = Cursor(offset=0)
+            if not (mapped := self._link.conversations.showing(chat_id)):
+                del self._cursors[chat_id]
+                self._followed.remove(chat_id)
+            await self._hub.supervisor.until_stored(self._link.store.save)
+            if not mapped:
+                return
+
+    async def _keep_menu(self) -> None:
+        link, health = self._link, Health(f"{self._link.name} menu")
+        published: list[MenuItem] = []
+
+        async def publish() -> None:
+            await (await link.connection.platform()).set_menu(published)
+
+        await self._hub.ready.wait()
+        while True:
+            try:
+                commands = self._hub.commands.menu(link.store.state.conversations[DM])
+                if published != (items := [MenuItem(command.name, command.help) for command in commands]):
+                    published = items
+                    await Retry(health)(publish)
+            except (ClawError, PlatformError) as error:
+                health.failed(str(error))
+            await asyncio.sleep(MENU_EVERY)

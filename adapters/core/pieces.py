@@ -1,0 +1,78 @@
+"""A record as the messages that show it. The same record always gives the same ones, so a cursor can count them."""
+
+import hashlib
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from adapters.core.buttons import keys_of
+from adapters.core.messages import Outgoing, Upload
+from adapters.core.platform import Platform
+from adapters.markdown import Piece, Rendered, render
+from hub.api import Chat, Stored, shown, storing
+
+log = logging.getLogger(__name__)
+
+REPEAT = "(possible repeat)"
+IMAGES = ("image/jpeg", "image/png", "image/webp")
+
+
+def has_pieces(stored: Stored) -> bool:
+    return stored.record.get("role") != "user" and bool(stored.record.get("files") or shown(stored.record))
+
+
+def pieces_of(chat: Chat, stored: Stored, platform: Platform, scratch: Path) -> list[Outgoing]:
+    """Slow for a long text, which it also writes to `scratch`: keep it off the event loop."""
+    record, text = stored.record, shown(stored.record) or ""
+    rendered = _rendered(text, platform)
+    bodies: list[Piece | Upload] = list(rendered.pieces)
+    with_keys = max(0, len(bodies) - 1)
+    if not rendered.whole:
+        with storing(scratch):
+            scratch.parent.mkdir(parents=True, exist_ok=True)
+            scratch.write_text(text, "utf-8", "replace")
+        bodies.append(Upload(scratch, "answer.md", caption="The whole text"))
+    bodies += [_attachment(chat, file) for file in record.get("files") or ()]
+    return [
+        Outgoing(
+            body,
+            nonce=nonce(record.get("id", stored.start), index),
+            keys=keys_of(chat.id, stored) if index == with_keys else (),
+            reply_to="" if index else record.get("about", ""),
+            silent=bool(index or record.get("silent")),  # the phone buzzes once
+        )
+        for index, body in enumerate(bodies)
+    ]
+
+
+def marked_as_repeat(message: Outgoing) -> Outgoing:
+    body = message.body
+    if isinstance(body, Upload):
+        return replace(message, body=replace(body, caption=f"{REPEAT} {body.caption}".strip()))
+    return replace(message, body=Piece(f"{REPEAT}\n{body.markup}", f"{REPEAT}\n{body.plain}"))
+
+
+def nonce(*identity: object) -> str:
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+
+
+def megabytes(limit: int) -> str:
+    """A limit as the services state it, some in powers of ten and some in powers of two."""
+    return f"{limit >> 20 if limit % (1 << 20) == 0 else limit // 10**6} MB"
+
+
+def _rendered(text: str, platform: Platform) -> Rendered:
+    try:
+        rendered = render(text, platform.dialect, reserve=len(REPEAT) + 1)
+    except Exception:  # a text that breaks the renderer must not block every later one
+        log.exception("A text could not be rendered, so it goes as a file.")
+        return Rendered((), whole=False)
+    # Markdown can be all marks and show nothing, as an empty code block does.
+    return rendered if rendered.pieces or not text else Rendered((), whole=False)
+
+
+def _attachment(chat: Chat, file: dict[str, Any]) -> Upload:
+    path = chat.folder / file["path"]
+    name = file.get("name") or path.name
+    return Upload(path, name, "voice" if file.get("voice") else "image" if file.get("mime") in IMAGES else "file")

@@ -1,0 +1,149 @@
+"""Shows that a turn is running: the typing sign, and for one that lasts, a silent message with a Stop button.
+
+Nothing here can delay or fail the answer.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from adapters.core.buttons import stop_key
+from adapters.core.errors import PlatformError, Refused, TryAgain
+from adapters.core.link import Link
+from adapters.core.messages import Outgoing
+from adapters.core.pieces import nonce
+from adapters.core.retry import Retry
+from adapters.markdown import render
+from hub.api import SPEAK, Chat, Health, Turn, cancel
+
+TYPING_AFTER = 0.2  # seconds; a quicker answer needs no sign, which would outlast it
+MESSAGE_AFTER = 3
+CLOCK_EVERY = 15  # how often the message is edited when only the time has changed
+TEXT_SHOWN = 1000  # characters
+
+
+class Progress:
+    def __init__(self, link: Link, delivery: Health) -> None:
+        self._link, self._delivery, self._shown = link, delivery, link.store.state.progress
+        self._next_write = 0.0  # shared by all turns, as the platform's budget is
+        self._writing = asyncio.Lock()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def watch(self, chat: Chat) -> None:
+        latest = None
+        async for _ in chat.changed.watch():
+            if (turn := chat.turn) and turn is not latest:
+                latest = turn
+                if conversation := self._link.conversations.destination(chat.id, turn.reply_to):
+                    self._tasks.add(task := self._link.hub.supervisor.spawn(self._accompany(turn, conversation)))
+                    task.add_done_callback(self._tasks.discard)
+
+    async def remove_stranded(self) -> None:
+        """The messages of turns that a crash cut off."""
+        for conversation, message_id in list(self._shown):
+            await self._remove(conversation, message_id)
+
+    @property
+    def idle(self) -> bool:
+        return not self._tasks
+
+    async def close(self) -> None:
+        await cancel(*self._tasks)
+
+    async def _accompany(self, turn: Turn, conversation: str) -> None:
+        if await _ends(turn, within=TYPING_AFTER):
+            return
+        typing = self._link.hub.supervisor.spawn(self._type(turn, conversation))
+        try:
+            if not await _ends(turn, within=MESSAGE_AFTER) and (message_id := await self._show(turn, conversation)):
+                await turn.halting.wait()
+                await self._remove(conversation, message_id)
+            await turn.halting.wait()
+        finally:
+            await cancel(typing)
+
+    async def _type(self, turn: Turn, conversation: str) -> None:
+        pause = 0.0
+        while not await _ends(turn, within=pause):
+            platform, pause = await self._link.connection.platform(), TYPING_AFTER
+            if turn.agent and not (turn.asking or turn.halting.is_set()):
+                pause = platform.limits.typing_seconds
+                try:
+                    await platform.typing(conversation)
+                except PlatformError as error:
+                    pause = max(pause, getattr(error, "after", 0) or 0)
+
+    async def _show(self, turn: Turn, conversation: str) -> str:
+        """Keep the message up to date until the turn ends. Gives its id, if it came to be."""
+        message_id, written, written_at, pause = "", ("", ""), 0.0, 0.0
+        while not await _ends(turn, within=pause):
+            pause, content = 0.5, (_doing(turn), _so_far(turn.text))
+            stale = content != written or time.monotonic() - written_at >= CLOCK_EVERY
+            if not stale or self._delivery.problem or not self._link.connection.working:  # answers come first
+                continue
+            async with self._writing:
+                if await _ends(turn, within=self._next_write - time.monotonic()):
+                    break
+                try:
+                    message_id = await self._write(turn, conversation, message_id)
+                    written, written_at = content, time.monotonic()
+                except TryAgain as error:
+                    self._next_write = max(self._next_write, time.monotonic() + (error.after or 0))
+                    if error.maybe_done and not message_id:
+                        break  # a second try could leave two
+                except PlatformError:
+                    break  # the owner has deleted it, say
+        return message_id
+
+    async def _write(self, turn: Turn, conversation: str, message_id: str) -> str:
+        platform = await self._link.connection.platform()
+        text = f"⏳ {_elapsed(time.time() - turn.began)} · {_doing(turn)}\n\n{_so_far(turn.text)}"
+        piece = (await asyncio.to_thread(render, text, platform.dialect)).pieces[0]
+        message = Outgoing(piece, nonce(turn.id, turn.began), (stop_key(turn.chat.id),), silent=True)
+        try:
+            if message_id:
+                await platform.edit(conversation, message_id, message)
+                return message_id
+            message_id = await platform.send(conversation, message)
+        finally:
+            self._next_write = time.monotonic() + platform.limits.edit_seconds
+        self._shown.append((conversation, message_id))
+        self._link.hub.supervisor.spawn(self._link.store.save())
+        return message_id
+
+    async def _remove(self, conversation: str, message_id: str) -> None:
+        async def delete() -> None:
+            await (await self._link.connection.platform()).delete(conversation, message_id)
+
+        with suppress(Refused):
+            await Retry(Health(f"{self._link.name} progress"))(delete)
+        with suppress(ValueError):  # a change of bot empties the list
+            self._shown.remove((conversation, message_id))
+
+
+async def _ends(turn: Turn, within: float) -> bool:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(within):
+            await turn.halting.wait()
+    return turn.halting.is_set()
+
+
+def _doing(turn: Turn) -> str:
+    if turn.asking:
+        return "Waiting for your answer"
+    if turn.queued:
+        return "Waiting for another run to end"
+    tool = " ".join(turn.tool[:120].replace("`", "'").split())
+    return f"`{tool}`" if tool else "Working"
+
+
+def _so_far(text: str) -> str:
+    hidden, end = text[:-TEXT_SHOWN], text[-TEXT_SHOWN:].replace(SPEAK, "")
+    if not hidden:
+        return end
+    return f"```\n…{end}" if hidden.count("```") % 2 else f"…{end}"
+
+
+def _elapsed(seconds: float) -> str:
+    minutes, rest = divmod(max(0, round(seconds)), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
