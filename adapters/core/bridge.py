@@ -73,7 +73,7 @@ async def _run(link: Link, started: asyncio.Event) -> None:
         receiving = asyncio.create_task(link.connection.run(reception, reception.logged_in))
         stack.push_async_callback(cancel, receiving)
         stack.push_async_callback(downloads.close)
-        await stack.enter_async_context(hub.supervisor.keep(f"{link.name} delivery", outbound.run))
+        await stack.enter_async_context(hub.supervisor.keep(f"{link.name} delivery", outbound.run, quiet=True))
         stack.push_async_callback(outbound.finish)
         if reception.first_start:
             await _first_contact(health, receiving)

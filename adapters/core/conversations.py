@@ -41,7 +41,7 @@ class Conversations:
             end = self._hub.chat(configured_chat).log.end
             state.cursors[configured_chat] = Cursor(offset=end, after=state.last_synced_message_id)
         followed = [(self._hub.chat(chat_id), cursor) for chat_id, cursor in state.cursors.items()]
-        await asyncio.to_thread(lambda: [_relocate(chat, cursor) for chat, cursor in followed])
+        await asyncio.to_thread(_relocate, followed)
         if state.running:  # a crash may have come between a send and the note of it
             for chat, cursor in followed:
                 cursor.unsure_before = chat.log.end
@@ -85,11 +85,12 @@ class Conversations:
         self.changed.fire()
 
 
-def _relocate(chat: Chat, cursor: Cursor) -> None:
+def _relocate(followed: list[tuple[Chat, Cursor]]) -> None:
     """A log that was edited by hand has its records in other places. If the record is gone, nothing old is sent."""
-    if cursor.after:
-        found = reader.find(chat.log.path, cursor.after, cursor.offset)
-        cursor.offset = found.end if found else chat.log.end
-        if not found:
-            cursor.after, cursor.piece = "", 0
-    cursor.offset = min(cursor.offset, chat.log.end)
+    for chat, cursor in followed:
+        if not cursor.after:
+            cursor.offset = min(cursor.offset, chat.log.end)
+        elif found := reader.find(chat.log.path, cursor.after, cursor.offset):
+            cursor.offset = found.end
+        else:
+            cursor.offset, cursor.after, cursor.piece = chat.log.end, "", 0

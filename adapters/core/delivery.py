@@ -88,7 +88,10 @@ class Courier:
         if stored.record.get("source") == REPORT:
             return
         if isinstance(body, Upload):
-            what, where = f"`{body.name}`", f"It is kept in `{chat.log.path if body.path == self._scratch else body.path}`."
+            what, where = (
+                f"`{body.name}`",
+                f"It is kept in `{chat.log.path if body.path == self._scratch else body.path}`.",
+            )
         else:
             what, where = "Part of a message", f"`clawmini messages tail -c {chat.id}` shows the whole."
         await link.hub.supervisor.until_stored(

@@ -1,4 +1,4 @@
-"""Fetches attachments. A message is stored first, with what to fetch, so a crash only makes the download start again."""
+"""Fetches attachments. A message is stored first, with what to fetch, so a crash only restarts the download."""
 
 import asyncio
 import itertools
@@ -72,7 +72,9 @@ class Downloads:
                     await asyncio.to_thread(_put_in_place, partial, target)
 
         def worth_another_try(error: BaseException) -> bool:
-            return passes(error) and not (isinstance(error, TryAgain) and connection.working and next(failures) >= TRIES)
+            return passes(error) and not (
+                isinstance(error, TryAgain) and connection.working and next(failures) >= TRIES
+            )
 
         try:
             await Retry(Health(f"{self._link.name} download"))(attempt, worth_another_try)

@@ -37,7 +37,9 @@ class Intake:
             if received.unsupported:
                 text = f"The agent can't be given {received.unsupported}. Send text, a photo, a file or a voice note."
                 await self._tell(chat, received, text)
-            if not (received.private or _is_switch(received) or self._link.conversations.chat_of(received.conversation)):
+            if not (
+                received.private or _is_switch(received) or self._link.conversations.chat_of(received.conversation)
+            ):
                 await self._tell(chat, received, "This conversation has no chat yet. `/chat` gives it one.")
             elif received.text or received.attachments:
                 return await self._submit(chat, received)

@@ -10,7 +10,9 @@ from hub.api import Id, parse, read_json, write_json
 
 
 class _Mutable(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, extra="allow", coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, populate_by_name=True, extra="allow", coerce_numbers_to_str=True, defer_build=True
+    )
 
 
 class Cursor(_Mutable):

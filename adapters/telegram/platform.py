@@ -75,7 +75,7 @@ class Telegram:
                 await update.callback_query.answer(read_timeout=2, connect_timeout=2)
 
     async def send(self, conversation: str, message: Outgoing) -> str:
-        options = self._address(conversation) | {
+        options: dict[str, Any] = self._address(conversation) | {
             "reply_markup": _keyboard(message.keys),
             "reply_parameters": ReplyParameters(int(message.reply_to)) if message.reply_to else None,
             "disable_notification": message.silent,

@@ -1,0 +1,56 @@
+"""The adapter contract. Each test runs once for every emulator that can do what the test `needs`."""
+
+import os
+import pkgutil
+import tomllib
+from importlib.metadata import entry_points
+from pathlib import Path
+
+import pytest
+
+from tests.adapters.rig import Bot
+from tests.emulators.discord import FakeDiscord
+from tests.emulators.pigeon import FakePigeon
+from tests.emulators.telegram import FakeTelegram
+
+PIGEON = Path(__file__).parents[1] / "pigeon"
+
+
+def emulators():
+    if named := os.environ.get("CONTRACT_EMULATOR"):
+        return [pkgutil.resolve_name(named)]
+    return [
+        FakeTelegram,
+        *([FakeDiscord] if entry_points(group="clawmini.services", name="discord") else []),
+        FakePigeon,
+    ]
+
+
+def pytest_generate_tests(metafunc):
+    if "emulator" in metafunc.fixturenames:
+        needed = [name for mark in metafunc.definition.iter_markers("needs") for name in mark.args]
+        able = [each for each in emulators() if all(hasattr(each, name) for name in needed)]
+        metafunc.parametrize("emulator", able, ids=lambda each: each.name)
+
+
+@pytest.fixture
+async def bot(hub, emulator, tmp_path):
+    """Not started yet."""
+    if emulator is FakePigeon:
+        hub.env["PYTHONPATH"] = os.pathsep.join(map(str, [PIGEON, register(PIGEON, tmp_path / "site")]))
+    async with emulator() as app:
+        yield Bot(hub, app)
+        hub.close()
+    assert app.token not in hub.log
+
+
+def register(package, site):
+    """Declare a package's entry points as installing it would, for this hub alone."""
+    project = tomllib.loads((package / "pyproject.toml").read_text())["project"]
+    info = site / f"{project['name'].replace('-', '_')}-{project['version']}.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text(f"Name: {project['name']}\nVersion: {project['version']}\n")
+    groups = project["entry-points"].items()
+    lines = [line for group, points in groups for line in (f"[{group}]", *map(" = ".join, points.items()))]
+    (info / "entry_points.txt").write_text("\n".join(lines))
+    return site
