@@ -69,7 +69,7 @@ def shown(markdown):
     """Roughly what a client shows for this Markdown."""
     kept = iter(["".join(groups) for groups in _LITERAL.findall(markdown)])
     text = re.sub(r"(?m)^(?:>>> |> )?(?:#{1,3} |-# )?", "", _LITERAL.sub("\0", markdown))
-    text = re.sub(r"\[([^\]]+)\]\(<?https?://[^)]+\)", r"\1", text)
+    text = re.sub(r"\[([^\[\]]+)\]\(<?https?://[^)]+\)", r"\1", text)
     for style in _STYLES:
         text = re.sub(style, r"\1", text, flags=re.DOTALL)
     return re.sub("\0", lambda _: next(kept, ""), text)
