@@ -25,17 +25,17 @@ def exchanges(log: Path, agent_id: str, session_id: str, reach: int = REACH) -> 
     return turns(log, lambda result: ours.items() <= result.items(), reach)
 
 
-def _clipped(text: str) -> str:
-    half = LONGEST_ENTRY // 2
-    return text if len(text) <= LONGEST_ENTRY else f"{text[:half]}\n[… shortened …]\n{text[-half:]}"
+def _clipped(text: str, longest: int) -> str:
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[:half]}\n[… shortened …]\n{text[-half:]}"
 
 
-def transcript(newest_first: Iterable[PastTurn], budget: int = BUDGET) -> str:
+def transcript(newest_first: Iterable[PastTurn], budget: int = BUDGET, longest: int = LONGEST_ENTRY) -> str:
     """As much of the end of a conversation as fits, oldest first."""
     entries: list[str] = []
     for exchange in newest_first:
-        asked = _clipped("\n".join([*(message.text for message in exchange.messages), *exchange.spoken]).strip())
-        entry = f"User: {asked}\n\nAssistant: {_clipped(exchange.result['content'].strip())}"
+        asked = _clipped("\n".join([*(message.text for message in exchange.messages), *exchange.spoken]).strip(), longest)
+        entry = f"User: {asked}\n\nAssistant: {_clipped(exchange.result['content'].strip(), longest)}"
         if (budget := budget - len(entry)) < 0:
             entries.append("[Earlier turns are left out.]")
             break

@@ -145,6 +145,11 @@ class Pool:
         if held := self._take(key):
             self._chore(key, held.resources.aclose())
 
+    async def discard(self, agent_id: str, session_id: str) -> None:
+        """Close the idle process of a session that will not be used again."""
+        self._retire((agent_id, session_id))
+        await self._settled((agent_id, session_id))
+
     async def release(self, chat_id: str | None = None) -> None:
         """Close the idle processes of a chat, or all of them."""
         keys = [key for key, held in self._idle.items() if chat_id in (None, held.run.chat_id)]
