@@ -34,6 +34,12 @@ def fenced(text: str, language: str = "") -> str:
     return f"{fence}{language}\n{text}\n{fence}"
 
 
+def quoted(text: str, longest: int = 80) -> str:
+    """The start of a text as inline code, on one line."""
+    line = " ".join(text[: 4 * longest].split()).replace("`", "'")
+    return f"`{line[:longest]}{'…' * (len(line) > longest)}`"
+
+
 def shown(record: Record) -> str | None:
     """The Markdown that tells the user of a record; None for their own messages and for what has nothing to say."""
     if record.get("role") == "user" or "amends" in record:

@@ -1,20 +1,13 @@
 """`clawmini agents`."""
 
 import json
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
-from hub.cli.terminal import say
+from hub.cli.terminal import say, variable
 from hub.workspace.agent_edits import add_agent, delete_agent, describe_agents, update_agent
 from hub.workspace.agents import agent_ids
 from hub.workspace.files import Json
 from hub.workspace.paths import find
-
-
-def variable(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not (name and equals):
-        raise ArgumentTypeError("write each variable as NAME=VALUE")
-    return name, value
 
 
 def agents(parser: ArgumentParser) -> None:

@@ -5,11 +5,19 @@ import re
 import select
 import socket
 import sys
+from argparse import ArgumentTypeError
 from typing import Any, TextIO
 
 from hub.chatlog.records import Record, shown
 from hub.cli import client
 from hub.workspace.paths import Workspace
+
+
+def variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError("write each variable as NAME=VALUE")
+    return name, value
 
 
 def write(text: str, to: TextIO) -> None:

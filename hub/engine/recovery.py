@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from hub.chatlog.records import quoted
 from hub.drivers.registry import traits_of
 from hub.engine.messages import Message
 from hub.engine.results import retry_button
@@ -35,8 +36,7 @@ async def recover(hub: Hub, chat: Chat) -> None:
 async def report_interrupted(hub: Hub, chat: Chat, messages: Sequence[Message]) -> None:
     last, taken_by = messages[-1], chat.inbox.started[messages[-1].id]
     asked = "\n".join(message.text for message in messages)
-    excerpt = " ".join(asked[:200].split())[:80].replace("`", "'")
-    text = "The hub stopped during this turn, so it was interrupted" + (f": `{excerpt}`" if excerpt else "")
+    text = "The hub stopped during this turn, so it was interrupted" + (f": {quoted(asked)}" if asked.strip() else ".")
     fields: Json = {"source": "hub"} | {f"{name}Id": value for name, value in taken_by.items()}
     if taken_by and not last.continues and _resumable(hub, taken_by):
         # Stored before the outcome: after another crash between the two, its key makes this a no-op.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hub.errors import ClawError, Conflict, NotFound
 from hub.workspace import templates
-from hub.workspace.agents import BUILT_IN, is_echo, overlay, resolve, stored, stored_ids
+from hub.workspace.agents import BUILT_IN, PERSONAL, is_echo, main_agent, overlay, resolve, stored, stored_ids
 from hub.workspace.chats import switch_agent
 from hub.workspace.files import Json, editing, storing, write_json
 from hub.workspace.paths import DEFAULT, Workspace
@@ -22,11 +22,19 @@ def add_agent(workspace: Workspace, agent_id: str, given: Json, template: str | 
     source = templates.find_template(workspace, template) if template else None
     preset = load(AgentSettings, source / "settings.json").to_json() if source else {}
     remarks = [f'The template\'s "directory" ({old}) is ignored.'] if (old := preset.pop("directory", None)) else []
+    built_in = source is not None and source.parent == templates.BUILT_IN
+    if built_in and not preset.keys() & {"driver", "commands"}:  # a template for any CLI takes the workspace's
+        host = main_agent(workspace)
+        preset = {
+            key: value for key, value in (stored(workspace, host.id) or {}).items() if key not in PERSONAL
+        } | preset
+        if is_echo(host):
+            remarks.append('It only echoes, since no agent has a CLI yet. Set its "driver", such as "claude".')
     own = {key: value for key, value in overlay(preset, parse(AgentSettings, given).to_json()).items() if value != {}}
     write_json(file, own)
     try:
         with templates.furnished(resolve(workspace, agent_id).directory, source):
-            if source and source.parent == templates.BUILT_IN and not is_echo(resolve(workspace, agent_id)):
+            if built_in and not is_echo(resolve(workspace, agent_id)):
                 remarks += _replace_echo(workspace, agent_id)
     except BaseException:
         file.unlink()

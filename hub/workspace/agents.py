@@ -17,7 +17,7 @@ BUILT_IN: dict[str, Json] = {
     "plan": {"description": "Reads and plans; changes nothing", "access": "read-only", "maxTurns": 20},
     "explore": {"description": "Searches the files; changes nothing", "access": "search-only", "maxTurns": 15},
 }
-_PERSONAL = {"directory", "description", "color", "visible"}
+PERSONAL = {"directory", "description", "color", "visible"}
 _OF_THE_CLI = {"driver", "program", "model", "temperature", "maxTurns", "replay", "state", "cannotAsk"}
 
 
@@ -73,7 +73,7 @@ def resolve(workspace: Workspace, agent_id: str) -> Agent:
     else:
         raise NotFound(f'There is no agent "{agent_id}". The agents are: {", ".join(agent_ids(workspace))}.')
     if agent_id != DEFAULT:
-        base = {key: value for key, value in base.items() if key not in _PERSONAL}
+        base = {key: value for key, value in base.items() if key not in PERSONAL}
     merged = parse(AgentSettings, overlay(base, own or {}))
     directory = workspace.root / Path(merged.directory).expanduser() if merged.directory else home
     return Agent(agent_id, merged, directory)

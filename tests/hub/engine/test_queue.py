@@ -1,0 +1,91 @@
+import pytest
+
+from hub.errors import ClawError
+from tests.harness import is_alive, until
+from tests.hub.engine.gates import GATED, ran, release, start_slow
+
+
+@pytest.fixture
+def hub(hub):
+    hub.agent(GATED)
+    return hub.start()
+
+
+def test_a_chat_keeps_its_order_while_other_chats_run_beside_it(hub):
+    start_slow(hub)
+    ids = [hub.post(text) for text in ("yes", "yes", "last")]
+    assert hub.send("beside", chat="other")["outcome"] == "answered"
+    release(hub)
+    assert [hub.outcome(message)["messageIds"] for message in ids] == [[message] for message in ids]
+    assert ran(hub) == ["slow", "beside", "yes", "yes", "last"]
+
+
+@pytest.mark.parametrize(("settings", "options"), [({"maxConcurrentRuns": 1}, {}), ({}, {"session": "default"})])
+def test_a_turn_waits_for_a_slot_and_for_its_session(hub, settings, options):
+    hub.configure(**settings)
+    start_slow(hub)
+    message = hub.post("second", chat="other", **options)
+    hub.wait_for("other", source="queue")
+    assert ran(hub) == ["slow"]
+    release(hub)
+    assert hub.outcome(message, "other")["outcome"] == "answered"
+
+
+def test_stop_ends_the_run_and_drops_the_queue(hub):
+    running, pid = start_slow(hub)
+    waiting = hub.post("never")
+    assert hub.send("/stop")["content"] == "Stopped. Dropped 1 waiting message."
+    assert not is_alive(pid)
+    assert [hub.outcome(message)["outcome"] for message in (running, waiting)] == ["stopped", "stopped"]
+    assert hub.send("next")["content"] == "next" and ran(hub) == ["slow", "next"]
+
+
+def test_interrupt_sends_everything_waiting_as_one_turn(hub):
+    running, _ = start_slow(hub)
+    first, _ = hub.post("one"), hub.post("two")
+    hub.send("/interrupt and three")
+    assert hub.outcome(running)["outcome"] == "stopped"
+    assert hub.outcome(first)["content"] == "one\ntwo\nand three"
+
+
+def test_a_message_that_waits_says_so_and_can_be_cancelled(hub):
+    start_slow(hub)
+    doomed, kept = hub.post("doomed"), hub.post("kept")
+    (button,) = hub.wait_for(source="queue", messageId=doomed)["buttons"]
+    assert hub.send(button["command"])["content"] == "Cancelled."
+    release(hub)
+    assert hub.outcome(kept)["outcome"] == "answered" and ran(hub) == ["slow", "kept"]
+    assert hub.send(button["command"])["outcome"] == "failed"
+
+
+def test_retry_is_a_new_message_and_its_button_works_once(hub):
+    hub.agent('echo "$CLAW_CLI_MESSAGE" >> ran; [ -e mended ]')
+    (button,) = hub.send("flaky")["buttons"]
+    hub.send("later")
+    (hub.root / "mended").touch()
+    hub.send(button["command"])
+    hub.wait_for(outcome="answered", agentId="default")
+    assert "already" in hub.send(button["command"])["error"]
+    hub.send("/retry")
+    until(lambda: ran(hub) == ["flaky", "later", "flaky", "flaky"])
+
+
+def test_the_limits_on_text_and_on_waiting_messages(hub):
+    hub.agent("true", "quiet")
+    assert hub.send("x" * (1 << 20), chat="big", agent="quiet")["outcome"] == "answered"
+    with pytest.raises(ClawError, match="1 MiB"):
+        hub.post("é" * (1 << 19) + "x")
+    start_slow(hub)
+    for number in range(1000):
+        hub.post(str(number))
+    with pytest.raises(ClawError, match="1,000 messages are waiting"):
+        hub.post("one too many")
+    assert "1000" in hub.send("/stop")["content"]
+
+
+def test_deleting_a_chat_ends_its_run_and_its_name_starts_fresh(hub):
+    _, pid = start_slow(hub, chat="work")
+    hub.cli("chats", "delete", "work")
+    assert not is_alive(pid) and not (hub.home / "chats/work").exists()
+    hub.send("again", chat="work")
+    assert [record["content"] for record in hub.records("work")] == ["again", "again"]
