@@ -29,6 +29,13 @@ def is_sandboxed(agent: Agent, traits: Traits) -> bool:
     return agent.settings.sandbox or agent.settings.access not in traits.enforces
 
 
+def shows_clawmini(setup: Setup, *folders: Path) -> bool:
+    """Whether a search of these folders, or else of the agent's directory, would pass through `.clawmini`."""
+    above = protected.real(setup.workspace.home).parents
+    named = map(protected.real, folders or [setup.agent.directory])
+    return not is_sandboxed(setup.agent, setup.traits) and any(folder in above for folder in named)
+
+
 def require_enforceable(agent: Agent, traits: Traits) -> None:
     settings = agent.settings
     unasked = traits.unasked or (settings.driver == "shell" and _declared(agent).cannot_ask)

@@ -71,16 +71,19 @@ def in_state(folder: Path) -> list[Path]:
 
 
 def scripts(workspace: Workspace, agent: Agent) -> Iterator[Path]:
-    """The files that routers and the agent's wrapper name. Both run outside the sandbox."""
-    routers = list(settings(workspace).routers)
+    """The files that routers, jobs' checks and the agent's wrapper name. All run outside the sandbox."""
+    commands: list[object] = list(settings(workspace).routers)
     for path in workspace.chats.glob("*/settings.json"):
         with contextlib.suppress(ClawError):  # a chat whose settings can't be read runs no router
-            routers += load(ChatSettings, path).routers or []
+            chat = load(ChatSettings, path)
+            jobs = (chat.model_extra or {}).get("jobs")
+            commands += chat.routers or []
+            commands += [job.get("check") for job in jobs if isinstance(job, dict)] if isinstance(jobs, list) else []
     wrapper = agent.settings.wrapper
     yield from _named_by(wrapper if isinstance(wrapper, str) else shlex.join(wrapper), agent.directory)
-    for router in routers:
-        if not router.startswith("@clawmini/"):
-            yield from _named_by(router, workspace.root)
+    for command in commands:
+        if isinstance(command, str) and not command.startswith("@clawmini/"):
+            yield from _named_by(command, workspace.root)
 
 
 def _named_by(command: str, folder: Path) -> Iterator[Path]:

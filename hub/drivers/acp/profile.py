@@ -1,0 +1,43 @@
+"""What differs between ACP agents. This class is for one that is known from its settings alone."""
+
+from hub.drivers.confinement import shows_clawmini
+from hub.drivers.contract import Failure, Setup, Traits
+from hub.drivers.warm import system_prompt
+from hub.workspace.settings import AgentSettings
+
+_SEARCH_RULE = (
+    "The `.clawmini` folder is closed to your tools. A search of file contents may not start from a folder that "
+    "holds it, so name a subfolder."
+)
+
+
+def briefing(setup: Setup) -> str:
+    return system_prompt(setup, _SEARCH_RULE if setup.tools and shows_clawmini(setup) else "")
+
+
+class Profile:
+    takes_system_prompt = False  # else it is sent ahead of a message, whenever it is new to the session
+    marks_responses = False  # a `usage_update` follows each of the model's responses
+    names_tools = False  # a tool call's first title is the name of the tool
+    mode: str | None = None  # the session mode that holds the agent's limits
+    own_files: tuple[str, ...] = ()  # outside the agent's directory, and read without asking
+
+    def __init__(self, settings: AgentSettings) -> None:
+        self.settings = settings
+        self.program = settings.program[0] if settings.program else ""
+
+    @property
+    def traits(self) -> Traits:
+        return Traits(warm=True, honours=frozenset({"model", "prompt", "max_turns"}), program=self.program)
+
+    @property
+    def login(self) -> str:
+        return f"Run `{self.program}` in a terminal on the hub's machine, and log in."
+
+    def command(self, setup: Setup) -> tuple[list[str], dict[str, str]]:
+        """The arguments and variables to start it with."""
+        return self.settings.program, {}
+
+    def rate_limit(self, *, thought: str = "", log: str = "") -> Failure | None:
+        """A rate limit that the CLI would go on retrying, as told by a thought or by a line on stderr."""
+        return None

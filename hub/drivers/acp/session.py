@@ -1,0 +1,94 @@
+"""Starts or resumes the session on a new connection, and puts it in the right mode and on the right model."""
+
+import json
+import re
+
+from acp import PROTOCOL_VERSION, RequestError
+from acp.connection import Connection
+
+from hub import __version__
+from hub.drivers.acp.profile import Profile
+from hub.drivers.contract import Failure, Next, Setup
+from hub.drivers.lite import SERVER, lite_server
+from hub.drivers.warm import Refused
+from hub.workspace.files import Json
+
+AUTH_REQUIRED, NOT_FOUND = -32000, -32002
+# The last is all that opencode says.
+_UNKNOWN = r'session.{0,60}not found|(invalid|unknown|no( previous| such)?) session|"service": "session"'
+
+
+def error_text(error: RequestError) -> str:
+    return f"{error} {json.dumps(error.data, ensure_ascii=False)}" if error.data else str(error)
+
+
+class AcpSession:
+    def __init__(self, setup: Setup, profile: Profile, connection: Connection, known: str | None) -> None:
+        self._setup, self._profile, self._send, self.id = setup, profile, connection.send_request, known
+
+    async def establish(self, totals: dict[str, float]) -> list[str]:
+        """Returns the models on offer."""
+        client = {"name": "clawmini", "version": __version__}
+        hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}, "clientInfo": client}
+        capabilities = (await self._send("initialize", hello)).get("agentCapabilities") or {}
+        place = {"cwd": str(self._setup.agent.directory), "mcpServers": self._servers()}
+        model = self._setup.agent.settings.model
+        if self.id:
+            state = await self._resume(capabilities, place)
+            if not model and totals.get("chosenModel"):
+                # The session remembers a model that is no longer asked for. Only a new one tells the default.
+                model = _choice(await self._send("session/new", place), "model").get("currentValue")
+        else:
+            state = await self._send("session/new", place)
+            self.id = state["sessionId"]
+        await self._choose(state, "mode", self._profile.mode)
+        await self._choose(state, "model", model)
+        totals["chosenModel"] = float(bool(self._setup.agent.settings.model))
+        return _values(_choice(state, "model").get("options", []))
+
+    def _servers(self) -> list[Json]:
+        if not (server := lite_server(self._setup)):
+            return []
+        return [server | {"name": SERVER, "env": [{"name": k, "value": v} for k, v in server["env"].items()]}]
+
+    async def _resume(self, capabilities: Json, place: Json) -> Json:
+        lost = Refused(Failure(Next.NEW_SESSION, f"`{self._profile.program}` no longer has this session."))
+        quiet = (capabilities.get("sessionCapabilities") or {}).get("resume") is not None  # it replays no history
+        if not quiet and not capabilities.get("loadSession"):
+            raise lost
+        try:
+            return await self._send("session/resume" if quiet else "session/load", place | {"sessionId": self.id}) or {}
+        except RequestError as error:
+            if error.code == NOT_FOUND or re.search(_UNKNOWN, error_text(error), re.I):
+                raise lost from error
+            raise
+
+    async def _choose(self, state: Json, category: str, value: str | None) -> None:
+        choice = _choice(state, category)
+        if not value or value == choice.get("currentValue"):
+            return
+        try:
+            if "id" in choice:
+                change = {"sessionId": self.id, "configId": choice["id"], "value": value}
+                await self._send("session/set_config_option", change)
+            else:
+                await self._send(f"session/set_{category}", {"sessionId": self.id, f"{category}Id": value})
+        except RequestError as error:
+            offered = ", ".join(_values(choice.get("options", []))[:20]) or "no choice"
+            reason = f'`{self._profile.program}` refused the {category} "{value}" ({error}). It offers {offered}.'
+            raise Refused(Failure(Next.GIVE_UP, reason)) from error
+
+
+def _choice(state: Json, category: str) -> Json:
+    """A setting of the session, as a config option. Older agents list their models apart."""
+    for option in state.get("configOptions") or []:
+        if category in (option.get("category"), option.get("id")):
+            return dict(option)
+    if category == "model" and (models := state.get("models")):
+        options = [{"value": model["modelId"]} for model in models["availableModels"]]
+        return {"currentValue": models["currentModelId"], "options": options}
+    return {}
+
+
+def _values(options: list[Json]) -> list[str]:
+    return [option["value"] for group in options for option in group.get("options", [group])]
