@@ -12,7 +12,7 @@ from hub.errors import ClawError
 from hub.server import lock
 from hub.workspace.paths import SOCKET, Workspace
 
-START_LIMIT = 60
+START_LIMIT, STOP_LIMIT = 60, 30
 
 
 class HubGone(ClawError):
@@ -99,3 +99,9 @@ def _lines(connection: socket.socket, before_read: Callable[[socket.socket], Non
 def call(workspace: Workspace, name: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
     """The hub's last answer to a call."""
     return [{}, *stream(workspace, name, body or {})][-1]
+
+
+def stop(workspace: Workspace) -> None:
+    call(workspace, "down")
+    if not lock.is_free(workspace, STOP_LIMIT):
+        raise ClawError("The hub is still stopping. `clawmini logs` may say why.")

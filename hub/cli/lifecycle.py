@@ -2,17 +2,13 @@
 
 import json
 import os
-import shlex
 import sys
 from argparse import ArgumentParser, Namespace
 
 from hub.cli import client
-from hub.cli.terminal import say
-from hub.errors import ClawError, Conflict
-from hub.server import lock
+from hub.cli.terminal import invocation, say
+from hub.errors import Conflict
 from hub.workspace.paths import Workspace, find, locate
-
-STOP_LIMIT = 30
 
 
 def init(parser: ArgumentParser) -> None:
@@ -33,12 +29,8 @@ def _init(args: Namespace) -> None:
 
 
 def _next_steps(workspace: Workspace) -> str:
-    import shutil
-
-    program = "clawmini" if shutil.which("clawmini") else shlex.quote(os.path.abspath(sys.argv[0]))
-    here = "" if locate(None).root == workspace.root else f" --workspace {shlex.quote(str(workspace.root))}"
     steps = {"Talk to it": "chat", "Add a real agent": "agents add me -t claude", "Add a bot": "pair telegram"}
-    return "\n".join(f"  {what + ':':<18}{program}{here} {how}" for what, how in steps.items())
+    return "\n".join(f"  {what + ':':<18}{invocation(workspace)} {how}" for what, how in steps.items())
 
 
 def serve(parser: ArgumentParser) -> None:
@@ -65,7 +57,7 @@ def _create(workspace: Workspace, anyway: bool) -> None:
     from hub.workspace import creation, files
 
     if sys.stdin.isatty() and sys.stderr.isatty() and offer(workspace) and client.is_running(workspace):
-        _stop(workspace)  # set-up's test turn started one in the background
+        client.stop(workspace)  # set-up's test turn started one in the background
     if anyway:
         if not workspace.settings.exists():
             creation.init(workspace)
@@ -93,14 +85,8 @@ def _down(args: Namespace) -> None:
     workspace = find(args.workspace)
     if not client.is_running(workspace):
         return say("The hub is not running.")
-    _stop(workspace)
+    client.stop(workspace)
     return say("The hub has stopped.")
-
-
-def _stop(workspace: Workspace) -> None:
-    client.call(workspace, "down")
-    if not lock.is_free(workspace, STOP_LIMIT):
-        raise ClawError("The hub is still stopping. `clawmini logs` may say why.")
 
 
 def status(parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from hub.chatlog.records import Record, shown
 from hub.cli import client
-from hub.workspace.paths import Workspace
+from hub.workspace.paths import Workspace, locate
 
 
 def variable(text: str) -> tuple[str, str]:
@@ -18,6 +18,17 @@ def variable(text: str) -> tuple[str, str]:
     if not (name and equals):
         raise ArgumentTypeError("write each variable as NAME=VALUE")
     return name, value
+
+
+def invocation(workspace: Workspace) -> str:
+    """What to type, here, to run a command on this workspace."""
+    import shlex
+    import shutil
+
+    program = "clawmini" if shutil.which("clawmini") else os.path.abspath(sys.argv[0])
+    return shlex.join(
+        [program] if locate(None).root == workspace.root else [program, "--workspace", str(workspace.root)]
+    )
 
 
 def write(text: str, to: TextIO) -> None:

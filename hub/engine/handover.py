@@ -34,7 +34,8 @@ def transcript(newest_first: Iterable[PastTurn], budget: int = BUDGET, longest: 
     """As much of the end of a conversation as fits, oldest first."""
     entries: list[str] = []
     for exchange in newest_first:
-        asked = _clipped("\n".join([*(message.text for message in exchange.messages), *exchange.spoken]).strip(), longest)
+        said = [*(message.text for message in exchange.messages), *exchange.spoken]
+        asked = _clipped("\n".join(said).strip(), longest)
         entry = f"User: {asked}\n\nAssistant: {_clipped(exchange.result['content'].strip(), longest)}"
         if (budget := budget - len(entry)) < 0:
             entries.append("[Earlier turns are left out.]")
