@@ -1,0 +1,30 @@
+"""Claude Code, kept warm over its stream-json protocol."""
+
+import os
+
+from hub.drivers.claude.command import ENVIRONMENT, command
+from hub.drivers.claude.conversation import ClaudeConversation
+from hub.drivers.contract import Setup, Traits
+from hub.drivers.wire import Wire
+from hub.workspace.settings import AgentSettings
+
+
+class ClaudeDriver:
+    def traits(self, settings: AgentSettings) -> Traits:
+        program = settings.program or ["claude"]
+        return Traits(
+            warm=True,
+            reports_cost=True,
+            honours=frozenset({"model", "prompt", "max_turns"}),
+            enforces=frozenset({"full", "read-only", "search-only"}),
+            state=(settings.env.get("CLAUDE_CONFIG_DIR") or os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude",),
+            program=program[0],
+            install="npm install -g @anthropic-ai/claude-code",
+            resume=(*program, "--resume"),
+        )
+
+    async def open(self, setup: Setup) -> ClaudeConversation:
+        return ClaudeConversation(setup, await Wire.start(setup, command(setup), ENVIRONMENT))
+
+
+driver = ClaudeDriver()

@@ -1,0 +1,54 @@
+"""The command line that holds Claude Code to an agent's limits."""
+
+import json
+import re
+
+from hub.drivers.confinement import is_sandboxed
+from hub.drivers.contract import Setup
+from hub.drivers.protected import real
+from hub.drivers.warm import has_lite
+
+EDITORS = ("Edit", "Write", "NotebookEdit")
+_SEARCH = ("Glob", "Grep", "AskUserQuestion")
+_TOOLS = {"search-only": _SEARCH, "read-only": (*_SEARCH, "Read", "WebFetch", "WebSearch")}
+# Most of these make it start a turn of its own, whose answer nobody is waiting for. The rest change its limits.
+_UNFIT = (
+    *("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor", "Workflow", "SendMessage", "ListAgents"),
+    *("EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree"),
+)
+ENVIRONMENT = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
+_PROTOCOL = (
+    *("--print", "--input-format=stream-json", "--output-format=stream-json", "--verbose"),
+    *("--include-partial-messages", "--permission-prompt-tool=stdio", "--permission-mode=manual"),
+    "--system-prompt-snapshot=off",  # or a resumed session would keep its first prompt
+)
+
+
+def command(setup: Setup) -> list[str]:
+    settings = setup.agent.settings
+    session_id = setup.session.env.get("SESSION_ID") if setup.session else None
+    options = {"model": settings.model, "max-turns": settings.max_turns, "resume": session_id}
+    argv = [*(settings.program or ["claude"]), *_PROTOCOL]
+    argv += [f"--{name}={value}" for name, value in options.items() if value]
+    if not setup.tools or settings.access != "full":
+        argv += [f"--tools={','.join(_TOOLS[settings.access] if setup.tools else ())}", "--strict-mcp-config"]
+        if has_lite(setup):  # there is no shell to run it in
+            lite = {"command": "clawmini-lite", "args": ["mcp"], "alwaysLoad": True}
+            argv.append(f"--mcp-config={json.dumps({'mcpServers': {'clawmini': lite}})}")
+    elif _home_in_reach(setup):  # naming these two turns them on, for searches that need no approval
+        argv.append("--allowedTools=Grep(./**),Glob(./**)")
+    return [*argv, f"--settings={json.dumps({'permissions': _rules(setup)})}"]
+
+
+def _home_in_reach(setup: Setup) -> bool:
+    """Claude Code runs `grep -r` or `cat .*/*` unasked in its own directory, whatever its file tools are denied."""
+    inside = real(setup.workspace.home).is_relative_to(real(setup.agent.directory))
+    return inside and not is_sandboxed(setup.agent, setup.traits)
+
+
+def _rules(setup: Setup) -> dict[str, list[str]]:
+    """Deny beats ask, and ask beats allow, so no rule in the user's own settings lets an edit past the driver."""
+    home = re.sub(r"[][*?()\\]", r"\\\g<0>", str(setup.workspace.home))
+    hidden = [f"{tool}({path}/**)" for tool in ("Read", "Edit") for path in (f"/{home}", "**/.clawmini")]
+    asked = [*EDITORS, "Bash"] if _home_in_reach(setup) else [*EDITORS]
+    return {"deny": [*hidden, *_UNFIT], "ask": asked, "allow": ["Bash(clawmini-lite:*)", "mcp__clawmini"]}

@@ -1,0 +1,29 @@
+"""Codex, kept warm over its app-server protocol."""
+
+import os
+
+from hub.drivers.codex.conversation import CodexConversation
+from hub.drivers.contract import Setup, Traits
+from hub.drivers.wire import Wire
+from hub.workspace.settings import AgentSettings
+
+
+class CodexDriver:
+    def traits(self, settings: AgentSettings) -> Traits:
+        program = settings.program or ["codex"]
+        return Traits(
+            warm=True,
+            honours=frozenset({"model", "prompt", "max_turns"}),
+            enforces=frozenset({"full", "read-only", "search-only"}),
+            state=(settings.env.get("CODEX_HOME") or os.environ.get("CODEX_HOME") or "~/.codex",),
+            program=program[0],
+            install="npm install -g @openai/codex",
+            resume=(*program, "resume"),
+        )
+
+    async def open(self, setup: Setup) -> CodexConversation:
+        program = setup.agent.settings.program or ["codex"]
+        return CodexConversation(setup, await Wire.start(setup, [*program, "app-server"]))
+
+
+driver = CodexDriver()

@@ -1,0 +1,132 @@
+"""Opens or resumes a Codex thread, starts turns in it, and follows their notifications."""
+
+import zlib
+
+from hub import __version__
+from hub.drivers.codex.requests import respond, steer, text_input
+from hub.drivers.codex.thread import instructions, is_unrestricted, thread_settings
+from hub.drivers.codex.turn import Turn, failure_of
+from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Usage
+from hub.drivers.warm import Refused, WarmConversation, out_of_turns
+from hub.workspace.files import Json
+
+# A command left running goes on printing between turns, when nobody reads.
+_UNWANTED = ("item/commandExecution/outputDelta", "turn/diff/updated", "thread/status/changed")
+_CAPABILITIES = {"experimentalApi": True, "optOutNotificationMethods": _UNWANTED}
+_LOST = ("no rollout found", "invalid session id", "invalid thread id")
+
+
+def _request(method: str, **params: object) -> Json:
+    """One request of a kind is open at a time, so the method serves as its id."""
+    return {"id": method, "method": method, "params": params}
+
+
+class CodexConversation(WarmConversation):
+    async def greet(self) -> None:
+        client = {"name": "clawmini", "version": __version__}
+        await self._call("initialize", clientInfo=client, capabilities=_CAPABILITIES)
+        self.wire.send({"method": "initialized"})
+        self.wire.send(_request("model/list"))  # it may go to the network, so nothing waits for it
+        unwanted: Json = {}
+        if not is_unrestricted(self.setup):  # nothing holds the user's MCP servers to an access level
+            unwanted = (await self._call("config/read", cwd=".")).get("config", {}).get("mcp_servers") or {}
+        settings = thread_settings(self.setup, unwanted)
+        if self.session_id:
+            await self._call("thread/resume", threadId=self.session_id, excludeTurns=True, **settings)
+        else:
+            self.session_id = (await self._call("thread/start", **settings))["thread"]["id"]
+        await self._renew_instructions()
+
+    async def _renew_instructions(self) -> None:
+        """A resumed thread keeps the instructions that it began with, so changed ones are added to its history."""
+        text = instructions(self.setup)
+        checksum = zlib.crc32(text.encode())
+        if self.setup.session and self.totals.get("instructions") != checksum:
+            content = [{"type": "input_text", "text": f"These replace your earlier developer instructions.\n\n{text}"}]
+            item = {"type": "message", "role": "developer", "content": content}
+            await self._call("thread/inject_items", threadId=self.session_id, items=[item])
+        self.totals["instructions"] = checksum
+
+    async def _receive(self) -> Json:
+        message = await self.wire.receive()
+        match message:
+            case {"id": "model/list", "result": {"data": models}}:
+                self.offered = [model["model"] for model in models]
+            case {"method": "thread/tokenUsage/updated", "params": {"threadId": self.session_id, "tokenUsage": usage}}:
+                self.totals |= {key: usage["total"][key] for key in ("inputTokens", "outputTokens")}
+        return message
+
+    async def _call(self, method: str, **params: object) -> Json:
+        self.wire.send(_request(method, **params))
+        while (message := await self._receive()).get("id") != method:
+            pass
+        if "error" in message:
+            raise _refused(message["error"])
+        result: Json = message["result"]
+        return result
+
+    async def converse(self, prompt: Prompt, listener: Listener) -> Result:
+        # With no environment there is nothing for a tool to act on.
+        bare: Json = {} if self.setup.tools else {"environments": []}
+        self.wire.send(_request("turn/start", threadId=self.session_id, input=text_input(prompt.render()), **bare))
+        turn = Turn(listener, dict(self.totals))
+        while True:
+            match message := await self._receive():
+                case {"id": "turn/start", "error": error}:
+                    raise _refused(error)
+                case {"id": request_id, "method": _, "params": params}:
+                    item = turn.items.get(params.get("itemId"), {})
+                    self.wire.answer(request_id, respond(self.setup, listener, message, item))
+                case {"method": "turn/completed", "params": {"turn": {"id": turn.id} as ended}}:
+                    return self._result(turn, ended)
+                case {"method": method, "params": params}:
+                    self._follow(turn, method, params)
+
+    def _follow(self, turn: Turn, method: str, params: Json) -> None:
+        """A sub-agent's thread reports here too. Only its tools are shown."""
+        match method:
+            case "turn/started" if params["threadId"] == self.session_id:
+                turn.id, turn.before = params["turn"]["id"], dict(self.totals)
+                turn.listener.emit(SessionStarted(self.session_id))
+                self.under_way(_request("turn/interrupt", threadId=self.session_id, turnId=turn.id))
+            case "item/started":
+                turn.begin(params["item"])
+            case "serverRequest/resolved":
+                self.wire.withdraw(params["requestId"])
+            case "account/rateLimits/updated":
+                turn.note_limits(params["rateLimits"])
+        if turn.id and params.get("turnId") == turn.id:
+            self._follow_own(turn, method, params)
+
+    def _follow_own(self, turn: Turn, method: str, params: Json) -> None:
+        match method, params:
+            case "item/completed", {"item": {"type": "agentMessage", "delivery": "async"} as item}:
+                turn.asides.append(item["text"])
+                if item.get("questions"):
+                    self.wire.answer(item["id"], steer(turn.listener, params))
+            case "item/started", {"item": {"type": "agentMessage"} as item} if not item.get("delivery"):
+                turn.new_paragraph()
+            case "item/agentMessage/delta", {"delta": delta}:
+                turn.say(delta)
+            case "item/completed", {"item": {"type": "agentMessage", "text": text}}:
+                turn.said = text
+            case "thread/tokenUsage/updated", {"tokenUsage": tokens}:  # once for each request to the model
+                turn.tokens, turn.steps = tokens, turn.steps + 1
+                if turn.steps == self.setup.agent.settings.max_turns and turn.is_working:
+                    turn.cut_short = out_of_turns(self.setup)
+                    self.stop_turn()
+
+    def _result(self, turn: Turn, ended: Json) -> Result:
+        failure = turn.cut_short if ended["status"] == "interrupted" else None
+        if ended["status"] == "failed":
+            failure = failure_of(ended["error"], turn.resets_at)
+        read, written = (int(self.totals.get(k, 0) - turn.before.get(k, 0)) for k in ("inputTokens", "outputTokens"))
+        size, window = turn.tokens.get("last", {}).get("totalTokens"), turn.tokens.get("modelContextWindow")
+        usage = Usage(read, written, None, size, window)
+        return Result(turn.answer, failure, usage, dict(self.totals), self.wire.command, exit_code=int(bool(failure)))
+
+
+def _refused(error: Json) -> Refused:
+    if any(sign in error["message"] for sign in _LOST):
+        return Refused(Failure(Next.NEW_SESSION, "Codex no longer has this session."))
+    return Refused(Failure(Next.RETRY, f"Codex could not start: {error['message']}"))

@@ -1,0 +1,121 @@
+"""Answers Codex when it asks whether it may run a command or apply a patch, or has a question for the user."""
+
+import asyncio
+import contextlib
+import json
+import shlex
+
+from hub.drivers.codex.thread import denies_home
+from hub.drivers.contract import Listener, Permission, Question, Setup
+from hub.drivers.protected import is_ordinary_edit, real
+from hub.drivers.warm import marked, question
+from hub.workspace.files import Json
+
+METHOD_NOT_FOUND = -32601
+
+
+def script(command: str) -> str:
+    """The command as the model wrote it, without the shell that Codex puts around it."""
+    try:
+        match shlex.split(command):
+            case ["/bin/bash" | "/usr/bin/bash" | "/bin/zsh" | "/usr/bin/zsh" | "/bin/sh", "-lc" | "-c", inner]:
+                return inner
+    except ValueError:
+        pass
+    return command
+
+
+def paths(changes: list[Json]) -> list[str]:
+    return [path for change in changes for path in (change["path"], change["kind"].get("move_path")) if path]
+
+
+async def respond(setup: Setup, listener: Listener, request: Json, item: Json) -> Json:
+    """`item` is the one that the request is about, as it was announced."""
+    params = request["params"]
+    result: Json
+    match request["method"]:
+        case "item/commandExecution/requestApproval":
+            result = _decision(await listener.permit(_command(setup, params)))
+        case "item/fileChange/requestApproval":
+            result = _decision(await _may_patch(setup, listener, item.get("changes", [])))
+        case "item/tool/requestUserInput":
+            choices = {asked["id"]: await listener.ask(question(asked)) for asked in params["questions"]}
+            result = {"answers": {key: {"answers": [choice]} for key, choice in choices.items() if choice}}
+        case "item/permissions/requestApproval":
+            detail = _plain(params["permissions"])
+            granted = await listener.permit(Permission("Permissions", detail, detail))
+            result = {"permissions": params["permissions"] if granted else {}, "scope": "turn"}
+        case "mcpServer/elicitation/request":
+            result = await _elicit(listener, params)
+        case _:
+            return {"id": request["id"], "error": {"code": METHOD_NOT_FOUND, "message": "Not supported."}}
+    return {"id": request["id"], "result": result}
+
+
+async def steer(listener: Listener, notice: Json) -> Json:
+    """The newer models ask without waiting, and take the answer as a message in the running turn."""
+    lines = []
+    for asked in notice["item"]["questions"]:
+        options = tuple(asked["options"] or ())
+        choice = await listener.ask(Question(asked["title"], options)) if options else None
+        lines.append(f"{asked['title']}\n{choice or '(Not answered. Ask again in your final message.)'}")
+    turn = {"threadId": notice["threadId"], "expectedTurnId": notice["turnId"]}
+    return {"id": "steer", "method": "turn/steer", "params": turn | {"input": text_input("\n\n".join(lines))}}
+
+
+def text_input(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}]
+
+
+def _decision(allowed: bool) -> Json:
+    return {"decision": "accept" if allowed else "decline"}
+
+
+def _plain(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _command(setup: Setup, params: Json) -> Permission:
+    notes = []
+    if (cwd := params.get("cwd")) and cwd != str(real(setup.agent.directory)):
+        notes.append(f"(in {cwd})")
+    extra = params.get("additionalPermissions") or {}
+    if (extra.get("network") or {}).get("enabled"):
+        notes.append("(with the network)")
+    if writable := (extra.get("fileSystem") or {}).get("write"):
+        notes.append(f"(may write to {', '.join(writable)})")
+    if host := (params.get("networkApprovalContext") or {}).get("host"):
+        notes.append(f"(connects to {host})")
+    detail = "\n".join([script(params.get("command") or params.get("reason") or ""), *notes])
+    return Permission("Shell", detail, detail)
+
+
+async def _may_patch(setup: Setup, listener: Listener, changes: list[Json]) -> bool:
+    targets = [setup.agent.directory / path for path in paths(changes)]
+    if not targets or any(real(path).is_relative_to(real(setup.workspace.home)) for path in targets):
+        return False
+    if not await asyncio.to_thread(all, (is_ordinary_edit(setup.workspace, setup.agent, path) for path in targets)):
+        request = Permission("Edit", "\n\n".join(map(_shown, changes)), "\n".join(paths(changes)))
+        if not await listener.permit(request):
+            return False
+    if denies_home(setup):  # Codex then lets the patch write in each file's folder, but not create that folder
+        for path in targets:
+            with contextlib.suppress(OSError):  # the patch fails, and says why
+                path.parent.mkdir(parents=True, exist_ok=True)
+    return True
+
+
+def _shown(change: Json) -> str:
+    kind = change["kind"]["type"]
+    sign = {"add": "+", "delete": "-"}.get(kind)
+    return f"{kind} {' -> '.join(paths([change]))}\n{marked(sign, change['diff']) if sign else change['diff']}"
+
+
+async def _elicit(listener: Listener, params: Json) -> Json:
+    """This is how Codex asks about another MCP server's tool. A form with fields can't be filled in from a chat."""
+    meta = params.get("_meta") or {}
+    if meta.get("codex_approval_kind") == "mcp_tool_call":
+        detail = f"{params['message']}\n{_plain(meta.get('tool_params', {}))}"
+        if await listener.permit(Permission(params["serverName"], detail, detail)):
+            return {"action": "accept", "content": {}}
+    return {"action": "decline", "content": None}
