@@ -7,7 +7,7 @@ from aiohttp import web
 
 from tests.emulators.model import dialects
 from tests.emulators.model.requests import Request
-from tests.emulators.model.script import Refuse, decide
+from tests.emulators.model.script import Refuse, Say, decide
 
 RESETS_AT = 4_102_444_800  # 2100-01-01, so that a recording never goes stale
 ENDPOINTS = {
@@ -27,6 +27,7 @@ class ModelServer:
         self.requests: list[Request] = []
         self.refusing = {}  # an API's name -> "401", "429" or "quota", whatever the prompt says
         self.resets_at = RESETS_AT
+        self.hurried = False  # from now on [[slow]] is not
 
     async def __aenter__(self):
         app = web.Application(client_max_size=64 << 20)
@@ -52,9 +53,11 @@ class ModelServer:
             return web.json_response({"error": {"message": "Not scripted"}}, status=404)
         body = await http.json()
         request = Request(dialect.__name__, body.get("model") or http.path.rpartition("/")[2].partition(":")[0], body)
-        self.requests.append(request)
         refusal = self.refusing.get(request.api) if any(map(http.headers.get, KEY_HEADERS)) else "401"
         answer = Refuse(refusal) if refusal else decide(request)
+        if self.hurried and isinstance(answer, Say):
+            answer = Say(answer.text)
+        self.requests.append(request)  # only now, so that a test that waits for it can't change its answer
         if isinstance(answer, Refuse):
             return self._refusal(request.api, answer.why)
         whole, events = dialect(answer, request.model)

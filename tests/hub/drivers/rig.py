@@ -81,8 +81,15 @@ class Rig:
         self.workspace.run.mkdir(parents=True)
         self.session = self.conversation = None
         self.api_calls = []  # the bodies that `clawmini-lite` sent
-        names = {"/ROOT": root, "ROOT-NAME": root.name, "/CLIS": INSTALLED, "/REPOSITORY": REPOSITORY}
+        names = {
+            "/ROOT": root,
+            "-ROOT": str(root).replace("/", "-"),
+            "ROOT-NAME": root.name,
+            "/CLIS": INSTALLED,
+            "/REPOSITORY": REPOSITORY,
+        }
         names |= {"/PYTHON": sys.base_prefix, "http://MODEL": model.url}
+        names['"serverName":"HOST"'] = f'"serverName":"{socket.gethostname()}"'
         names = {name: str(value) for name, value in names.items() if value != "/usr"}
         self.launcher = Taping(self.workspace.run / "children", mode, stem, names)
 
@@ -96,8 +103,7 @@ class Rig:
         await web.SockSite(self._api, socket.create_server(("127.0.0.1", 0))).start()
         lite = self.workspace.run / "bin/clawmini-lite"
         lite.parent.mkdir()
-        if self.live and (source := REPOSITORY / "lite/clawmini_lite.py").exists():
-            lite.with_suffix(".py").write_bytes(source.read_bytes())
+        lite.with_suffix(".py").write_bytes((REPOSITORY / "lite/clawmini_lite.py").read_bytes())
         python = os.path.realpath(sys.executable)
         lite.write_text(f'#!/bin/sh\nexec {shlex.join([python, "-I", "-S", f"{lite}.py"])} "$@"\n')
         lite.chmod(0o755)
@@ -133,6 +139,7 @@ class Rig:
         owner = owner or Owner()
         prompt = Prompt(tuple(Part(part, typed=True) if isinstance(part, str) else part for part in parts))
         result = await self.conversation.run(prompt, owner)
+        assert "CLAWMINI_TEST_RECORD" not in result.stderr, result.stderr  # the driver strayed from the recording
         known = self.session.to_json() if self.session else {}
         for event in owner.events:
             if isinstance(event, SessionStarted):
