@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from importlib.resources import files
 from pathlib import Path
 
-from hub.errors import Conflict, StorageError
+from hub.api import Conflict, StorageError
 
 NAME = "clawmini-lite"
 
@@ -33,7 +33,7 @@ def _write(path: Path, data: bytes) -> None:
 
 
 def command(parser: ArgumentParser) -> None:
-    parser.description = "Write the one-file clawmini-lite, for an agent in a container or on another machine."
+    """Write the one-file clawmini-lite, for an agent in a container"""
     where = parser.add_mutually_exclusive_group()
     where.add_argument("path", nargs="?", metavar="PATH", help=f"a file or a folder (default: ./{NAME})")
     where.add_argument("-o", "--out", metavar="PATH", help="the same as PATH")

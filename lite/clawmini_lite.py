@@ -129,11 +129,12 @@ def connect() -> http.client.HTTPConnection:
     return hub
 
 
-def call(hub: http.client.HTTPConnection, command: str, values: Json) -> str:
+def call(hub: http.client.HTTPConnection, command: str, values: Json) -> tuple[str, str]:
+    """The result, and a note about it."""
     headers = {"Authorization": "Bearer " + os.environ["CLAW_API_TOKEN"].strip(), "Content-Type": "application/json"}
     with contextlib.ExitStack() as stack:
         stack.callback(hub.close)
-        body: bytes | Iterator[bytes] = json.dumps(values).encode()
+        body: bytes | Iterator[bytes] = json.dumps(values, ensure_ascii=False).encode(errors="replace")
         if command == "reply":
             files = [(path, stack.enter_context(open_upload(path))) for path in values.get("files", [])]
             boundary = os.urandom(16).hex()
@@ -149,8 +150,8 @@ def call(hub: http.client.HTTPConnection, command: str, values: Json) -> str:
     if response.status >= 400 or (isinstance(answer, dict) and "error" in answer):
         raise Failed(answer["error"])
     if isinstance(answer, dict) and "output" in answer:
-        return str(answer["output"])
-    return json.dumps(answer, indent=2, ensure_ascii=False)
+        return answer["output"], answer.get("note", "")
+    return json.dumps(answer, indent=2, ensure_ascii=False), ""
 
 
 def multipart(boundary: str, text: str, files: list[tuple[str, BinaryIO]]) -> Iterator[bytes]:
@@ -260,7 +261,7 @@ class McpServer:
 
     def run(self, key: object, hub: http.client.HTTPConnection, command: str, values: Json) -> None:
         try:
-            text, failed = call(hub, command, values) or "Done.", False
+            text, failed = "\n\n".join(filter(None, call(hub, command, values))) or "Done.", False
         except Failed as error:
             text, failed = str(error), True
         if self.calls.pop(repr(key), None):
@@ -339,11 +340,12 @@ def main(argv: list[str]) -> int:
         return 0 if asked else 2
     values = read_arguments(command, argv[command.count(" ") + 1 :])
     try:
-        text, stream, code = call(connect(), command, values), sys.stdout, 0
+        (result, note), code = call(connect(), command, values), 0
     except Failed as error:
-        text, stream, code = f"clawmini-lite: {error}", sys.stderr, 1
-    if text:
-        stream.buffer.write(text.encode(errors="replace") + b"\n")
+        result, note, code = "", f"clawmini-lite: {error}", 1
+    for stream, text in ((sys.stdout, result), (sys.stderr, note)):
+        if text:
+            stream.buffer.write(text.rstrip("\n").encode(errors="replace") + b"\n")
     return code
 
 

@@ -1,0 +1,128 @@
+"""Speaking to the owner during a turn, and reading the chat."""
+
+import asyncio
+import itertools
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from aiohttp import BodyPartReader
+from aiohttp.http import HttpProcessingError
+
+from agent_api.calls import Body, Call, Count, Text
+from hub.api import TEXT_LIMIT, File, Invalid, Json, NotFound, OverLimit, is_result, reader, shown, storing
+
+FILE_LIMIT = 50_000_000  # the most that Telegram takes from a bot
+MOST_FILES = 10
+PAGE_LIMIT = 4 * TEXT_LIMIT
+DONE: Json = {"output": ""}
+
+
+class Log(Body):
+    text: Text
+
+
+class Page(Body):
+    limit: Count = 20
+    before: str = ""
+
+
+async def log(call: Call) -> Json:
+    text = (await call.body(Log)).text
+    call.rates.notices.take(call.root)
+    await _tell(call, "log", text)
+    return DONE
+
+
+async def reply(call: Call) -> Json:
+    """The files come as bytes: the hub opens no path that an agent names."""
+    call.rates.notices.take(call.root)
+    paths: list[Path] = []
+    try:
+        text = await _receive(call, paths)
+        if not (text.strip() or paths):
+            raise Invalid("There is nothing to send. Give a text or a file.")
+    except BaseException:
+        for path in paths:
+            shutil.rmtree(path.parent, ignore_errors=True)
+        raise
+    await _tell(call, "reply", text, [call.root.attachment(path) for path in paths])
+    return DONE
+
+
+async def _receive(call: Call, paths: list[Path]) -> str:
+    text, malformed = b"", Invalid('Send multipart/form-data, with a part "text" and parts "file".')
+    if call.request.content_type != "multipart/form-data":
+        raise malformed
+    try:
+        async for part in await call.request.multipart():
+            call.rates.requests.take(call.root)
+            if not isinstance(part, BodyPartReader) or part.name not in ("text", "file"):
+                raise malformed
+            if part.name == "file":
+                if len(paths) == MOST_FILES:
+                    raise OverLimit(f"One reply may have {MOST_FILES} files at most.")
+                paths.append(await call.root.new_file(part.filename or ""))
+                await _store(call, part, paths[-1])
+            while not part.at_eof():
+                if len(text := text + await _chunk(call, part)) > TEXT_LIMIT:
+                    raise OverLimit("A reply's text may be 1 MiB at most. Send it as a file.")
+    except (ValueError, AssertionError, HttpProcessingError):  # aiohttp's ways to say that the body is broken
+        raise malformed from None
+    return text.decode(errors="replace")
+
+
+async def _chunk(call: Call, part: BodyPartReader) -> bytes:
+    call.rates.bytes.take(call.root, len(chunk := await part.read_chunk(1 << 18)))
+    return chunk
+
+
+async def _store(call: Call, part: BodyPartReader, path: Path) -> None:
+    with storing(path), path.open("wb") as file:
+        while not part.at_eof():
+            await asyncio.to_thread(file.write, await _chunk(call, part))
+            if file.tell() > FILE_LIMIT:
+                raise OverLimit(f"{path.name} is larger than 50 MB, so nothing was sent.")
+        file.flush()
+        await asyncio.to_thread(os.fsync, file.fileno())
+
+
+async def _tell(call: Call, source: str, text: str, files: Sequence[File] = ()) -> None:
+    if call.chat is not call.root:
+        await call.chat.notify(text, source=source)
+        text = f"Sub-agent `{call.chat.id}`:\n\n{text}"
+    turn = call.root.turn
+    about = {"agentId": call.run.agent.id} | ({"messageId": turn.id} if turn else {})
+    await call.root.notify(text, source=source, reply_to=turn.reply_to if turn else "", files=files, fields=about)
+
+
+async def history(call: Call) -> list[Json]:
+    page = await call.body(Page)
+    return await asyncio.to_thread(read_page, call.chat.log.path, page.limit, page.before)
+
+
+def read_page(path: Path, limit: int, before: str = "") -> list[Json]:
+    """What was said, without the raw output, commands and paths that the log also holds."""
+    mark = reader.find(path, before) if before else None
+    if before and not mark:
+        raise NotFound(f'There is no message "{before[:100]}" in this chat.')
+    said = filter(None, (_said(stored.record) for stored in reader.backward(path, mark.start if mark else None)))
+    page, size = [], 0
+    for entry in itertools.islice(said, limit):
+        page.append(entry)
+        if (size := size + len(entry["content"])) > PAGE_LIMIT:
+            break
+    return page[::-1]
+
+
+def _said(record: Json) -> Json | None:
+    by_user = record.get("role") == "user"
+    content = str(record.get("content") or "") if by_user else shown(record) or ""
+    files = [file.get("name") for file in record.get("files", ())]
+    if not (content or files):
+        return None
+    role = "user" if by_user else "agent" if is_result(record) and not record.get("source") else "log"
+    entry = {"id": record.get("id"), "timestamp": record.get("timestamp"), "role": role, "content": content}
+    optional = {"source": record.get("source"), "forwardedFrom": record.get("forwardedFrom"), "files": files}
+    return entry | {name: value for name, value in optional.items() if value}

@@ -1,0 +1,48 @@
+"""The whole list of what an agent may ask for, and the one door to it."""
+
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from agent_api import chat_routes as chat
+from agent_api import subagent_routes as subagents
+from agent_api.calls import Call
+from agent_api.rates import Rates
+from agent_api.tokens import Tokens, Unauthorized
+from hub.api import ClawError, Hub, NotFound, explain, redact
+
+ROUTES: dict[str, Callable[[Call], Awaitable[object]]] = {
+    "/log": chat.log,
+    "/reply": chat.reply,
+    "/history": chat.history,
+    "/subagents/spawn": subagents.spawn,
+    "/subagents/send": subagents.send,
+    "/subagents/wait": subagents.wait,
+    "/subagents/list": subagents.listing,
+    "/subagents/tail": subagents.tail,
+    "/subagents/stop": subagents.stop,
+}
+
+
+class Door:
+    """The token is checked before the path or the body is looked at, so no route can forget it."""
+
+    def __init__(self, hub: Hub, tokens: Tokens) -> None:
+        self._hub, self._tokens, self._rates = hub, tokens, Rates()
+
+    async def handle(self, request: web.BaseRequest) -> web.Response:
+        try:
+            return web.json_response(await self._answer(request))
+        except Exception as error:  # noqa: BLE001 - the agent is told of any failure
+            status = error.status if isinstance(error, ClawError) else 500
+            return web.json_response({"error": redact(explain(error))}, status=status)
+
+    async def _answer(self, request: web.BaseRequest) -> object:
+        run = self._tokens.check(request.headers.get("Authorization", ""))
+        if not (own := self._hub.chats.get(run.chat_id)):
+            raise Unauthorized("This token's chat was deleted.")
+        root = self._hub.root_of(own)
+        self._rates.requests.take(root)
+        if request.method != "POST" or request.path not in ROUTES:
+            raise NotFound(f"The routes, all POST, are: {', '.join(ROUTES)}.")
+        return await ROUTES[request.path](Call(self._hub, run, own, root, self._rates, request))

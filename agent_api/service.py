@@ -1,0 +1,85 @@
+"""Serves the agent API, and gives each agent process its token and `clawmini-lite`."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from pathlib import Path
+
+from aiohttp import web
+from pydantic import Field, field_validator
+
+from agent_api import export
+from agent_api.routes import Door
+from agent_api.tokens import Tokens
+from hub.api import ClawError, Hub, Model, Provision, Run, load
+
+INSTRUCTIONS = """\
+The command `clawmini-lite`, or the MCP tools of the same names, reach the hub that runs you and need no approval:
+- `log TEXT` shows a progress note at once. Use it in long tasks.
+- `reply [TEXT] -f FILE` sends a file or an image. It is the only way that your owner gets one.
+- `jobs add NAME --at 10m|--every 2h|--cron EXPR`, with `-r TEXT` for a reminder or `-m TEXT` for a task that you are \
+woken for; `jobs list`; `jobs delete NAME`. Nothing else lets you act later.
+- `memory add TEXT`, `memory search WORDS`: what should outlast this conversation. `history` reads this chat.
+- `subagents spawn TASK [--async]` hands work to another agent.
+`clawmini-lite --help` has every option."""
+
+
+class Address(Model):
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(0, ge=0, le=65535)
+    proxy_host: str | None = Field(None, alias="proxy_host")  # the name by which a container reaches this machine
+
+    def url(self, port: int) -> str:
+        named = self.proxy_host or {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        scheme, _, host = named.rstrip("/").rpartition("://")
+        host = f"[{host}]" if host.count(":") > 1 and "[" not in host else host
+        has_port = ":" in host.rpartition("]")[2]
+        return f"{scheme or 'http'}://{host}" + ("" if has_port else f":{port}")
+
+
+class _Settings(Model):
+    api: Address = Field(default_factory=Address)
+
+    @field_validator("api", mode="before")
+    @classmethod
+    def _true_means_defaults(cls, value: object) -> object:
+        return {} if value is True else value
+
+
+@asynccontextmanager
+async def service(hub: Hub) -> AsyncIterator[None]:
+    address, tokens, folder = load(_Settings, hub.workspace.settings).api, Tokens(), hub.workspace.run / "bin"
+    export.install(folder)
+    # A caller that hangs up cancels its handler, which is how a sub-agent learns that nobody waits any more.
+    server = web.Server(Door(hub, tokens).handle, access_log=None, handler_cancellation=True, auto_decompress=False)
+    runner = web.ServerRunner(server, shutdown_timeout=0.1)
+    await runner.setup()
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(runner.cleanup)
+        try:
+            await web.TCPSite(runner, address.host, address.port).start()
+        except OSError as error:
+            raise ClawError(
+                f'The agent API can\'t listen on {address.host}, port {address.port}: {error.strerror}. Change "api" '
+                "in the settings."
+            ) from error
+        stack.push_async_callback(hub.pool.release)  # warm agents hold an address and a token that end here
+        stack.enter_context(
+            hub.hooks.process.using(partial(_provide, tokens, address.url(runner.addresses[0][1]), folder))
+        )
+        await hub.pool.release()
+        yield
+
+
+@asynccontextmanager
+async def _provide(tokens: Tokens, url: str, folder: Path, run: Run) -> AsyncIterator[Provision]:
+    settings = run.agent.settings
+    env = {
+        "CLAW_API_URL": url,
+        "PATH": f"{folder}{os.pathsep}{settings.env.get('PATH', os.getenv('PATH', os.defpath))}",
+    }
+    if settings.driver != "shell":  # such a CLI runs `clawmini-lite` without asking, and outside its own sandbox
+        env["CLAW_LITE_FILES"] = "" if settings.access == "search-only" else str(run.agent.directory)
+    with tokens.issued(run) as token:
+        yield Provision(env | {"CLAW_API_TOKEN": token}, INSTRUCTIONS)
