@@ -1,0 +1,139 @@
+"""clawmini against ductor, and against a cold run of each CLI, with real CLIs and a model that answers at once.
+
+Run `python -m benchmarks.rivals` as root, after `.ci/install-agent-clis`. Everything but the download of ductor
+happens with loopback as the only network.
+"""
+
+import argparse
+import asyncio
+import itertools
+import signal
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import asynccontextmanager
+from pathlib import Path
+from statistics import median
+
+import psutil
+
+from benchmarks import rivals_products as products
+from tests.emulators.model import ModelServer
+from tests.emulators.telegram import FakeTelegram
+from tests.hub.drivers import clis, isolation
+
+PAUSE = 1.5  # seconds before each DM, the first included: longer than either product's debounce
+TIMEOUT = 120
+WARM, FIRST, START, MEMORY = (
+    "DM to answer, warm session (ms)",
+    "DM to answer, first turn after start (ms)",
+    "start to first poll (ms)",
+    "idle memory, agent not counted (MiB)",
+)
+TARGETS = {WARM: 0.4, FIRST: 1, START: 1 / 3}
+MEMORY_TARGET = 65
+COLD = {  # a CLI's arguments for one turn, and the target for a warm DM against it
+    "claude": ("-p --output-format stream-json --verbose", 0.4),
+    "gemini": ("-o stream-json --skip-trust -m gemini-3.8-flash", 0.1),
+    "opencode": ("run --format json --title chat", 0.1),
+}
+_numbers = itertools.count()
+
+
+@asynccontextmanager
+async def machine(cli):
+    """A new folder to work in, and an environment with a new HOME in which the CLI reaches the scripted model."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        async with ModelServer() as model:
+            (root := Path(folder, "work")).mkdir()
+            yield root, cli.environment(Path(folder, "home"), model.url)
+
+
+async def dm_to_answer(telegram):
+    await asyncio.sleep(PAUSE)
+    answer, sent = f"Answer {next(_numbers)} is here", time.monotonic()
+    telegram.dm(products.OWNER, f"[[say: {answer}]]")
+    event = await telegram.wait_for(lambda e: e.kind in ("send", "edit") and e.text.startswith(answer), TIMEOUT)
+    return (event.at - sent) * 1000
+
+
+async def one_life(command, root, env, telegram, turns, figures):
+    log = root.parent / "output.txt"
+    telegram.ready.clear()
+    with log.open("w") as output:
+        started = time.monotonic()
+        process = await asyncio.create_subprocess_exec(
+            *command, cwd=root, env=env, stdin=asyncio.subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    try:
+        await asyncio.wait_for(telegram.ready.wait(), TIMEOUT)
+        figures[START].append((time.monotonic() - started) * 1000)
+        figures[FIRST].append(await dm_to_answer(telegram))
+        figures[WARM] += [await dm_to_answer(telegram) for _ in range(turns)]
+        await asyncio.sleep(PAUSE)
+        figures[MEMORY].append(psutil.Process(process.pid).memory_info().rss / 2**20)
+    except TimeoutError as error:
+        raise SystemExit(f"No answer: {error}\nIts output ended:\n{log.read_text()[-3000:]}") from error
+    finally:
+        if process.returncode is None:
+            process.send_signal(signal.SIGINT)
+        await process.wait()
+
+
+async def measure(set_up, cli, starts, turns):
+    figures = defaultdict(list)
+    async with machine(cli) as (root, env), FakeTelegram() as telegram:
+        command = set_up(root, env, telegram, cli)
+        await one_life(command, root, env, telegram, 0, defaultdict(list))  # fills caches, and makes the session
+        for _ in range(starts):
+            await one_life(command, root, env, telegram, turns, figures)
+    return {name: median(values) for name, values in figures.items() if values}
+
+
+async def cold_run(cli, runs):
+    times, pipe = [], asyncio.subprocess.PIPE
+    async with machine(cli) as (root, env):
+        for _ in range(runs + 1):
+            started = time.monotonic()
+            process = await asyncio.create_subprocess_exec(
+                cli.name, *COLD[cli.name][0].split(), cwd=root, env=env, stdin=pipe, stdout=pipe, stderr=pipe
+            )
+            output, errors = await process.communicate(b"MSG-cold")
+            if b"seen=MSG-cold" not in output:
+                raise SystemExit(f"{cli.name} did not answer:\n{errors.decode()[-3000:]}")
+            times.append((time.monotonic() - started) * 1000)
+    return median(times[1:])
+
+
+def report(name, ours, theirs, target, met):
+    verdict = "met" if met else "MISSED"
+    print(f"{name:44} {ours:9.1f} {theirs:9.1f} {ours / theirs:6.2f}x  {target:>10}  {verdict}", flush=True)
+
+
+async def compare(starts, turns):
+    known = {cli.name: cli for cli in clis.known()}
+    ours = await measure(products.clawmini, known["claude"], starts, turns)
+    theirs = await measure(products.ductor, known["claude"], starts, turns)
+    print(f"{'Medians':44} {'clawmini':>9} {'ductor':>9}")
+    for name, target in TARGETS.items():
+        report(name, ours[name], theirs[name], f"<= {target:.2f}x", ours[name] <= target * theirs[name])
+    report(MEMORY, ours[MEMORY], theirs[MEMORY], f"<= {MEMORY_TARGET} MiB", ours[MEMORY] <= MEMORY_TARGET)
+    print(f"\n{'':44} {'warm DM':>9} {'cold run':>9}")
+    for name, (_, target) in COLD.items():
+        warm = (ours if name == "claude" else await measure(products.clawmini, known[name], 1, turns))[WARM]
+        cold = await cold_run(known[name], turns)
+        report(f"{name} (ms)", warm, cold, f"<= {target:.2f}x", warm <= target * cold)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--starts", type=int, default=3, help="of each product (default: %(default)s)")
+    parser.add_argument("--turns", type=int, default=5, help="warm ones, after each start (default: %(default)s)")
+    args = parser.parse_args()
+    products.install_ductor()
+    with isolation.loopback_only():
+        asyncio.run(compare(args.starts, args.turns))
+
+
+if __name__ == "__main__":
+    main()
