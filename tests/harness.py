@@ -105,7 +105,8 @@ class Hub:
         assert self.process.wait(PATIENCE) == 0, self.log
 
     def call(self, name, **body):
-        assert client.is_running(self.workspace), f"the hub is not running\n{self.log}"
+        running = self.process and self.process.poll() is None
+        assert running or client.is_running(self.workspace), f"the hub is not running\n{self.log}"
         return client.call(self.workspace, name, body)
 
     def send(self, text, **options):

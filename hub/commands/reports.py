@@ -1,5 +1,6 @@
 """What the hub says about itself."""
 
+import asyncio
 import os
 import time
 from collections.abc import Awaitable, Callable, Iterable
@@ -27,6 +28,7 @@ def overview(hub: Hub) -> Json:
         "running": True,
         "version": __version__,
         "pid": os.getpid(),
+        "tasks": len(asyncio.all_tasks()),
         "workspace": str(hub.workspace.root),
         "connections": [{"name": h.name, "lastSuccess": h.last_success, "problem": h.problem} for h in health],
         "runs": [
