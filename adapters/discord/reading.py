@@ -1,0 +1,92 @@
+"""Turns a Discord message or interaction into what its sender meant."""
+
+import re
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any, cast
+
+import discord
+
+from adapters.core.messages import DM, Attachment, Received
+from adapters.discord.client import INTENT_SWITCH
+
+WRITTEN = (discord.MessageType.default, discord.MessageType.reply)  # the others are news, such as of a pin
+HIDDEN = f"a message that Discord hides from the bot (mention the bot, or {INTENT_SWITCH} and restart clawmini)"
+FRESH_EDIT = timedelta(hours=1)
+Content = discord.Message | discord.MessageSnapshot
+
+
+def read_message(message: discord.Message, bot_id: int) -> Received | None:
+    if message.author.bot or message.type not in WRITTEN:
+        return None
+    forwarded = next(iter(message.message_snapshots), None)
+    content: Content = forwarded or message
+    received = Received(
+        id=str(message.id),
+        user_id=str(message.author.id),
+        text=_text(forwarded) if forwarded else re.sub(rf"^<@!?{bot_id}>\s*", "", message.content),
+        sent_at=message.created_at,
+        quoted=_quoted(message),
+        forwarded_from="someone" if forwarded else "",  # Discord doesn't say who
+        attachments=tuple(_attachment(message, file, content.flags.voice) for file in content.attachments),
+        unsupported="a sticker" if content.stickers else "a poll" if message.poll else "",
+    )
+    received = _placed(received, message.channel)
+    if received.text or received.attachments or received.unsupported:
+        return received
+    if message.content:  # nothing but the bot's name
+        return replace(received, text="/help")
+    return replace(received, unsupported="that kind of message" if received.private else HIDDEN)
+
+
+def read_edit(message: discord.Message, bot_id: int) -> Received | None:
+    """None for an update that is no edit: a link's preview, or a pin of a message that was edited long ago."""
+    if not message.edited_at or discord.utils.utcnow() - message.edited_at > FRESH_EDIT:
+        return None
+    if not (received := read_message(message, bot_id)) or not message.content:
+        return None
+    return replace(received, kind="edit", revision=f"{message.edited_at.timestamp():.3f}", sent_at=message.edited_at)
+
+
+def read_interaction(interaction: discord.Interaction) -> Received | None:
+    data = cast(dict[str, Any], interaction.data)
+    if interaction.type is discord.InteractionType.component:
+        text = data["custom_id"]
+    elif interaction.type is discord.InteractionType.application_command:
+        text = " ".join([f"/{data['name']}", *(str(option["value"]) for option in data.get("options", ()))])
+    else:
+        return None
+    action = Received(str(interaction.id), str(interaction.user.id), text, interaction.created_at, kind="action")
+    return _placed(action, interaction.channel) if interaction.channel else None
+
+
+def _placed(received: Received, channel: discord.abc.Snowflake) -> Received:
+    """A conversation other than the DM is the id of its channel or thread."""
+    if isinstance(channel, discord.DMChannel):
+        return replace(received, conversation=DM)
+    return replace(received, conversation=str(channel.id), private=False, title=getattr(channel, "name", None) or "")
+
+
+def _text(content: Content) -> str:
+    """With its embeds, in which bots write much of what people forward or reply to."""
+    parts: list[str | None] = [content.content]
+    for embed in content.embeds:
+        if embed.type == "rich":  # any other is the preview of a link in the text
+            parts += [embed.title, embed.description, *(f"{field.name}: {field.value}" for field in embed.fields)]
+    return "\n".join(filter(None, parts))
+
+
+def _quoted(message: discord.Message) -> str:
+    original = message.reference and message.reference.resolved
+    if not isinstance(original, discord.Message):
+        return ""
+    content: Content = next(iter(original.message_snapshots), original)
+    return " ".join([*(f"[{file.filename}]" for file in content.attachments), _text(content)]).strip()
+
+
+def _attachment(message: discord.Message, file: discord.Attachment, voice: bool) -> Attachment:
+    """Its address expires, so the reference names the message, which gives a fresh one."""
+    mime = (file.content_type or "").partition(";")[0]
+    if not mime and file.filename == "message.txt":  # what the app makes of a long paste
+        mime = "text/plain"
+    return Attachment(f"{message.channel.id}/{message.id}/{file.id}", file.filename, mime, file.size, voice)

@@ -1,0 +1,31 @@
+"""Discord resets the token of a bot that starts 1,000 gateway sessions in a day. No loop of faults may get there."""
+
+import time
+
+from adapters.core.errors import TryAgain
+from adapters.core.platform import Inbox
+
+BURST = 400
+REFILL_SECONDS = 150  # 576 more in a day
+POSITION = "sessionsPaidAt"
+
+
+class SessionBudget:
+    """A leaky bucket, held as the time when it will be empty: on disk for crash loops, in memory for a full disk."""
+
+    def __init__(self) -> None:
+        self._empty_at = 0.0
+
+    def require(self, inbox: Inbox) -> None:
+        if self._debt(inbox) > BURST * REFILL_SECONDS:
+            reason = "Connected to Discord too often today: slowing down, so that Discord doesn't reset the token"
+            wait = min(self._debt(inbox) - BURST * REFILL_SECONDS, REFILL_SECONDS)
+            self._empty_at = time.time() + BURST * REFILL_SECONDS + wait  # in case the clock was set back
+            raise TryAgain(reason, after=wait)
+
+    async def spend(self, inbox: Inbox) -> None:
+        self._empty_at = time.time() + self._debt(inbox) + REFILL_SECONDS
+        await inbox.advance(POSITION, f"{self._empty_at:.0f}")
+
+    def _debt(self, inbox: Inbox) -> float:
+        return max(0, (self._empty_at or float(inbox.position(POSITION) or 0)) - time.time())

@@ -1,0 +1,78 @@
+"""Pairing on Telegram: whoever sends the bot a one-time code becomes its owner."""
+
+import asyncio
+import secrets
+from contextlib import suppress
+
+from telegram import Bot, Update, User
+
+from adapters.core.config import AdapterConfig
+from adapters.core.errors import TryAgain
+from adapters.pairing_steps import WAIT_SECONDS, Pairing, check_owner, run, say, show_link, welcome
+from adapters.telegram.client import open_bot, translated
+from adapters.telegram.platform import POLL_SECONDS, Telegram
+from adapters.telegram.reading import UPDATE_KINDS
+from adapters.telegram.service import TelegramConfig
+from hub.api import ClawError, Workspace
+
+WHERE = "In Telegram, send /newbot to @BotFather (https://t.me/BotFather). It answers with a token."
+
+
+def pair(
+    workspace: Workspace, token: str | None = None, yes: bool = False, owner: str | None = None, chat: str | None = None
+) -> str:
+    owner = owner and check_owner(owner)
+    pairing = Pairing(workspace, "telegram", TelegramConfig, chat)
+    bot = pairing.log_in(token, WHERE, _identify)
+    say(f"The token belongs to @{bot.username}.")
+    # Polling for a code would confirm, and so lose, the owner's messages that wait for the hub.
+    if not owner and pairing.old_owner and pairing.old_token.startswith(f"{bot.id}:"):
+        say(f'Its owner stays user {pairing.old_owner}. To choose another, remove "authorizedUserId" from config.json.')
+        owner = pairing.old_owner
+    if not owner:
+        code = secrets.token_hex(8)
+        link = f"https://t.me/{bot.username}?start={code}"
+        show_link(f"Open this link and press Start, or send the bot {code}. Whoever does becomes its owner.", link)
+        user = run(_sender_of(code, pairing.config))
+        say(f"The owner is {user.full_name!r} (user {user.id}).")
+        owner = str(user.id)
+    chat = pairing.save(owner)
+    welcome(Telegram(pairing.config))
+    return chat
+
+
+async def _identify(config: AdapterConfig) -> User:
+    async with open_bot(config) as bot:
+        return bot.bot
+
+
+async def _sender_of(code: str, config: AdapterConfig) -> User:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(WAIT_SECONDS), open_bot(config) as bot:
+            offset = None
+            while True:
+                for update in await _poll(bot, offset, POLL_SECONDS):
+                    offset = update.update_id + 1
+                    if user := _who_sent(code, update):
+                        await _poll(bot, offset, 0)  # confirms it, so that the code never reaches an agent
+                        return user
+    raise ClawError(f"Nobody sent the code within {WAIT_SECONDS // 60} minutes. Run `clawmini pair telegram` again.")
+
+
+async def _poll(bot: Bot, offset: int | None, seconds: int) -> tuple[Update, ...]:
+    told = ""
+    while True:
+        try:
+            with translated(bot.token):
+                return await bot.get_updates(offset, timeout=seconds, allowed_updates=UPDATE_KINDS)
+        except TryAgain as fault:
+            if told != str(fault):
+                say(f"{(told := str(fault))}. Still trying.")
+            await asyncio.sleep(fault.after or 2)
+
+
+def _who_sent(code: str, update: Update) -> User | None:
+    message = update.message
+    if not message or message.chat.type != message.chat.PRIVATE:
+        return None
+    return message.from_user if code in (message.text or "").lower() else None
