@@ -24,11 +24,11 @@ class Intake:
             if is_open:
                 self._strangers.turned_away(received.user_id)
             return False
-        return is_open or received.kind == "action" or _is_switch(received)
+        return is_open or _is_press(received) or _is_switch(received)
 
     async def store(self, received: Received) -> bool:
         """True if it was news to the hub. After a StorageError, it can be called again."""
-        if received.kind == "action" and not received.text.startswith("/"):
+        if _is_press(received):
             return await self._press(received)
         chat = await self._chat_for(received)
         try:
@@ -37,11 +37,7 @@ class Intake:
             if received.unsupported:
                 text = f"The agent can't be given {received.unsupported}. Send text, a photo, a file or a voice note."
                 await self._tell(chat, received, text)
-            if not (
-                received.private or _is_switch(received) or self._link.conversations.chat_of(received.conversation)
-            ):
-                await self._tell(chat, received, "This conversation has no chat yet. `/chat` gives it one.")
-            elif received.text or received.attachments:
+            if received.text or received.attachments:
                 return await self._submit(chat, received)
         except OverLimit as refusal:
             await self._tell(chat, received, str(refusal))
@@ -71,9 +67,13 @@ class Intake:
             stored = await self._hub.submit(chat.id, incoming)
             self._downloads.begin(chat, incoming)
         # What follows a switch belongs to the new chat, so nothing more is taken in until the switch is made.
-        while _is_switch(received) and any(message.key == key for message in chat.inbox.pending.values()):
+        while _is_switch(received) and self._is_command_due(chat, key):
             await chat.changed.wait()
         return stored is not None
+
+    def _is_command_due(self, chat: Chat, key: str) -> bool:
+        due = (message for message in chat.inbox.pending.values() if message.key == key)
+        return not chat.log.closed and any(map(self._hub.commands.immediate, due))
 
     async def _incoming(self, chat: Chat, received: Received) -> Incoming:
         hold_ms, more = await self._hold(received)
@@ -132,3 +132,7 @@ class Intake:
 
 def _is_switch(received: Received) -> bool:
     return not received.forwarded_from and split_command(received.text)[0] == chat_command.NAME
+
+
+def _is_press(received: Received) -> bool:
+    return received.kind == "action" and not received.text.startswith("/")

@@ -23,9 +23,10 @@ NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx
 @asynccontextmanager
 async def open_bot(config: AdapterConfig) -> AsyncIterator[Bot]:
     """Log in. The bot's own name and id are then in `bot.bot`."""
-    # The token is part of every URL, which these log at INFO and DEBUG.
+    # The token is part of every URL, which these log. What goes wrong in them is raised, and reported from there.
     for name in ("httpx", "httpcore", "telegram"):
-        logging.getLogger(name).setLevel(logging.WARNING)
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'")  # see `Telegram._poll`
     warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)  # both of its types are handled
     token = config.bot_token.get_secret_value()
     bot = await asyncio.to_thread(_build, config, token)  # loads the certificate store
@@ -40,18 +41,18 @@ async def open_bot(config: AdapterConfig) -> AsyncIterator[Bot]:
 def _build(config: AdapterConfig, token: str) -> Bot:
     root, shared = (config.api_base_url or PUBLIC_API).rstrip("/"), {"verify": httpx.create_ssl_context()}
 
-    def pool(read_timeout: float) -> HTTPXRequest:
+    def pool() -> HTTPXRequest:
         return HTTPXRequest(
             proxy=config.proxy,
-            read_timeout=read_timeout,
+            read_timeout=30,
             write_timeout=30,
             connect_timeout=15,
             media_write_timeout=300,
             httpx_kwargs=shared,
         )
 
-    # Polls have their own pool, so a held one starves no send. Their read timeout is on top of the poll's time.
-    return Bot(token, f"{root}/bot", f"{root}/file/bot", request=pool(30), get_updates_request=pool(10))
+    # Polls have their own pool, so a held one starves no send.
+    return Bot(token, f"{root}/bot", f"{root}/file/bot", request=pool(), get_updates_request=pool())
 
 
 @contextmanager
@@ -65,7 +66,7 @@ def translated(token: str) -> Iterator[None]:
 
 def _next_step(caught: error.TelegramError, text: str) -> PlatformError:
     match caught:
-        case error.InvalidToken():
+        case error.InvalidToken() | error.EndPointNotFound():
             return Misconfigured(BAD_TOKEN)
         case error.RetryAfter(retry_after=wait):
             seconds = wait.total_seconds() if isinstance(wait, timedelta) else wait

@@ -8,7 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters, Update, error
+from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters, error
 
 from adapters.core.config import AdapterConfig
 from adapters.core.errors import PlatformError, TryAgain
@@ -18,9 +18,10 @@ from adapters.markdown import Piece
 from adapters.markdown.telegram import TELEGRAM
 from adapters.telegram.client import open_bot, translated
 from adapters.telegram.reading import UPDATE_KINDS, read
+from hub.api import Json
 
 POLL_SECONDS = 20
-BATCH = 100
+POLL_GRACE = 10  # a poll that takes this much longer has stalled
 
 
 class Telegram:
@@ -52,27 +53,29 @@ class Telegram:
             for update in updates:
                 await self._pass_on(update, inbox, catching_up)
             # Ids can start again lower, so an offset is used once and never kept.
-            offset = updates[-1].update_id + 1 if updates else None
+            offset = updates[-1]["update_id"] + 1 if updates else None
             catching_up = catching_up and bool(updates)
             if not catching_up:
                 await inbox.alive()
 
-    async def _poll(self, offset: int | None, seconds: int) -> Sequence[Update]:
+    async def _poll(self, offset: int | None, seconds: int) -> list[Json]:
+        """Not `get_updates`, which fails as a whole, and so for good, on one update that it cannot parse."""
+        request = {"offset": offset, "timeout": seconds, "allowed_updates": UPDATE_KINDS}
         try:
             with self._errors():
-                return await self._bot.get_updates(offset, BATCH, seconds, UPDATE_KINDS)
+                return list(await self._bot.do_api_request("getUpdates", request, read_timeout=seconds + POLL_GRACE))
         except TryAgain as fault:
             raise TryAgain(str(fault), after=fault.after, still_connected=True) from None
 
-    async def _pass_on(self, update: Update, inbox: Inbox, catching_up: bool) -> None:
-        received = read(update, self._bot.username)
+    async def _pass_on(self, update: Json, inbox: Inbox, catching_up: bool) -> None:
+        received = read(update, self._bot)
         # Dates are cut to whole seconds. Once the hub is known to be up, a message gets the benefit of that doubt.
         history_ends = inbox.since - timedelta(seconds=0 if inbox.first_start else 1)
         if not received or (catching_up and received.sent_at < history_ends):
             return
-        if await inbox.accept(received) and update.callback_query:
+        if await inbox.accept(received) and (press := update.get("callback_query")):
             with suppress(PlatformError), self._errors():  # it only stops the button's spinner
-                await update.callback_query.answer(read_timeout=2, connect_timeout=2)
+                await self._bot.answer_callback_query(press["id"], read_timeout=2, connect_timeout=2)
 
     async def send(self, conversation: str, message: Outgoing) -> str:
         options: dict[str, Any] = self._address(conversation) | {

@@ -1,6 +1,7 @@
 """Turns a Telegram update into what its sender meant."""
 
 import re
+import zlib
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -8,36 +9,53 @@ import telegram
 from telegram import Message, MessageEntity, Update
 
 from adapters.core.messages import DM, Attachment, Received
+from hub.api import Json
 
 UPDATE_KINDS = ("message", "edited_message", "callback_query")
 FILE_NAMES = {"document": "file", "audio": "audio.mp3", "video": "video.mp4", "video_note": "video.mp4"}
 UNSUPPORTED = {"sticker": "a sticker", "poll": "a poll", "dice": "a dice", "story": "a story", "game": "a game"}
 UNSUPPORTED |= {"checklist": "a checklist", "paid_media": "paid media", "invoice": "an invoice"}
+ENVELOPE = ("message_id", "date", "chat", "from", "message_thread_id", "is_topic_message")
 
 
-def read(update: Update, bot_name: str) -> Received | None:
+def read(data: Json, bot: telegram.Bot) -> Received | None:
     """None for what nobody said, such as the news that a message was pinned."""
+    try:
+        return _read(Update.de_json(data, bot), bot.username)
+    except (TypeError, KeyError, ValueError, AttributeError):  # the service is newer than the library
+        if not (message := data.get("message")):
+            return None
+        envelope = {field: message[field] for field in ENVELOPE if field in message} | {"unreadable": True}
+        return _read(Update(data["update_id"], Message.de_json(envelope, bot)), bot.username)
+
+
+def _read(update: Update, bot_name: str) -> Received | None:
     if (press := update.callback_query) and press.message and press.data:
         action = Received(f"press-{press.id}", str(press.from_user.id), press.data, datetime.now(UTC), kind="action")
         return _placed(action, press.message)
     message = update.message or update.edited_message
     if not message or not message.from_user:
         return None
+    # What an inline bot wrote is sent by the owner, but not typed by them.
+    author = f"@{message.via_bot.username}" if message.via_bot else _author(message.forward_origin)
     received = Received(
         id=str(message.message_id),
         user_id=str(message.from_user.id),
-        text=_text(message) if message.forward_origin else _command(_text(message), bot_name),
+        text=_text(message) if author else _command(_text(message), bot_name),
         sent_at=message.date,
         quoted=_quoted(message),
-        forwarded_from=_author(message.forward_origin),
+        forwarded_from=author,
         attachments=_attachments(message),
         album=bool(message.media_group_id),
         unsupported=next((words for field, words in UNSUPPORTED.items() if getattr(message, field, None)), ""),
     )
     if update.edited_message:
-        if not (message.edit_date and (message.text or message.caption)):
+        if author or not (message.edit_date and (message.text or message.caption)):
             return None  # a live location moved, or a reaction changed
-        received = replace(received, kind="edit", revision=str(update.update_id), sent_at=message.edit_date)
+        revision = f"{message.edit_date.timestamp():.0f}-{zlib.crc32(received.text.encode())}"
+        received = replace(received, kind="edit", revision=revision, sent_at=message.edit_date)
+    if (author or message.api_kwargs) and not (received.text or received.attachments or received.unsupported):
+        received = replace(received, unsupported="this kind of message")
     return _placed(received, message) if received.text or received.attachments or received.unsupported else None
 
 

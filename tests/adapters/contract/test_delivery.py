@@ -66,10 +66,10 @@ async def test_a_refused_piece_is_tried_plain_then_set_aside_and_the_rest_flow(b
     await bot.heard("refused once")
     bot.app.pass_next()
     bot.app.fail_next(2, status=400)
-    await bot.call("notify", text=paragraphs(9, 1500))
+    await bot.call("notify", text=paragraphs(6, 1500))
     await bot.heard("could not be sent")
     arrived = parts(bot.texts)
-    assert (arrived[0], arrived[-1]) == ("part0", "part8") and len(set(arrived)) == len(arrived) < 9
+    assert (arrived[0], arrived[-1]) == ("part0", "part5") and len(set(arrived)) == len(arrived) < 6
 
     await bot.quiet()
     before = bot.texts

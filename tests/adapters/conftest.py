@@ -1,0 +1,13 @@
+import pytest
+
+from tests.adapters.rig import Bot
+from tests.emulators.telegram import FakeTelegram
+
+
+@pytest.fixture
+async def telegram(hub):
+    """A hub with a Telegram bot, not started yet."""
+    async with FakeTelegram() as app:
+        yield Bot(hub, app)
+        hub.close()
+    assert app.token not in hub.log

@@ -1,0 +1,91 @@
+"""The adapter's files, as the original clawmini, a person or a full disk leaves them."""
+
+import asyncio
+import json
+import resource
+import sys
+
+import psutil
+import pytest
+
+from tests.adapters.rig import REPEAT
+from tests.emulators.events import until
+
+
+def write_original_log(hub):
+    records = []
+    for number in range(3):
+        answer = {"content": f"answer {number}\n", "stdout": "", "stderr": "", "command": "echo", "exitCode": 0}
+        records += [{"id": f"q{number}", "role": "user", "content": f"question {number}"}]
+        records += [{"id": f"a{number}", "messageId": f"q{number}", "role": "log"} | answer]
+    hub.write("chats/default/chat.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+
+
+@pytest.mark.parametrize(("last", "sent"), [("a0", ["answer 1", "answer 2"]), ("not in the log", [])])
+async def test_the_originals_state_resumes_after_its_record(telegram, last, sent):
+    write_original_log(telegram.hub)
+    telegram.hub.write(telegram.state, {"lastSyncedMessageId": last, "theirs": 1})
+    await telegram.start()
+    await telegram.quiet()
+    await telegram.stop()
+
+    assert telegram.texts == sent and not telegram.runs
+    state = telegram.hub.read(telegram.state)
+    assert (state["lastSyncedMessageId"], state["theirs"]) == (telegram.hub.records()[-1]["id"], 1)
+
+
+async def test_a_broken_state_is_reported_and_never_overwritten(telegram):
+    telegram.hub.write(telegram.state, '{"cursors": ')
+    await telegram.start(connected=False)
+    assert "state.json, line 1" in await telegram.problem(of="telegram")
+    assert (telegram.hub.home / telegram.state).read_text() == '{"cursors": '
+
+    (telegram.hub.home / telegram.state).unlink()
+    await until(telegram.app.ready.is_set)
+    await telegram.ask("mended")
+
+
+async def test_a_chat_that_is_deleted_begins_anew(telegram):
+    await telegram.start()
+    await telegram.ask("a long first message " * 20 + "!")
+    old_button = await telegram.ask("/chat other", "Created") and await telegram.ask("/chat", "(this one)")
+    await asyncio.to_thread(telegram.hub.cli, "chats", "delete", "other")
+    await telegram.ask("again")
+    telegram.press(old_button, "default")
+
+    await telegram.heard("out of date")
+    assert telegram.count("got again") == 1 and telegram.hub.records("other", content="again")
+
+
+async def test_an_edit_of_chat_id_outranks_an_earlier_switch(telegram):
+    await telegram.start()
+    await telegram.ask("/chat work", "Created")
+    telegram.app.ready.clear()
+    telegram.configure(chatId="edited")
+    await until(lambda: telegram.hub.read(telegram.state)["conversations"] == {"dm": "edited"})
+    await telegram.ask("where am I")
+
+    assert telegram.hub.records("edited", content="where am I")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process's files")
+async def test_a_full_disk_acknowledges_nothing_and_loses_nothing(telegram):
+    app = telegram.app
+    await telegram.start()
+    app.offline = True
+    for text in ("stored one", "stored two"):
+        await telegram.call("notify", text=text)
+    process = psutil.Process(telegram.hub.process.pid)
+    process.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    app.offline = False
+    await telegram.heard("stored one")
+    telegram.dm("no room for this")
+    await telegram.problem(of="disk")
+    await asyncio.sleep(0.5)  # time for what must not happen
+    assert len(app.pending) == 1 and not app.of_kind("reaction") and len(telegram.texts) == 1
+
+    process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    await telegram.quiet()
+    texts = [text.removeprefix(f"{REPEAT}\n") for text in telegram.texts]
+    assert texts == ["stored one", "stored two", "got no room for this"]
+    assert not await telegram.problems()

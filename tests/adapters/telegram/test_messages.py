@@ -1,0 +1,88 @@
+"""What only Telegram's apps send."""
+
+import asyncio
+from pathlib import Path
+
+from tests.adapters.rig import OWNER
+from tests.emulators.events import until
+
+
+async def test_an_album_across_two_polls_with_slow_downloads_is_one_turn(telegram):
+    app = telegram.app
+    await telegram.start()
+    app.downloads_held = True
+    for number in range(4):
+        app.photo(OWNER, b"photo %d" % number, text="which is best?" if number == 1 else "", album="7")
+        if number == 1:
+            await until(lambda: not app.pending)
+    await until(lambda: not app.pending)
+    app.downloads_held = False
+    await telegram.heard("got which is best?")
+
+    paths = [Path(line.removeprefix("Attached file: ")) for line in telegram.runs if line.startswith("Attached")]
+    assert [path.read_bytes() for path in paths] == [b"photo %d" % number for number in range(4)]
+    assert len(telegram.hub.records(outcome="answered")) == 1
+
+
+async def test_a_file_past_the_limit_is_reported_and_its_caption_kept(telegram):
+    await telegram.start()
+    telegram.app.document(OWNER, "big.zip", bytes((20 << 20) + 1), text="unpack this")
+    telegram.app.document(OWNER, "bare.zip", bytes((20 << 20) + 1))
+    telegram.app.document(OWNER, "fits.zip", bytes(20 << 20))
+    await telegram.quiet()
+
+    assert telegram.count("20 MB") == 2
+    assert telegram.runs[:3] == ["unpack this", "", "[The attached big.zip did not arrive.]"]
+    (only,) = telegram.runs[3:]
+    assert Path(only.removeprefix("Attached file: ")).stat().st_size == 20 << 20
+
+
+async def test_what_the_app_adds_or_takes_out_is_undone(telegram):
+    await telegram.start()
+    link = {"type": "text_link", "offset": 7, "length": 4, "url": "https://example.com/a"}
+    telegram.dm("🚀 see this and ls", entities=[link, {"type": "code", "offset": 16, "length": 2}])
+    telegram.app.dm(OWNER, location={"latitude": 48.1, "longitude": 11.5})
+    await telegram.ask("/status@fake_hub_bot", "Waiting")
+    await telegram.ask("/start", "Anything else goes to the agent")
+    await telegram.quiet()
+
+    assert telegram.runs == ["🚀 see [this](https://example.com/a) and `ls`", "[Location] 48.1, 11.5"]
+
+
+async def test_what_an_inline_bot_wrote_is_no_command(telegram):
+    await telegram.start()
+    telegram.dm("/chat elsewhere", via_bot={"id": 9, "is_bot": True, "first_name": "B", "username": "other_bot"})
+    await telegram.quiet()
+
+    assert telegram.runs == ["Forwarded from @other_bot:", "> /chat elsewhere"]
+
+
+async def test_each_topic_of_the_dm_is_a_chat_and_a_deleted_one_is_reported(telegram):
+    app = telegram.app
+    await telegram.start()
+    topics = [app.open_thread(OWNER, title) for title in ("Trip", "Trip", "旅行")]
+    for topic, chat in zip(topics, ("trip", "trip-2", "chat"), strict=True):
+        assert (await telegram.ask(f"in {chat}", thread=topic)).thread == topic
+        assert telegram.hub.records(chat, content=f"in {chat}")
+
+    app.remove(topics[0])
+    await telegram.call("notify", text="a reminder", chat="trip")
+    assert (await telegram.heard("clawmini messages tail -c trip")).thread == 0
+
+
+async def test_progress_shows_the_text_so_far_within_the_rate_limit_and_typing_ends_with_the_turn(telegram):
+    app = telegram.app
+    telegram.hub.agent("n=0; until [ -e go ]; do n=$((n+1)); echo line $n; sleep 0.1; done; exit 3")
+    await telegram.start()
+    telegram.dm("count")
+    first = await app.wait_for(lambda event: "Stop" in event.buttons)
+    second = await app.wait_for(lambda event: event.kind == "edit")
+    assert "line 1" in first.text and len(second.text) > len(first.text) and "Stop" in second.buttons
+    assert second.at - first.at >= 4 and len(app.of_kind("typing")) >= 2
+
+    telegram.release()
+    failure = await telegram.heard("exit code 3")
+    await until(lambda: app.visible(OWNER) == [failure.text])
+    signs = len(app.of_kind("typing"))
+    await asyncio.sleep(4.2)  # a sign that was still being renewed would be due
+    assert len(app.of_kind("typing")) == signs
