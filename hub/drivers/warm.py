@@ -60,7 +60,7 @@ class WarmConversation(ABC):
 
     @property
     def alive(self) -> bool:
-        return self.wire.alive
+        return self.wire.alive and not (self._ready.done() and self._ready.exception())
 
     async def run(self, prompt: Prompt, listener: Listener) -> Result:
         self._interrupted = False
