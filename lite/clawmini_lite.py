@@ -87,7 +87,8 @@ COMMANDS: dict[str, tuple[str, list[Arg]]] = {
     "memory list": ("List your memories, most important first.", [Arg("topic", "-t --topic", "only this one"), LIMIT]),
     "memory forget": ("Delete a memory.", [Arg("id", "", "the memory's id")]),
     "subagents spawn": (
-        "Hand a task to a sub-agent and get its result. It sees none of this conversation.",
+        "Hand a task to a sub-agent, which sees none of this conversation. Its result is returned or, if you stop "
+        "waiting, comes as a message.",
         [
             Arg("text", "", "the task, with all that is needed to do it", "words"),
             Arg("agent", "-a --agent", "the agent to run, such as build, plan or explore; by default your own"),
@@ -216,6 +217,8 @@ class McpServer:
 
     def serve(self) -> None:
         os.environ.setdefault("CLAW_LITE_FILES", "")  # nothing says what the agent may read, so nothing is read
+        with contextlib.suppress(OSError):  # a CLI may start this anywhere, but the agent's paths are relative to there
+            os.chdir(os.environ["CLAW_LITE_FILES"])
         for line in filter(bytes.strip, sys.stdin.buffer):
             try:
                 message = json.loads(line)

@@ -17,7 +17,7 @@ from hub.subagents.managed import Budgets, managed_of
 from hub.subagents.reports import KEY, Outcome, Reports, agent_of
 from hub.subagents.state import State, Subagent
 from hub.subagents.terms import Wishes
-from hub.subagents.tree import Tree
+from hub.subagents.tree import KEPT, Tree
 from hub.subagents.worktrees import Worktrees
 from hub.workspace.agents import Agent
 from hub.workspace.files import Json, write_json
@@ -29,7 +29,7 @@ from hub.workspace.sessions import current_session
 class Bounds(Model):
     max_depth: int = Field(3, ge=0)
     max_active: int = Field(8, ge=1)  # in one chat's tree
-    max_runs: int = Field(50, ge=1)  # that one message or job leads to, however many results lie between
+    max_runs: int = Field(50, ge=1, le=KEPT)  # that one message or job leads to, through any number of results
 
 
 class _Settings(Model):

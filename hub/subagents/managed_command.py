@@ -9,7 +9,6 @@ from hub.engine.command_table import Invocation, Reply
 from hub.engine.messages import Button
 from hub.errors import ClawError
 from hub.subagents.managed import Budgets, Managed, managed_of
-from hub.subagents.terms import MAX_TURNS
 from hub.workspace.agents import Agent, resolve, stored_ids
 from hub.workspace.files import Json, editing
 from hub.workspace.schema import parse
@@ -123,7 +122,7 @@ def _summary(budgets: Budgets, chat: Chat) -> Reply:
     lines = [
         f"Managed mode is {'on' if now.enabled else 'off'}.",
         f"- Manager: `{manager}`, {_role(model, now.manager.max_turns)}",
-        f"- Executors: `{executor}`, {_role(now.executor.model, now.executor.max_turns or MAX_TURNS)}, "
+        f"- Executors: `{executor}`, {_role(now.executor.model, now.executor.max_turns)}, "
         f"{now.max_executors} at once{', each in a worktree' * now.worktree}",
         f"- Spent: ${spent['manager']:.2f} by the manager, ${spent['executor']:.2f} by executors",
     ]

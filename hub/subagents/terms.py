@@ -40,8 +40,6 @@ def as_executor(wishes: Wishes, managed: Managed, parent: Agent) -> Wishes:
     if any(getattr(wishes, name) not in (None, value) for name, value in fixed.items()):
         raise ClawError("The owner has chosen the executors' agent and model. Name neither.")
     turns = min(filter(None, (wishes.max_turns, role.max_turns)), default=None)
-    if role.max_turns is None and turns:
-        turns = min(turns, MAX_TURNS)
     worktree = wishes.worktree or (managed.worktree and parent.settings.access == "full")
     return wishes.model_copy(update=fixed | {"max_turns": turns, "worktree": worktree})
 
@@ -56,7 +54,7 @@ def agent_for(workspace: Workspace, parent: Agent, wishes: Wishes, executor: boo
     default_turns = MAX_TURNS if "max_turns" in traits_of(agent).honours else None
     changes = {
         "directory": str(agent.directory if stays else parent.directory),
-        "model": wishes.model or (parent.settings.model if agent.id == parent.id else None),
+        "model": wishes.model or (parent.settings.model if agent.id == parent.id and not executor else None),
         "maxTurns": min(filter(None, (wishes.max_turns, own.max_turns)), default=default_turns),
     }
     agent = agent.overlaid({key: value for key, value in changes.items() if value})

@@ -86,21 +86,27 @@ class Tree:
             await sub.chat.lane.stop()
 
     async def delete(self, sub: Subagent) -> None:
-        if sub.chat.folder.is_dir() and not sub.chat.log.closed:
+        if not self._remove(sub.id):  # first, so that it is given no more work
+            return
+        if sub.chat.folder.is_dir():
             await self.hub.delete_chat(sub.id)
-        await self.forget(sub.id)
+        else:
+            self.hub.chats.pop(sub.id, None)
 
     async def forget(self, chat_id: str) -> None:
         """A chat was deleted, and its sub-agents go with it."""
-        if sub := self.all.pop(chat_id, None):
-            self.open.discard(sub)
-            self._children[sub.parent.id].remove(sub)
-            self.hub.chats.pop(chat_id, None)
-            self.hub.changed.fire()
-        while children := self._children.get(chat_id):
-            async with (child := children[0]).lock:
+        self._remove(chat_id)
+        for child in list(self._children.get(chat_id, ())):
+            async with child.lock:  # it may be tidying its worktree
                 await self.delete(child)
         self._children.pop(chat_id, None)
+
+    def _remove(self, sub_id: str) -> bool:
+        if sub := self.all.pop(sub_id, None):
+            self.open.discard(sub)
+            self._children[sub.parent.id].remove(sub)
+            self.hub.changed.fire()
+        return sub is not None
 
     async def prune(self, root: Chat) -> None:
         while sum(sub not in self.open for sub in self.below(root)) > KEPT:
