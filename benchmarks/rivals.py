@@ -11,27 +11,23 @@ import signal
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from statistics import median
 
 import psutil
 
 from benchmarks import rivals_products as products
+from benchmarks.measure import figure, ratio
 from tests.emulators.model import ModelServer
 from tests.emulators.telegram import FakeTelegram
 from tests.hub.drivers import clis, isolation
 
 PAUSE = 1.5  # seconds before each DM, the first included: longer than either product's debounce
 TIMEOUT = 120
-WARM, FIRST, START, MEMORY = (
-    "DM to answer, warm session (ms)",
-    "DM to answer, first turn after start (ms)",
-    "start to first poll (ms)",
-    "idle memory, agent not counted (MiB)",
-)
-TARGETS = {WARM: 0.4, FIRST: 1, START: 1 / 3}
-MEMORY_TARGET = 65
+WARM, FIRST, START = "DM to answer, warm session", "DM to answer, first turn after start", "start to first poll"
+MEMORY = "idle memory, agent not counted"
+TARGETS = {WARM: 0.4, FIRST: 1, START: 0.333}
 COLD = {  # a CLI's arguments for one turn, and the target for a warm DM against it
     "claude": ("-p --output-format stream-json --verbose", 0.4),
     "gemini": ("-o stream-json --skip-trust -m gemini-3.8-flash", 0.1),
@@ -54,7 +50,7 @@ async def dm_to_answer(telegram):
     answer, sent = f"Answer {next(_numbers)} is here", time.monotonic()
     telegram.dm(products.OWNER, f"[[say: {answer}]]")
     event = await telegram.wait_for(lambda e: e.kind in ("send", "edit") and e.text.startswith(answer), TIMEOUT)
-    return (event.at - sent) * 1000
+    return event.at - sent
 
 
 async def one_life(command, root, env, telegram, turns, figures):
@@ -67,7 +63,7 @@ async def one_life(command, root, env, telegram, turns, figures):
         )
     try:
         await asyncio.wait_for(telegram.ready.wait(), TIMEOUT)
-        figures[START].append((time.monotonic() - started) * 1000)
+        figures[START].append(time.monotonic() - started)
         figures[FIRST].append(await dm_to_answer(telegram))
         figures[WARM] += [await dm_to_answer(telegram) for _ in range(turns)]
         await asyncio.sleep(PAUSE)
@@ -80,14 +76,19 @@ async def one_life(command, root, env, telegram, turns, figures):
         await process.wait()
 
 
-async def measure(set_up, cli, starts, turns):
-    figures = defaultdict(list)
-    async with machine(cli) as (root, env), FakeTelegram() as telegram:
-        command = set_up(root, env, telegram, cli)
-        await one_life(command, root, env, telegram, 0, defaultdict(list))  # fills caches, and makes the session
+async def measure(set_ups, cli, starts, turns):
+    """Each product's medians. They take turns, so that other load falls on all alike."""
+    async with AsyncExitStack() as stack:
+        installed, figures = [], [defaultdict(list) for _ in set_ups]
+        for set_up in set_ups:
+            root, env = await stack.enter_async_context(machine(cli))
+            telegram = await stack.enter_async_context(FakeTelegram())
+            installed.append((set_up(root, env, telegram, cli), root, env, telegram))
+            await one_life(*installed[-1], 0, defaultdict(list))  # fills caches, and makes the session
         for _ in range(starts):
-            await one_life(command, root, env, telegram, turns, figures)
-    return {name: median(values) for name, values in figures.items() if values}
+            for product, its_figures in zip(installed, figures, strict=True):
+                await one_life(*product, turns, its_figures)
+    return [{name: median(values) for name, values in one.items()} for one in figures]
 
 
 async def cold_run(cli, runs):
@@ -101,28 +102,19 @@ async def cold_run(cli, runs):
             output, errors = await process.communicate(b"MSG-cold")
             if b"seen=MSG-cold" not in output:
                 raise SystemExit(f"{cli.name} did not answer:\n{errors.decode()[-3000:]}")
-            times.append((time.monotonic() - started) * 1000)
+            times.append(time.monotonic() - started)
     return median(times[1:])
-
-
-def report(name, ours, theirs, target, met):
-    verdict = "met" if met else "MISSED"
-    print(f"{name:44} {ours:9.1f} {theirs:9.1f} {ours / theirs:6.2f}x  {target:>10}  {verdict}", flush=True)
 
 
 async def compare(starts, turns):
     known = {cli.name: cli for cli in clis.known()}
-    ours = await measure(products.clawmini, known["claude"], starts, turns)
-    theirs = await measure(products.ductor, known["claude"], starts, turns)
-    print(f"{'Medians':44} {'clawmini':>9} {'ductor':>9}")
+    ours, theirs = await measure([products.clawmini, products.ductor], known["claude"], starts, turns)
     for name, target in TARGETS.items():
-        report(name, ours[name], theirs[name], f"<= {target:.2f}x", ours[name] <= target * theirs[name])
-    report(MEMORY, ours[MEMORY], theirs[MEMORY], f"<= {MEMORY_TARGET} MiB", ours[MEMORY] <= MEMORY_TARGET)
-    print(f"\n{'':44} {'warm DM':>9} {'cold run':>9}")
+        ratio(f"{name}, against ductor", ours[name], theirs[name], target)
+    figure(f"{MEMORY} (ductor: {theirs[MEMORY]:.0f} MiB)", ours[MEMORY], "MiB", 65)
     for name, (_, target) in COLD.items():
-        warm = (ours if name == "claude" else await measure(products.clawmini, known[name], 1, turns))[WARM]
-        cold = await cold_run(known[name], turns)
-        report(f"{name} (ms)", warm, cold, f"<= {target:.2f}x", warm <= target * cold)
+        [with_it] = [ours] if name == "claude" else await measure([products.clawmini], known[name], 1, turns)
+        ratio(f"{WARM}, against a cold run of {name}", with_it[WARM], await cold_run(known[name], turns), target)
 
 
 def main():

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.harness import CLAWMINI
 from tests.hub.drivers.clis import REPOSITORY
 
 OWNER = 42
@@ -27,7 +28,7 @@ def install_ductor():
 
 
 def _write(path, settings):
-    path.parent.mkdir(parents=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(settings))
 
 
@@ -41,11 +42,8 @@ def ductor(root, env, telegram, cli):
 
 
 def clawmini(root, env, telegram, cli):
-    program = Path(sys.executable).with_name("clawmini")
     for arguments in (["init"], ["agents", "add", "me", "-t", cli.name]):
-        subprocess.run([program, *arguments], cwd=root, env=env, check=True, capture_output=True)
-    chat = root / ".clawmini/chats/default/settings.json"
-    chat.parent.mkdir(parents=True, exist_ok=True)
-    chat.write_text(json.dumps({"defaultAgent": "me"}))
+        subprocess.run([CLAWMINI, *arguments], cwd=root, env=env, check=True, capture_output=True)
+    _write(root / ".clawmini/chats/default/settings.json", {"defaultAgent": "me"})
     _write(root / ".clawmini/adapters/telegram/config.json", telegram.config(OWNER))
-    return [program, "serve"]
+    return [CLAWMINI, "serve"]
