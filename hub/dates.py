@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from hub.workspace.paths import Workspace
-from hub.workspace.settings import settings
+from hub.workspace.settings import last_good_settings
 
 if TYPE_CHECKING:
     from babel import Locale
@@ -19,7 +19,7 @@ PLAIN_LOCALE = "en_GB"
 
 def zone(workspace: Workspace) -> ZoneInfo:
     """The workspace's `timezone`, else the machine's."""
-    name = settings(workspace).timezone
+    name = last_good_settings(workspace).timezone
     return ZoneInfo(name) if name else _machine_zone()
 
 
@@ -43,7 +43,7 @@ def speaker(workspace: Workspace) -> Callable[[datetime, ZoneInfo | None], str]:
     """`spoken` for many dates, with the settings read once."""
     from babel.dates import format_date, format_time
 
-    locale, home = _locale(settings(workspace).locale or PLAIN_LOCALE), zone(workspace)
+    locale, home = _locale(last_good_settings(workspace).locale or PLAIN_LOCALE), zone(workspace)
 
     def speak(instant: datetime, zone: ZoneInfo | None) -> str:
         local = instant.astimezone(zone := zone or home)

@@ -18,7 +18,7 @@ from hub.workspace.files import Json
 from hub.workspace.sessions import current_session, read_session
 
 GIT_TIME_LIMIT = 10
-# The repository is the agent's to write, so none of the programs that its config could name is run.
+# The repository is the agent's to write, so git runs inside the agent's limits, and without optional helpers.
 GIT = ("git", "--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotepath=false")
 
 

@@ -56,7 +56,9 @@ async def startup_report(hub: Hub) -> AsyncIterator[None]:
             text = f"clawmini {__version__} has started{why}.\n\n{await full_report(hub, chat)}"
             await chat.notify(text, source="startup")
 
-    last = read_json(marker)
+    last = {}
+    with contextlib.suppress(ClawError):
+        last = read_json(marker)
     await mark(running=True)
     upgraded = last.get("version", __version__) != __version__
     hub.supervisor.spawn(report(" after a crash" if last.get("running") else " after an upgrade" if upgraded else ""))

@@ -15,7 +15,7 @@ from hub.engine.messages import Button
 from hub.engine.prompts import UNSEEN
 from hub.engine.turn import Turn
 from hub.errors import ClawError
-from hub.workspace.settings import settings
+from hub.workspace.settings import last_good_settings
 
 if TYPE_CHECKING:
     from hub.engine.chat import Chat
@@ -66,7 +66,7 @@ class Approvals:
         assert turn.agent
         chat = self._hub.root_of(turn.chat)
         who = f"Agent `{turn.agent.id}`" if chat is turn.chat else f"Sub-agent `{turn.chat.id}` ({turn.agent.id})"
-        seconds = settings(self._hub.workspace).approval_timeout_ms / 1000
+        seconds = last_good_settings(self._hub.workspace).approval_timeout_ms / 1000
         limit = f"{seconds / 60:g} minutes" if seconds >= 120 else f"{seconds:g} seconds"
         request = self.open[request_id] = Request(chat.id, options, asyncio.get_running_loop().create_future())
         halted: asyncio.Future[Any] = asyncio.create_task(turn.halting.wait())

@@ -28,7 +28,7 @@ from hub.limits import TEXT_LIMIT, TOO_LONG
 from hub.processes.launcher import Launcher
 from hub.workspace import chats
 from hub.workspace.paths import Workspace
-from hub.workspace.settings import settings
+from hub.workspace.settings import last_good_settings
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class Hub:
         self.workspace = workspace
         self.hooks, self.commands, self.supervisor, self.origins = Hooks(), CommandTable(), Supervisor(), Origins()
         self.launcher = Launcher(workspace.run / "children")
-        self.slots = Slots(lambda: settings(workspace).max_concurrent_runs)
+        self.slots = Slots(lambda: last_good_settings(workspace).max_concurrent_runs)
         self.pool, self.approvals, self.usage = Pool(self), Approvals(self), Ledger(workspace, self.supervisor)
         self.chats: dict[str, Chat] = {}
         self.changed = Signal()  # any chat changed, or one was added or deleted
@@ -104,7 +104,7 @@ class Hub:
 
     def owner_chats(self) -> list[Chat]:
         """Where news of the hub as a whole goes: the chat of each DM, or else the default chat."""
-        ids = {mapped() for mapped in self.hooks.owner_chats} or {settings(self.workspace).chats.default_id}
+        ids = {mapped() for mapped in self.hooks.owner_chats} or {last_good_settings(self.workspace).chats.default_id}
         return [self.chat(chat_id) for chat_id in sorted(ids)]
 
     async def delete_chat(self, chat_id: str) -> None:

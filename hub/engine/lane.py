@@ -40,10 +40,16 @@ class Lane:
             self._ensure("commands", self._commands)
         if waiting := self._waiting():
             self._ensure("turns", self._turns)
-            turn = self._chat.turn
-            if turn and _can_restart(turn) and self.batcher.joins(turn.messages, waiting[-1]):
+            if (turn := self._chat.turn) and self._should_restart(turn, waiting):
                 turn.halt(Halt.REJOIN)
         self._chat.touch()
+
+    def _should_restart(self, turn: Turn, waiting: Sequence[Message]) -> bool:
+        """Whether a message has followed so closely that it belongs to a turn which has done nothing yet."""
+        if turn.over or turn.used_tools or (turn.agent and not turn.interruptible):
+            return False
+        taken = [self._chat.inbox.pending[message.id] for message in turn.messages]  # as typed, before any router
+        return len(self.batcher.batch_from([*taken, *waiting])) > len(taken)
 
     def _ensure(self, name: str, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
         if name not in self._tasks or self._tasks[name].done():
@@ -151,7 +157,3 @@ class Lane:
 
     async def close(self) -> None:
         await cancel(*self._tasks.values())
-
-
-def _can_restart(turn: Turn) -> bool:
-    return not turn.used_tools and (turn.agent is None or turn.interruptible)

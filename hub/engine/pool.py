@@ -18,7 +18,7 @@ from hub.engine.hooks import Run
 from hub.workspace.agents import Agent
 from hub.workspace.files import storing
 from hub.workspace.sessions import Session, read_session, save_session
-from hub.workspace.settings import settings
+from hub.workspace.settings import last_good_settings
 
 if TYPE_CHECKING:
     from hub.engine.hub import Hub
@@ -124,7 +124,7 @@ class Pool:
 
     def _keep(self, key: Key, held: _Open) -> None:
         self._idle[key] = held
-        limits = settings(self._hub.workspace)
+        limits = last_good_settings(self._hub.workspace)
         if not held.expiry:  # its first turn
             self._hub.supervisor.spawn(self._note_models(held))
         held.expiry = asyncio.get_running_loop().call_later(limits.idle_timeout_ms / 1000, self._retire, key)

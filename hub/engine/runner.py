@@ -40,8 +40,12 @@ async def take(hub: Hub, turn: Turn) -> None:
             await cancel(work)
         turn.over = True
         turn.free_slot()
+    try:
         hub.usage.add(turn)
-    if ending := await _ending(hub, turn, work):
+        ending = await _ending(hub, turn, work)
+    except Exception as error:  # noqa: BLE001 - left without an outcome, the messages would be run again
+        ending = "failed", {"error": explain(error)}
+    if ending:
         record = await turn.chat.settle(turn.messages, ending[0], results.about(turn) | ending[1])
         for hook in hub.hooks.finished:
             hub.supervisor.spawn(hook(turn, record))

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from hub.errors import ClawError
 from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.schema import Env, Id, Model, Zone, load
 
@@ -88,8 +89,22 @@ class ChatSettings(Model):
     parent: Id | None = None  # set in a sub-agent's chat, which is not listed and reports to its parent's owner
 
 
+_last_good: dict[Workspace, Settings] = {}
+
+
 def settings(workspace: Workspace) -> Settings:
-    return load(Settings, workspace.settings)
+    _last_good[workspace] = load(Settings, workspace.settings)
+    return _last_good[workspace]
+
+
+def last_good_settings(workspace: Workspace) -> Settings:
+    """For work that is under way: a slip in the file stops new turns, but must not cost a running one its answer."""
+    try:
+        return settings(workspace)
+    except ClawError:
+        if workspace not in _last_good:
+            raise
+        return _last_good[workspace]
 
 
 def chat_settings(workspace: Workspace, chat_id: str) -> ChatSettings:

@@ -89,3 +89,11 @@ def test_deleting_a_chat_ends_its_run_and_its_name_starts_fresh(hub):
     assert not is_alive(pid) and not (hub.home / "chats/work").exists()
     hub.send("again", chat="work")
     assert [record["content"] for record in hub.records("work")] == ["again", "again"]
+
+
+def test_a_slip_in_the_settings_does_not_cost_a_running_turn_its_answer(hub):
+    running, _ = start_slow(hub)
+    hub.write("settings.json", "{,}")
+    release(hub)
+    assert hub.outcome(running)["content"] == "slow"
+    assert "settings.json, line 1" in hub.send("new", chat="default")["error"]

@@ -1,0 +1,118 @@
+import asyncio
+import time
+
+import pytest
+
+from tests.adapters.rig import Bot
+from tests.emulators.telegram import FakeTelegram
+from tests.harness import is_alive, until
+from tests.hub.engine.warm import make_warm, prompts
+
+
+@pytest.fixture
+def hub(hub):
+    return make_warm(hub)
+
+
+def test_the_process_stays_until_a_setting_changes_and_the_session_stays_even_then(hub):
+    hub.start().send("one")
+    hub.send("two")
+    make_warm(hub, model="big").send("three")
+    one, two, three = prompts(hub)
+    assert one["pid"] == two["pid"] != three["pid"] and not is_alive(one["pid"])
+    assert (three["model"], three["resume"]) == ("big", one["session"])
+
+
+def test_idle_processes_are_bounded_in_number_and_in_time(hub):
+    hub.configure(maxIdleAgents=1)
+    hub.start().send("one", chat="a")
+    hub.send("two", chat="b")
+    first, second = prompts(hub)
+    until(lambda: not is_alive(first["pid"]))
+    assert is_alive(second["pid"])
+    hub.configure(idleTimeoutMs=50)
+    hub.send("three", chat="b")
+    until(lambda: not is_alive(second["pid"]))
+    assert hub.send("four", chat="a")["content"] == "got four" and prompts(hub)[-1]["resume"] == first["session"]
+
+
+def test_a_lost_session_is_replaced_with_a_hand_over(hub):
+    hub.start().send("remember me")
+    hub.stop()
+    (hub.root / "amnesia").touch()
+    assert hub.start().send("again")["content"] == "got again"
+    old, new = prompts(hub)
+    assert "User: remember me" in new["text"] and new["session"] != old["session"]
+    assert hub.read("agents/default/sessions/default/settings.json")["env"]["SESSION_ID"] == new["session"]
+    assert "context was lost" in hub.wait_for(source="hub")["content"]
+
+
+def test_stop_ends_the_children_and_keeps_the_session(hub):
+    hub.start().post("work")
+    until(lambda: hub.call("status")["runs"][0]["tool"] == "Bash: make test")
+    hub.send("/stop")
+    until(lambda: not is_alive((hub.root / "child").read_text()))
+    hub.send("next")
+    assert prompts(hub)[1]["resume"] == prompts(hub)[0]["session"]
+    assert f"--resume {prompts(hub)[0]['session']}" in hub.send("/handoff")["content"]
+
+
+def test_a_turn_cut_off_by_a_crash_is_continued_once_and_first(hub):
+    cut_off, waiting = hub.start().post("think"), hub.post("later")
+    until(lambda: hub.read("agents/default/sessions/default/settings.json"))
+    hub.kill()
+    hub.start().outcome(waiting)
+    assert "will check what was done" in hub.outcome(cut_off)["content"]
+    first, second, third = prompts(hub)
+    assert "cut off" in second["text"] and second["resume"] == first["session"] and third["text"] == "later"
+
+
+async def test_a_message_starts_at_once_and_a_quick_second_one_restarts_it(hub):
+    async with FakeTelegram() as app:
+        bot = Bot(hub, app)
+        make_warm(hub)
+        bot.configure(debounceMs=600_000)
+        await bot.start()
+        bot.dm("think")
+        await asyncio.to_thread(prompts, hub)
+        await bot.ask("and this")
+        assert [prompt["text"] for prompt in prompts(hub)] == ["think", "think\nand this"]
+        assert bot.texts == ["got and this"] and len(hub.wait_for(outcome="answered")["messageIds"]) == 2
+
+        bot.dm("work")
+        await asyncio.to_thread(until, lambda: any(run["tool"] for run in hub.call("status")["runs"]))
+        bot.dm("too late")
+        await bot.stored("too late")
+        await bot.ask("/interrupt", "got too late")
+        assert [prompt["text"] for prompt in prompts(hub)[2:]] == ["work", "too late"]
+        assert len({prompt["pid"] for prompt in prompts(hub)}) == 1
+
+
+def test_a_turn_out_of_quota_is_parked_and_runs_by_itself_even_after_a_crash(hub):
+    (hub.root / "quota").write_text(str(time.time() + 3600))
+    hub.configure(maxConcurrentRuns=1)
+    hub.agent("echo free", "other")
+    parked = hub.start().post("first")
+    assert "runs by itself at" in hub.wait_for(source="parked")["content"]
+    behind = hub.post("second")
+    assert "Parked until" in hub.send("/status")["content"]
+    assert hub.send("hi", chat="b", agent="other")["content"] == "free\n"
+
+    (hub.root / "quota").write_text(str(time.time() + 4))
+    hub.send("/retry")
+    until(lambda: len(hub.records(source="parked")) == 2 or hub.records(content="got first"))
+    hub.kill()
+    hub.start()
+    assert [hub.outcome(message)["content"] for message in (parked, behind)] == ["got first", "got second"]
+
+
+def test_the_daily_budget_stops_turns_until_it_is_lifted(hub):
+    hub.configure(dailyBudgetUsd=0.5)
+    hub.start()
+    assert [hub.send(text)["usage"]["costUsd"] for text in ("one", "two")] == [0.25, 0.25]
+    hub.stop()
+    refused = hub.start().send("three")
+    assert "budget of $0.50" in refused["error"] and len(prompts(hub)) == 2
+    assert "Today: 2 turns, 200 tokens in, 20 out, $0.50" in hub.send("/usage")["content"]
+    hub.send(refused["buttons"][0]["command"])
+    hub.wait_for(content="got three")
