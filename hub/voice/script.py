@@ -7,23 +7,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
-TAG = "[[tts]]"
-_TAG = re.compile(r"\[\[tts\]\]", re.IGNORECASE)
-# Inside code the tag is something that the answer talks about.
-_CODE_OR_TAG = re.compile(
-    r"(?is)(```.*?(?:```|\Z)|`[^`\n]{1,2000}`)|^\[\[tts]]\s*|(?<=\n)\[\[tts]] ?\n?| \[\[tts]](?!\w)|\[\[tts]]"
-)
 _ADDRESS = re.compile(r"https?://(?:www\.)?([^/\s?#]*[^/\s?#.,;:!)])(?:[/?#]\S*[^\s.,;:!?)]|/)?")
 _SENTENCES = re.compile(r"(?s).*(?:[.!?]\s|[。！？\n])")
 _MAX_SOURCE = 1 << 17
-
-
-def without_tag(answer: str) -> tuple[str, bool]:
-    """The answer as it is shown, and whether it asked to be spoken."""
-    if not _TAG.search(answer):
-        return answer, False
-    shown = _CODE_OR_TAG.sub(lambda match: match[1] or "", answer)
-    return (answer, False) if shown == answer else (shown.rstrip(), True)
 
 
 def speakable(markdown: str, limit: int) -> tuple[str, bool]:

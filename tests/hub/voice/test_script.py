@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hub.voice.script import speakable, without_tag
+from hub.voice.script import speakable
 
 
 @pytest.mark.parametrize(
@@ -34,24 +34,3 @@ def test_speech_stays_within_the_limit(markdown, limit):
     text, whole = speakable(markdown, limit)
     assert len(text) <= limit
     assert whole == (text == speakable(markdown, 10_000)[0])
-
-
-@pytest.mark.parametrize(
-    ("answer", "shown"),
-    [
-        ("[[tts]] Hello", "Hello"),
-        ("[[tts]]\n\nHello", "Hello"),
-        ("Hello [[TTS]]", "Hello"),
-        ("One [[tts]] two", "One two"),
-        ("One [[tts]]two", "One two"),
-        ("One\n[[tts]]\ntwo\n\n[[tts]]", "One\ntwo"),
-        ("[[tts]]", ""),
-    ],
-)
-def test_the_tag_is_removed(answer, shown):
-    assert without_tag(answer) == (shown, True)
-
-
-@pytest.mark.parametrize("answer", ["Plain\n", "Write `[[tts]]` to speak.", "```\n[[tts]]\n```"])
-def test_the_tag_in_code_is_only_text(answer):
-    assert without_tag(answer) == (answer, False)

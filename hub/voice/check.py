@@ -1,0 +1,20 @@
+"""`doctor`'s check of the voice settings."""
+
+from collections.abc import AsyncIterator
+
+from hub.errors import ClawError
+from hub.setup.findings import Finding
+from hub.voice.engines import require_installed
+from hub.voice.settings import voice_settings
+from hub.workspace.paths import Workspace
+
+
+async def check(workspace: Workspace) -> AsyncIterator[Finding]:
+    voice = voice_settings(workspace)
+    for subject, settings in (("transcription", voice.transcription), ("speech", voice.speech)):
+        if settings:
+            try:
+                require_installed(settings.engine)
+                yield Finding(subject, f"It is set to use {settings.engine}.")
+            except ClawError as error:
+                yield Finding(subject, str(error), fault=True)
