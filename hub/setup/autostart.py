@@ -1,0 +1,87 @@
+"""`service install` and `service uninstall`."""
+
+import os
+import re
+import shlex
+import sys
+import time
+from collections.abc import Sequence
+
+from hub.cli import client
+from hub.cli.terminal import say
+from hub.errors import ClawError
+from hub.setup import probes
+from hub.setup.units import Unit, installed, unit_for
+from hub.workspace.files import write_bytes
+from hub.workspace.paths import Workspace
+from hub.workspace.settings import settings
+
+# A service starts with next to no environment. These say where programs, the network and the CLIs' logins are.
+_KEPT = re.compile(
+    r"PATH|LANG|LC_ALL|TZ|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE"
+    r"|XDG_\w+_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME"
+)
+_PERHAPS_NEEDED = re.compile(r"\w+_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL)|CLAWMINI_(?!WORKSPACE$)\w+")
+_BOT_TOKEN = re.compile(r"CLAWMINI_\w+_BOT_TOKEN")
+
+
+def install(workspace: Workspace, keep: Sequence[str]) -> None:
+    settings(workspace)
+    unit, env = unit_for(workspace), _environment(keep)
+    argv = [sys.executable, "-P", "-m", "hub.cli.main", "--workspace", str(workspace.root), "serve", "--quiet"]
+    if replacing := unit.path.exists():
+        probes.run(unit.stop)  # it fails if the unit isn't loaded, which is as good
+    write_bytes(unit.path, unit.render(argv, env))
+    try:
+        for command in unit.enable:
+            _control(command)
+        if client.is_running(workspace):
+            client.stop(workspace)
+        _control(unit.start)
+    except ClawError:
+        if not replacing:
+            _remove(unit)
+        raise
+    _await_hub(workspace, unit)
+    say(f"The hub is running as a service: {unit.path}\n{unit.advice}")
+    for name in sorted(filter(_PERHAPS_NEEDED.fullmatch, os.environ.keys() - env.keys())):
+        remedy = "`clawmini pair` stores a token" if _BOT_TOKEN.fullmatch(name) else f"add --keep {name}"
+        say(f"The service does not get {name}. If it needs it, {remedy}.")
+
+
+def uninstall(workspace: Workspace) -> None:
+    if not (unit := installed(workspace)):
+        return say(f"No service is installed for {workspace.root}.")
+    _remove(unit)
+    running = workspace.home.is_dir() and client.is_running(workspace)
+    return say("The service is removed." + " A hub is still running; `clawmini down` stops it." * running)
+
+
+def _remove(unit: Unit) -> None:
+    probes.run(unit.stop)
+    unit.path.unlink()
+
+
+def _environment(keep: Sequence[str]) -> dict[str, str]:
+    for name in keep:
+        if _BOT_TOKEN.fullmatch(name):
+            raise ClawError(f"An agent could read {name} in the service's file. Store it with `clawmini pair`.")
+        if name not in os.environ:
+            raise ClawError("--keep takes the name of a variable that this shell exports.")
+    return {name: value for name, value in os.environ.items() if name in keep or _KEPT.fullmatch(name)}
+
+
+def _control(argv: Sequence[str]) -> None:
+    if (done := probes.run(argv)).exit_code:
+        raise ClawError(
+            f"`{shlex.join(argv)}` failed: {done.stderr.tail.strip()}\n"
+            "Run this from a login of your own, not under su or sudo. `clawmini up` runs the hub without a service."
+        )
+
+
+def _await_hub(workspace: Workspace, unit: Unit) -> None:
+    deadline = time.monotonic() + client.START_LIMIT
+    while not client.is_running(workspace):
+        if time.monotonic() > deadline:
+            raise ClawError(f"The service is installed, but the hub has not started. `{unit.log}` says why.")
+        time.sleep(0.05)

@@ -1,0 +1,112 @@
+"""The hub as a service of the user's: a systemd unit or a launchd agent."""
+
+import hashlib
+import os
+import plistlib
+import re
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hub.errors import ClawError
+from hub.workspace.paths import Workspace
+
+_STOP_SECONDS = 60  # longer than the hub gives a running turn
+
+
+def _name(workspace: Workspace) -> str:
+    """Readable, and different for each workspace."""
+    folder = re.sub(r"[^A-Za-z0-9]+", "-", workspace.root.name).strip("-")[:40]
+    return "-".join(filter(None, ("clawmini", folder, hashlib.sha256(bytes(workspace.root)).hexdigest()[:8])))
+
+
+class Systemd:
+    program = "systemctl"
+
+    def __init__(self, workspace: Workspace) -> None:
+        name, control = f"{_name(workspace)}.service", [self.program, "--user"]
+        self.path = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user" / name
+        self.enable = [[*control, "daemon-reload"], [*control, "enable", name]]
+        self.start = [*control, "restart", name]
+        self.stop = [*control, "disable", "--now", name]
+        self.probe = [*control, "is-enabled", name]
+        self.log = f"journalctl --user -u {name}"
+        self.advice = "To keep it running while you are logged out, run `loginctl enable-linger`."
+
+    def render(self, argv: Sequence[str], env: Mapping[str, str]) -> bytes:
+        lines = [
+            "[Unit]",
+            "Description=clawmini",
+            "StartLimitIntervalSec=0",
+            "",
+            "[Service]",
+            # Variables are expanded in the arguments, but not in the program's path.
+            "ExecStart=" + " ".join(map(_quoted, (argv[0], *(word.replace("$", "$$") for word in argv[1:])))),
+            *(f"Environment={_quoted(f'{name}={value}')}" for name, value in env.items()),
+            "Restart=on-failure",  # so `clawmini down` stays down
+            "RestartSec=5",
+            "KillMode=mixed",  # only the hub is signalled, and it lets a running turn finish
+            "OOMPolicy=continue",  # an agent that runs out of memory doesn't take the hub with it
+            f"TimeoutStopSec={_STOP_SECONDS}",
+            "",
+            "[Install]",
+            "WantedBy=default.target",
+        ]
+        return os.fsencode("\n".join(lines) + "\n")
+
+    def search_path(self) -> str | None:
+        line = re.search(r'(?m)^Environment="PATH=(.*)"$', os.fsdecode(self.path.read_bytes()))
+        return line and re.sub(r"\\x(..)", lambda match: chr(int(match[1], 16)), line[1]).replace("%%", "%")
+
+
+def _quoted(word: str) -> str:
+    escaped = re.sub(r'["\\\x00-\x1f]', lambda match: f"\\x{ord(match[0]):02x}", word)
+    return '"' + escaped.replace("%", "%%") + '"'
+
+
+class Launchd:
+    program = "launchctl"
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._label, domain = _name(workspace), f"gui/{os.getuid()}"
+        self._errors = workspace.home / "service.log"
+        self.path = Path.home() / "Library" / "LaunchAgents" / f"{self._label}.plist"
+        self.enable = [[self.program, "enable", f"{domain}/{self._label}"]]
+        self.start = [self.program, "bootstrap", domain, str(self.path)]
+        self.stop = [self.program, "bootout", f"{domain}/{self._label}"]
+        self.probe = [self.program, "print", f"{domain}/{self._label}"]
+        self.log = shlex.join(["tail", str(self._errors)])
+        self.advice = "It runs whenever you are logged in."
+
+    def render(self, argv: Sequence[str], env: Mapping[str, str]) -> bytes:
+        return plistlib.dumps(
+            {
+                "Label": self._label,
+                "ProgramArguments": list(argv),
+                "EnvironmentVariables": dict(env),
+                "RunAtLoad": True,
+                "KeepAlive": {"SuccessfulExit": False},
+                "ExitTimeOut": _STOP_SECONDS,
+                "ProcessType": "Interactive",  # otherwise launchd throttles the agents' CPU and disk
+                "StandardErrorPath": str(self._errors),
+            }
+        )
+
+    def search_path(self) -> str | None:
+        path: str | None = plistlib.loads(self.path.read_bytes()).get("EnvironmentVariables", {}).get("PATH")
+        return path
+
+
+Unit = Systemd | Launchd
+
+
+def unit_for(workspace: Workspace) -> Unit:
+    for kind in (Launchd, Systemd):
+        if shutil.which(kind.program):
+            return kind(workspace)
+    raise ClawError("This machine has neither systemd nor launchd. Have your supervisor run `clawmini serve`.")
+
+
+def installed(workspace: Workspace) -> Unit | None:
+    return next((unit for unit in (Launchd(workspace), Systemd(workspace)) if unit.path.exists()), None)

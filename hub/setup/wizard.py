@@ -1,0 +1,124 @@
+"""`setup`: a few questions, then a workspace with an agent that has answered and a bot that has written."""
+
+import contextlib
+import functools
+import secrets
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from importlib.metadata import entry_points
+from zoneinfo import available_timezones
+
+from hub import dates
+from hub.chatlog.records import shown
+from hub.cli import client
+from hub.cli.terminal import Session, invocation, say
+from hub.errors import ClawError
+from hub.setup import agent_choice, commands
+from hub.setup.questions import Questions
+from hub.workspace import creation
+from hub.workspace.files import editing
+from hub.workspace.paths import Workspace
+from hub.workspace.settings import chat_settings, settings
+
+_TEST_MESSAGE = "This is a test of the connection. Say hello in one line, and use no tools."
+_CONNECT_SECONDS = 30
+
+
+def offer(workspace: Workspace) -> bool:
+    """For `serve` on a terminal where there is no workspace. Whether one was made."""
+    commands.setup(parser := ArgumentParser())
+    ask = Questions(parser.parse_args([], Namespace(setup=None)))
+    if not ask.confirm("setup", f"There is no workspace at {workspace.root}. Set one up now?", True):
+        return False
+    _guide(workspace, ask)
+    return True
+
+
+def run(workspace: Workspace, flags: Namespace) -> int:
+    if flags.bot in (None, commands.NO_BOT) and (flags.token or flags.owner):
+        raise ClawError("Say with --bot which chat app that is for.")
+    say(f"Setting up {workspace.root}.")
+    worked, clawmini = _guide(workspace, Questions(flags)), invocation(workspace)
+    say("\nThe hub is running in the background.")
+    say(f"  Talk in this terminal:  {clawmini} chat\n  Start it at login:      {clawmini} service install")
+    say(f"  Check everything:       {clawmini} doctor")
+    return int(not worked)
+
+
+def _guide(workspace: Workspace, ask: Questions) -> bool:
+    """Nothing is written until the questions are answered."""
+    choice = agent_choice.choose(workspace, ask)
+    zone = ask.text("timezone", "Which time zone are you in?", dates.zone(workspace).key, _zone)
+    paired = any(workspace.adapters.glob("*/config.json"))
+    usual = commands.NO_BOT if paired or ask.flags.yes else next(iter(ask.flags.bots), commands.NO_BOT)
+    bot = ask.text("bot", "Which chat app should it connect to?", usual, str, [*ask.flags.bots, commands.NO_BOT])
+
+    if not workspace.settings.exists():
+        creation.init(workspace)
+    with editing(workspace.settings) as file:
+        file["timezone"] = zone
+    if choice:
+        choice.save(workspace)
+    chat_id = None if bot == commands.NO_BOT else _pair(workspace, bot, ask.flags)
+    answered = _test_turn(workspace, chat_id or settings(workspace).chats.default_id)
+    connected = bot == commands.NO_BOT or (chat_id is not None and _welcome(workspace, bot, chat_id, answered))
+    return answered and connected
+
+
+@functools.cache
+def _zones() -> dict[str, str]:
+    """By their names in lower case, and by their cities alone."""
+    names = sorted(available_timezones(), reverse=True)
+    return {name.rpartition("/")[2].lower(): name for name in names} | {name.lower(): name for name in names}
+
+
+def _zone(written: str) -> str:
+    # `Etc/GMT+2` is two hours west, the opposite of what someone who types GMT+2 means.
+    zone = _zones().get(written.lower().replace(" ", "_"))
+    if not zone or (zone.startswith("Etc/GMT") and "/" not in written):
+        raise ClawError(f'"{written}" is not a time zone. Use a name such as Europe/Berlin.')
+    return zone
+
+
+def _pair(workspace: Workspace, bot: str, flags: Namespace) -> str | None:
+    pair = entry_points(group="clawmini.pairing")[bot].load()
+    token = sys.stdin.readline() if flags.token == "-" else flags.token
+    try:
+        return str(pair(workspace, token=token, yes=flags.yes, owner=flags.owner))
+    except ClawError as error:
+        say(f"{error}\nThe bot is not connected. Try again with `{invocation(workspace)} pair {bot}`.")
+        return None
+
+
+def _test_turn(workspace: Workspace, like: str) -> bool:
+    """In a chat of its own, so that the owner's conversation starts clean."""
+    say("Sending the agent a test message…")
+    chat_id, agent_id = f"setup-{secrets.token_hex(4)}", chat_settings(workspace, like).default_agent
+    client.call(workspace, "reload")
+    try:
+        result = Session(workspace, chat_id).send(_TEST_MESSAGE, agent=agent_id)
+    finally:
+        with contextlib.suppress(ClawError):
+            client.call(workspace, "chats.delete", {"chat": chat_id})
+    answered = result.get("outcome") == "answered"
+    say(f"{'It answered' if answered else 'The test failed'}: {shown(result) or ''}")
+    return answered
+
+
+def _welcome(workspace: Workspace, bot: str, chat_id: str, answered: bool) -> bool:
+    """A bot's first start sends no history, so the welcome is stored only once it is connected."""
+    deadline = time.monotonic() + _CONNECT_SECONDS
+    while True:
+        links = [link for link in client.call(workspace, "status")["connections"] if link["name"] == bot]
+        if any(link["lastSuccess"] and not link["problem"] for link in links):
+            break
+        if time.monotonic() > deadline:
+            say(" ".join((f"The hub has not connected to {bot}.", *(link["problem"] for link in links))))
+            return False
+        time.sleep(0.05)
+    state = "Your agent passed its test." if answered else "Your agent failed its test; the terminal says why."
+    text = f"Welcome to clawmini. {state} Write to it here, or send /help for the commands."
+    client.call(workspace, "notify", {"chat": chat_id, "text": text})
+    say("A welcome message is on its way to your DM.")
+    return True
