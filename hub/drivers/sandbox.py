@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub.drivers import standins
-from hub.drivers.protected import real
+from hub.drivers.protected import real, worktree_admin
 from hub.errors import ClawError
 from hub.processes.launcher import Launcher
 from hub.workspace.files import storing
@@ -21,9 +21,10 @@ _ISOLATION = (
 )
 # Sockets live in these (Docker, systemd, tmux, ssh-agent), and a read-only mount does not stop a connection.
 _TMP, _RUN = Path("/tmp"), Path("/run")
-# A stand-in is an empty folder, which git does not see, unless a folder there would break whatever reads it.
-_STAND_INS = {"commondir": ".\n", ".bash_profile": ". ~/.profile\n"}
-_STAND_INS |= dict.fromkeys(("config", "config.worktree", ".gitconfig", ".profile", ".bashrc"), "")
+# A stand-in is an empty folder, unless a folder there would break whatever reads it.
+_STAND_INS = {"commondir": ".\n", ".bash_profile": ". ~/.profile\n", ".mcp.json": '{"mcpServers": {}}\n'}
+_STAND_INS |= dict.fromkeys(("opencode.json", "opencode.jsonc", ".claude.json", ".aider.conf.yml"), "{}\n")
+_STAND_INS |= dict.fromkeys(("config", "config.worktree", "exclude", ".gitconfig", ".profile", ".bashrc"), "")
 _STAND_INS |= dict.fromkeys((".zshenv", ".zprofile", ".zshrc"), "")
 
 
@@ -61,7 +62,8 @@ async def sandbox_problem(launcher: Launcher) -> str | None:
 def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list[str]:
     program, home = bubblewrap(), real(workspace.home)
     writable = [real(path) for path in layout.writable]
-    protected = _inside(writable, [*layout.protected, Path(program)])
+    exclude = _git_exclude(real(layout.directory))
+    protected = _inside(writable, [*layout.protected, *exclude, Path(program)])
     protected = [path for path in protected if _within(path, writable, home)]
     mounts = {path: "--ro-bind" for path in _still_needed(workspace, layout) if path.exists()}
     mounts |= {real(path): "--ro-bind" for path in (layout.directory, *layout.readable) if path.exists()}
@@ -80,8 +82,17 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list
     ledger = workspace.state / "sandbox-stand-ins"
     with storing(ledger):
         ledger.parent.mkdir(exist_ok=True)
-    wanted = json.dumps({str(path): _STAND_INS.get(path.name) for path in protected})
-    return [sys.executable, "-IS", standins.__file__, str(ledger), wanted, program, *options, "--", *argv]
+    wanted = {str(path): _STAND_INS.get(path.name) for path in protected}
+    # opencode stops if it can't create this.
+    wanted |= {str(path / ".gitignore"): ".gitignore\n" for path in protected if path.name == ".opencode"}
+    plan = json.dumps([wanted, str(real(layout.directory)), str(exclude[0]) if exclude else ""])
+    return [sys.executable, "-IS", standins.__file__, str(ledger), plan, program, *options, "--", *argv]
+
+
+def _git_exclude(directory: Path) -> list[Path]:
+    admin = worktree_admin(directory)
+    git = admin.parent.parent if admin else directory / ".git"
+    return [git / "info/exclude"] if os.path.isfile(git / "HEAD") else []
 
 
 def _within(path: Path, writable: Iterable[Path], home: Path) -> bool:

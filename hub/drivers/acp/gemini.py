@@ -73,13 +73,16 @@ def _listable(path: Path, setup: Setup) -> str:
 
 def _rules(setup: Setup) -> Iterator[Json]:
     if not setup.tools:
-        yield {"toolName": "*", "decision": "deny", "priority": 999}
+        # It would send an empty list, which Google's API refuses. This one only labels the conversation.
+        yield {"toolName": "update_topic", "decision": "allow", "priority": 999}
+        yield {"toolName": "*", "decision": "deny", "priority": 990}
         return
     tools = _TOOLS.get(setup.agent.settings.access)
     if tools:
         yield {"toolName": "*", "decision": "deny", "priority": 900}
         yield {"toolName": _SEARCH, "decision": "allow", "priority": 910}
-    yield {"toolName": "*", "mcpName": SERVER, "decision": "allow", "priority": 910}
+    # Not `mcpName`: at the time of a call, it knows the server by another name.
+    yield {"toolName": "*", "toolAnnotations._serverName": SERVER, "decision": "allow", "priority": 910}
     # The hub answers most of these itself, once it knows where the path leads.
     asked = [name for name in ("read_file", "write_file", "replace") if not tools or name in tools]
     if asked:

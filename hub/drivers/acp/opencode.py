@@ -6,8 +6,11 @@ import re
 import secrets
 from dataclasses import replace
 from importlib import resources
+from pathlib import Path
 
+from hub.drivers import standins
 from hub.drivers.acp.profile import Profile, briefing
+from hub.drivers.confinement import is_sandboxed
 from hub.drivers.contract import Failure, Next, Setup, Traits
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.lite import SERVER
@@ -15,7 +18,7 @@ from hub.errors import ClawError
 from hub.workspace.files import Json, storing
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
-_FOLDERS = {"XDG_DATA_HOME": "~/.local/share", "XDG_STATE_HOME": "~/.local/state", "XDG_CACHE_HOME": "~/.cache"}
+_SANDBOX_CACHE = "~/.cache/clawmini-sandbox"  # its usual cache holds programs, which it also runs outside the sandbox
 _MCP_TIMEOUT_MS = 3_600_000  # waiting for a sub-agent is a tool call
 
 
@@ -27,16 +30,19 @@ class Opencode(Profile):
 
     @property
     def traits(self) -> Traits:
-        env = {**os.environ, **self.settings.env}
+        data, state = self._folder("XDG_DATA_HOME", "~/.local/share"), self._folder("XDG_STATE_HOME", "~/.local/state")
         return replace(
             super().traits,
             honours=super().traits.honours | {"temperature"},
             enforces=frozenset({"full", "read-only", "search-only"}),
-            state=tuple(f"{env.get(name) or default}/opencode" for name, default in _FOLDERS.items()),
+            state=(data, state, _SANDBOX_CACHE),
             reports_cost=True,
             install="npm install -g opencode-ai",
             resume=("opencode", "--session"),
         )
+
+    def _folder(self, variable: str, default: str) -> str:
+        return os.path.expanduser(f"{self.settings.env.get(variable) or os.environ.get(variable) or default}/opencode")
 
     @property
     def login(self) -> str:
@@ -63,6 +69,10 @@ class Opencode(Profile):
         config["experimental"] = ours | config.get("experimental", {})
         # It also serves HTTP on loopback, where anyone could otherwise drive it.
         env = {_CONFIG: json.dumps(config), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}
+        if is_sandboxed(setup.agent, setup.traits):
+            env["XDG_CACHE_HOME"] = os.path.expanduser(_SANDBOX_CACHE)
+            with storing(needed := Path(self._folder("XDG_CONFIG_HOME", "~/.config"), ".gitignore")):
+                standins.make(str(needed), "node_modules\n")  # it stops if it can't create this
         return [*self.settings.program, "--print-logs", "--log-level", "ERROR"], env
 
     def rate_limit(self, *, thought: str = "", log: str = "") -> Failure | None:

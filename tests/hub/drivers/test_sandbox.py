@@ -137,6 +137,14 @@ async def test_a_protected_path_that_is_a_link_stops_the_run(box):
         await box.sh("true")
 
 
+async def test_a_jobs_check_is_protected_like_a_router(box):
+    path = box.workspace.chat_settings("default")
+    path.parent.mkdir(parents=True)
+    path.write_text(json.dumps({"jobs": [{"id": "a", "check": "./news.sh --quiet"}, "a slip"]}))
+    assert not is_ordinary_edit(box.workspace, box.agent(), "news.sh")
+    assert await box.refuses("echo x > news.sh")
+
+
 async def test_stand_ins_stay_until_the_last_sandbox_ends_even_if_it_is_stopped(box):
     before = box.files()
     argv = confine(box.setup(box.agent()), shell("echo up; read _; touch .claude/x || echo held; sleep 600"))
@@ -152,7 +160,7 @@ async def test_stand_ins_stay_until_the_last_sandbox_ends_even_if_it_is_stopped(
 async def test_git_works_in_a_repository_and_in_a_worktree_that_the_hub_adds_and_removes(box):
     box.host("git init -q")
     await box.output(f"echo a > a && git add -A && {COMMIT} first")
-    assert box.host("git ls-files") == "a\n"
+    assert box.host("git ls-files") == "a\n"  # and no stand-in
     trees = box.outside / "trees"
     trees.mkdir()
 
@@ -166,6 +174,7 @@ async def test_git_works_in_a_repository_and_in_a_worktree_that_the_hub_adds_and
         assert await box.refuses(attempt, directory=trees / "one")
     assert await box.refuses(f"touch '{box.root}/x'", directory=trees / "one")
     await git("worktree", "remove", str(trees / "one"))
+    assert box.host("git ls-tree --name-only side").split() == ["a", "b"]
     assert box.host("git log --format=%s side").split() == ["second", "first"]
 
 
