@@ -1,5 +1,6 @@
 """The Telegram adapter's entry points."""
 
+import sys
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 
@@ -33,6 +34,8 @@ def check(workspace: Workspace) -> AsyncIterator[Finding]:
 
 
 def _platform(config: TelegramConfig) -> Platform:
+    # httpx imports its own command line, and with it 4 MiB of click, rich and pygments, unless that import fails.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     from adapters.telegram.platform import Telegram  # not until there is a token
 
     return Telegram(config)
