@@ -2,24 +2,23 @@
 
 import json
 import logging
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from pathlib import Path
+from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from hub import dates
-from hub.errors import ClawError
+from hub.errors import ClawError, NotFound
 from hub.jobs.model import Job
 from hub.jobs.timetable import Once, Timetable
+from hub.jobs.watch import Stamp, stamp
 from hub.workspace.files import Json, editing, read_json, write_bytes
 from hub.workspace.paths import Workspace
 from hub.workspace.schema import Model, parse
 
 log = logging.getLogger(__name__)
-Stamp = tuple[int, int, int] | None
 CLOCK_SLIP = timedelta(days=1)
 
 
@@ -40,14 +39,6 @@ class Entry:
 class Broken:
     raw: Any
     error: str
-
-
-def stamp(path: Path | str) -> Stamp:
-    try:
-        stat = os.stat(path)
-    except OSError:
-        return None
-    return stat.st_ino, stat.st_ctime_ns, stat.st_size
 
 
 def name_of(raw: Any, index: int) -> str:
@@ -119,8 +110,21 @@ class Book:
     def edit(self, change: Callable[[list[Any]], list[Any]], now: datetime) -> None:
         with editing(self._path) as settings:
             settings["jobs"] = change(parse(JobsFile, settings, self._path).jobs)
-        self._zone = None if stamp(self._path) == self.stamp else self._zone  # a coarse clock can hide a change
+        self.stamp = None  # a file system's coarse clock could hide the change
         self.refresh(now)
+
+    def upcoming(self) -> list[Entry]:
+        return sorted((entry for entry in self.entries.values() if entry.due), key=attrgetter("due"))
+
+    def require(self, job_id: str) -> None:
+        if self.unreadable:
+            raise ClawError(self.unreadable)
+        if job_id not in self.entries and job_id not in self.broken:
+            raise NotFound(f'The chat "{self._path.parent.name}" has no job "{job_id[:140]}".')
+
+    def delete(self, job_id: str, now: datetime) -> None:
+        self.require(job_id)
+        self.edit(lambda jobs: [raw for index, raw in enumerate(jobs) if name_of(raw, index) != job_id], now)
 
     def save(self, now: datetime) -> None:
         """Remove the one-off jobs that have run, and store the clocks."""

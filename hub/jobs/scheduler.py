@@ -1,0 +1,152 @@
+"""Notices when jobs are due, and when their files change."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
+from datetime import UTC, datetime, timedelta
+
+from hub import dates
+from hub.chatlog.records import timestamp
+from hub.engine.hub import Hub
+from hub.engine.messages import Button
+from hub.engine.supervisor import Health, explain
+from hub.jobs import occurrence
+from hub.jobs.book import Book, Entry
+from hub.jobs.occurrence import Occurrence
+from hub.jobs.timetable import Once
+from hub.jobs.watch import Edits
+
+GRACE = timedelta(hours=1)  # a recurring job that is later than this is missed
+LATE = timedelta(minutes=1)
+BATCH = 50  # runs between two saves. A chat remembers more keys than that, so a crash between them repeats none
+# Looking for hand edits takes a fixed share of a core, however many chats there are. It also bounds each nap,
+# which matters because timers stand still while a laptop sleeps.
+LOOK_SECONDS, LONGEST_LOOK_SECONDS, LOOK_SHARE = 2, 30, 0.0005
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Scheduler:
+    def __init__(self, hub: Hub) -> None:
+        self._hub, self._workspace = hub, hub.workspace
+        self.books: dict[str, Book] = {}
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._soonest: dict[str, datetime] = {}  # chat -> when the first of its jobs that is not firing is due
+        self._told: dict[str, set[str]] = {}  # chat -> the problems that the owner knows of
+        self._trouble: dict[str, str] = {}  # chat -> why its jobs could not be run or saved
+        self._edits = Edits(hub.workspace)
+        self._changed = asyncio.Event()
+        self._checks, self._batches = asyncio.Semaphore(8), asyncio.Semaphore(4)
+
+    @asynccontextmanager
+    async def opened(self, chat_id: str) -> AsyncIterator[Book]:
+        """A chat's jobs as its file has them now, for one caller at a time."""
+        book = self.books.get(chat_id) or self.books.setdefault(chat_id, Book(self._workspace, chat_id))
+        async with self._locks[chat_id]:
+            try:
+                await asyncio.to_thread(book.refresh, now())
+                yield book
+            finally:
+                self._soonest.pop(chat_id, None)
+                if dues := [entry.due for entry in book.entries.values() if entry.due and not entry.firing]:
+                    self._soonest[chat_id] = min(dues)
+                self._changed.set()
+
+    async def loop(self, health: Health) -> None:
+        await self._hub.ready.wait()
+        look_at, wanted = 0.0, {path.stem for path in self._workspace.state.glob("jobs/*.json")}
+        while self._hub.running:
+            if time.monotonic() >= look_at:
+                edited, cost = await asyncio.to_thread(self._edits.look)
+                wanted |= edited | self._trouble.keys()
+                look_at = time.monotonic() + min(max(LOOK_SECONDS, cost / LOOK_SHARE), LONGEST_LOOK_SECONDS)
+            instant = now()
+            wanted |= {chat_id for chat_id, soonest in self._soonest.items() if soonest <= instant}
+            while wanted:
+                await self._visit(wanted.pop())
+            if self._trouble:
+                health.failed(next(iter(self._trouble.values())))
+            else:
+                health.ok()
+            await self._nap(look_at - time.monotonic())
+
+    async def _nap(self, seconds: float) -> None:
+        self._changed.clear()
+        if self._soonest:
+            seconds = min(seconds, (min(self._soonest.values()) - now()).total_seconds())
+        timer = asyncio.get_running_loop().call_later(seconds, self._changed.set)
+        await self._changed.wait()
+        timer.cancel()
+
+    async def _visit(self, chat_id: str) -> None:
+        with self._contained(chat_id):
+            async with self.opened(chat_id) as book:
+                self._start(chat_id, book)
+                await asyncio.to_thread(book.save, now())
+            await self._report(chat_id, book)
+            self._trouble.pop(chat_id, None)
+
+    @contextmanager
+    def _contained(self, chat_id: str) -> Iterator[None]:
+        """One chat's trouble stops no other chat's jobs. It is tried again at the next look."""
+        try:
+            yield
+        except Exception as error:  # noqa: BLE001
+            self._trouble[chat_id] = f'The jobs of chat "{chat_id}" wait: {explain(error)}'
+            self._soonest.pop(chat_id, None)
+
+    async def _report(self, chat_id: str, book: Book) -> None:
+        problems = {broken.error for broken in book.broken.values()}
+        if book.unreadable:
+            problems = {f"{book.unreadable} This chat's jobs wait until that is mended."}
+        if new := sorted(problems - self._told.get(chat_id, set())):
+            more = [f"And {len(new) - 5:,} more: see `clawmini jobs list`."] if new[5:] else []
+            await self._hub.chat(chat_id).notify("\n\n".join(new[:5] + more), source="job")
+        self._told[chat_id] = problems
+
+    def _start(self, chat_id: str, book: Book) -> None:
+        instant = now()
+        due = [entry for entry in book.entries.values() if entry.due and entry.due <= instant and not entry.firing]
+        plain = sorted((entry for entry in due if not entry.job.check), key=lambda entry: entry.due or instant)
+        for entry in due:
+            entry.firing = True
+        for entries in filter(None, (plain, *([entry] for entry in due if entry.job.check))):
+            self._hub.supervisor.spawn(self._fire(chat_id, book, entries))
+
+    async def _fire(self, chat_id: str, book: Book, entries: Sequence[Entry]) -> None:
+        """A job's clock moves on only once its run is stored."""
+        done = 0
+        try:
+            with self._contained(chat_id):
+                for start in range(0, len(entries), BATCH):
+                    async with self._checks if entries[start].job.check else self._batches:
+                        for entry in entries[start : start + BATCH]:
+                            if self._hub.running and book.entries.get(entry.job.id) is entry:
+                                await self._occur(chat_id, book, entry)
+                            entry.firing, done = False, done + 1
+                        async with self.opened(chat_id):
+                            await asyncio.to_thread(book.save, now())
+        finally:
+            for entry in entries[done:]:
+                entry.firing = False
+
+    async def _occur(self, chat_id: str, book: Book, entry: Entry) -> None:
+        assert entry.due
+        job, chat, instant = entry.job, self._hub.chat(chat_id), now()
+        latest, following = entry.timetable.around(entry.due, instant, GRACE)
+        zone = job.zone(dates.zone(self._workspace))
+        if latest:
+            late = dates.spoken(self._workspace, latest, zone) if instant - latest > LATE else ""
+            run = Occurrence(chat, job, timestamp(latest), isinstance(entry.timetable, Once), late)
+            await occurrence.run(self._hub, run, lambda: job.id in book.entries)
+        else:
+            text = f'Job "{job.id}" was missed: it was due on {dates.spoken(self._workspace, entry.due, zone)}.'
+            text += f" Its next run is on {dates.spoken(self._workspace, following, zone)}." if following else ""
+            key, button = f"job:{chat_id}:{job.id}:{timestamp(entry.due)}", Button("Run now", f"/jobs run {job.id}")
+            if key not in self._hub.origins.seen:  # it ran, and a crash came before its clock moved on
+                await chat.notify(text, source="job", key=f"{key}:reply", buttons=[button])
+        entry.due = following

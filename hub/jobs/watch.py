@@ -1,0 +1,36 @@
+"""Finds the chats whose settings were changed by hand."""
+
+import os
+import time
+from pathlib import Path
+
+from hub.workspace import chats
+from hub.workspace.paths import Workspace
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp(path: Path | str) -> Stamp:
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_ctime_ns, stat.st_size
+
+
+class Edits:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._stamps: dict[str, Stamp] = {}
+        self._shared: Stamp = None
+
+    def look(self) -> tuple[set[str], float]:
+        """The chats that have changed since the last look, and the processor time that this one took."""
+        began, folder = time.thread_time(), os.fspath(self._workspace.chats)
+        found = ((name, stamp(f"{folder}/{name}/settings.json")) for name in chats.all_ids(self._workspace))
+        stamps = {name: current for name, current in found if current}
+        edited = {name for name in stamps.keys() | self._stamps if stamps.get(name) != self._stamps.get(name)}
+        if (shared := stamp(self._workspace.settings)) != self._shared:  # it has their default time zone
+            edited.update(stamps)
+        self._stamps, self._shared = dict(stamps), shared
+        return edited, time.thread_time() - began
