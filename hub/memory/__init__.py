@@ -1,0 +1,1 @@
+"""What agents remember, and search over that and the chats."""

@@ -1,0 +1,128 @@
+"""Keeps the index up to date in the background, and searches it."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+from hub.endpoints import EndpointError
+from hub.engine.hub import Hub
+from hub.engine.supervisor import Health
+from hub.errors import ClawError
+from hub.memory import embeddings, indexing, queries, vectors, words
+from hub.memory.database import Database
+from hub.memory.queries import Query
+from hub.memory.shelf import Shelf
+from hub.workspace.files import Json
+
+QUIET, LONGEST_WAIT = 0.2, 2.0  # seconds: indexing gives way while chats are busy, but not for ever
+CATCH_UP = 0.25  # seconds that a search spends on what is not indexed yet
+QUERY_SECONDS = 4.0
+LOOK_SECONDS = 300.0  # for memories edited by hand and a changed model, when nothing else wakes the embedder
+EMBED_AT_ONCE = 32
+
+
+class Index:
+    def __init__(self, hub: Hub, shelf: Shelf) -> None:
+        self._hub, self._shelf = hub, shelf
+        self._db = Database(hub.workspace.state / "search.db", self._emptied)
+        self.behind: dict[str, None] = dict.fromkeys(hub.chats)  # chats whose logs may have grown, in turn
+        self._working, self._outage_until, self._busy_at = asyncio.Lock(), 0.0, 0.0
+        self._grew, self._unembedded = asyncio.Event(), asyncio.Event()
+
+    def touch(self, chat_id: str | None = None) -> None:
+        """A chat's log or, without one, a memory has changed."""
+        if chat_id:
+            self.behind[chat_id] = None
+        self._busy_at = time.monotonic()
+        self._grew.set()
+
+    def _emptied(self) -> None:
+        self.behind = dict.fromkeys(self._hub.chats)
+        self._grew.set()
+
+    async def close(self) -> None:
+        await self._db.close()
+
+    async def keep_up(self, health: Health) -> None:
+        indexed = await self._db.run(indexing.owners, "message")
+        self.behind |= dict.fromkeys(indexed)  # some may have been deleted while no hub ran
+        while True:
+            self._grew.clear()
+            while self.behind:
+                await self._give_way()
+                await self._advance(list(self.behind)[:1])
+            health.ok()
+            self._unembedded.set()
+            await self._grew.wait()
+            await asyncio.sleep(LONGEST_WAIT)
+
+    async def _give_way(self) -> None:
+        deadline = time.monotonic() + LONGEST_WAIT
+        while (rest := min(self._busy_at + QUIET, deadline) - time.monotonic()) > 0:
+            await asyncio.sleep(rest)
+
+    async def _advance(self, chat_ids: Iterable[str]) -> None:
+        """One batch of each. A chat with more goes to the back, so that a long log holds up no other."""
+        commands = {command.name for command in self._hub.commands if command.handler}
+        async with self._working:
+            for chat_id in (chat_id for chat_id in chat_ids if chat_id in self.behind):
+                del self.behind[chat_id]
+                more = True
+                try:
+                    more = await self._db.run(
+                        indexing.index_log, chat_id, self._hub.workspace.chat_log(chat_id), commands
+                    )
+                finally:
+                    self.behind |= {chat_id: None} if more else {}
+
+    def _take_memories(self, db: Connection, agent_id: str | None) -> bool:
+        """Whether there are any."""
+        agents = [agent_id] if agent_id else {*self._shelf.agents(), *indexing.owners(db, "memory")}
+        shelves = {agent: self._shelf.memories(agent) for agent in agents}
+        for agent, memories in shelves.items():
+            indexing.index_memories(db, agent, memories)
+        return any(shelves.values())
+
+    async def keep_embedding(self, health: Health) -> None:
+        """Whatever has no vector from the current model gets one, so an outage or a new model only delays that."""
+        while True:
+            self._unembedded.clear()
+            if service := embeddings.configured(self._hub.workspace):
+                await self._db.run(self._take_memories, None)
+                while wanting := await self._db.run(vectors.wanting, service.model, EMBED_AT_ONCE):
+                    found = await service.embed_each([text for _, text in wanting])
+                    await self._db.run(vectors.store, service.model, wanting, found)
+                    self._outage_until = 0
+                    if service != embeddings.configured(self._hub.workspace):
+                        self._unembedded.set()
+                        break
+            health.ok()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._unembedded.wait(), LOOK_SECONDS)
+
+    async def _meaning(self, text: str) -> tuple[str, list[float] | None]:
+        try:
+            if time.monotonic() >= self._outage_until and (service := embeddings.configured(self._hub.workspace)):
+                self._unembedded.set()
+                return service.model, (await service.embed([text], QUERY_SECONDS))[0]
+        except ClawError as error:  # words still work, and the embedder's health tells of it
+            self._hub.supervisor.watch("embeddings", quiet=True).failed(str(error))
+            self._outage_until = time.monotonic() + (
+                30 if isinstance(error, EndpointError) and not error.answered else 0
+            )
+        return "", None
+
+    async def search(self, text: str, agent_id: str | None, chat_id: str | None, limit: int) -> list[Json]:
+        if not (phrases := words.phrases(text)):
+            return []
+        query = Query(phrases, limit, agent_id, chat_id, *await self._meaning(text))
+        deadline = time.monotonic() + CATCH_UP
+        while True:
+            while (behind := [name for name in self.behind if chat_id in (None, name)]) and time.monotonic() < deadline:
+                await self._advance(behind[-1:])
+            before = self.behind
+            hits = await self._db.run(lambda db: queries.find(db, query, self._take_memories(db, agent_id)))
+            if self.behind is before:  # otherwise the file had gone, and the index has just started again
+                return [hit for hit in hits if hit["kind"] == "memory" or hit["chatId"] in self._hub.chats]
