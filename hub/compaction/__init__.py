@@ -1,0 +1,1 @@
+"""Moves a long conversation to a new session that starts with a summary."""
