@@ -14,7 +14,7 @@ from hub.workspace.files import Json, read_json
 
 async def prepare(hub: Hub, turn: Turn) -> None:
     for message in turn.messages:
-        if about := message.extra.get("job"):
+        if "id" in (about := message.extra.get("job", {})):  # a sub-agent's result carries only the chain
             turn.env |= await _env(hub, turn, about)
             if not message.continues:
                 # Without this, "remind me in a minute" reads as a request, and each run schedules another.
