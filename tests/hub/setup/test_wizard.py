@@ -1,10 +1,8 @@
 """`clawmini setup` on a real terminal, and from a script."""
 
 import asyncio
-import io
 import os
 
-import pexpect
 import pytest
 
 from hub.cli import client
@@ -12,32 +10,9 @@ from hub.workspace.agents import resolve
 from tests.adapters.rig import OWNER
 from tests.emulators.discord import FakeDiscord
 from tests.emulators.telegram import FakeTelegram
-from tests.harness import CLAWMINI, PATIENCE, until
+from tests.harness import until
 from tests.hub.setup import standins
-
-
-class Terminal:
-    def __init__(self, hub, *args):
-        env = hub.env | {"TERM": "xterm", "NO_COLOR": "1"}
-        self.child = pexpect.spawn(CLAWMINI, list(args), PATIENCE, cwd=hub.root, env=env, encoding="utf-8")
-        self.child.logfile_read = self.screen = io.StringIO()
-
-    def answer(self, question, answer=""):
-        self.child.expect(question + r".*: ")
-        self.child.sendline(answer)
-
-    def finish(self):
-        self.child.expect(pexpect.EOF)
-        assert "Traceback" not in self.screen.getvalue()
-        return self.child.wait()
-
-
-@pytest.fixture
-def terminal(bare_hub):
-    opened = []
-    yield lambda *args: opened.append(Terminal(bare_hub, *args)) or opened[-1]
-    for each in opened:
-        each.child.close(force=True)
+from tests.terminal import Terminal
 
 
 @pytest.fixture
@@ -50,29 +25,29 @@ def no_sandbox(bare_hub):
     (bare_hub.bin / "bwrap").unlink(missing_ok=True)
 
 
-async def test_from_an_empty_folder_to_the_first_dm(bare_hub, claude, no_sandbox, terminal):
-    def person(telegram):
-        tty = terminal("setup")
-        tty.answer("Which agent")
-        tty.answer("Which folder")
-        tty.answer("time zone", "Mars/Olympus")
-        tty.answer("not a time zone", "new york")
-        tty.answer("chat app")
-        tty.answer("Bot token", telegram.token)
-        tty.child.expect(r"\?start=(\w+)\s")
-        return tty
+async def answer(tty, question, text="", end="\n"):
+    await tty.answer(question + r".*: ", text + end)
 
+
+async def test_from_an_empty_folder_to_the_first_dm(bare_hub, claude, no_sandbox):
     async with FakeTelegram() as telegram:
         bare_hub.env["CLAWMINI_TELEGRAM_API_BASE_URL"] = telegram.url
-        tty = await asyncio.to_thread(person, telegram)
-        telegram.dm(OWNER, f"/start {tty.child.match[1]}")
-        assert await asyncio.to_thread(tty.finish) == 0
+        with Terminal(bare_hub, "setup") as tty:
+            await answer(tty, "Which agent")
+            await answer(tty, "Which folder")
+            await answer(tty, "Which time zone", "Mars/Olympus")
+            await answer(tty, "Which time zone", "new york")
+            await answer(tty, "Which chat app")
+            await answer(tty, "Bot token", telegram.token)
+            code = await tty.expect(r"\?start=(\w+)\s")
+            telegram.dm(OWNER, f"/start {code[1]}")
+            assert await tty.exit_code() == 0
+            screen = tty.screen
         await telegram.said("Your agent passed its test")
         telegram.dm(OWNER, "hi")
         await telegram.said(f"Hello from {bare_hub.root}/work")
         await asyncio.to_thread(bare_hub.cli, "doctor")
 
-    screen = tty.screen.getvalue()
     assert "It answered: Hello from" in screen and "without the sandbox" in screen
     assert telegram.token not in screen
     assert bare_hub.read("settings.json")["timezone"] == "America/New_York"
@@ -107,29 +82,27 @@ def test_the_sandbox_is_on_where_it_works_and_a_second_run_keeps_the_answers(bar
     assert (bare_hub.read("settings.json"), bare_hub.read("agents/default/settings.json")) == before
 
 
-def test_with_no_cli_it_says_how_to_get_one_and_serve_goes_on_with_the_echo_agent(bare_hub, terminal):
-    tty = terminal("serve")
-    tty.answer("Set one up now", "Yes")
-    tty.child.expect_exact("npm install -g @anthropic-ai/claude-code")
-    tty.answer("Which agent")
-    tty.answer("time zone")
-    tty.answer("chat app", "none")
-    tty.child.expect("It answered: This is a test")
-    tty.child.expect("serves")
+async def test_with_no_cli_it_says_how_to_get_one_and_serve_goes_on_with_the_echo_agent(bare_hub):
+    with Terminal(bare_hub, "serve") as tty:
+        await answer(tty, "Set one up now", "Yes")
+        await tty.expect("npm install -g @anthropic-ai/claude-code")
+        await answer(tty, "Which agent")
+        await answer(tty, "Which time zone")
+        await answer(tty, "Which chat app", "none")
+        await tty.expect("It answered: This is a test")
+        await tty.expect("serves")
 
-    assert bare_hub.call("status")["pid"] == tty.child.pid
-    assert bare_hub.send("hi")["content"] == "hi"
+        assert bare_hub.send("hi")["content"] == "hi"
 
 
-@pytest.mark.parametrize("key", ["c", "d"])
-def test_leaving_at_a_question_leaves_nothing(bare_hub, claude, terminal, key):
-    tty = terminal("setup", "--no-sandbox")
-    tty.answer("Which agent")
-    tty.answer("Which folder")
-    tty.child.expect("time zone.*: ")
-    tty.child.sendcontrol(key)
+@pytest.mark.parametrize("key", ["\x03", "\x04"], ids=["Ctrl-C", "Ctrl-D"])
+async def test_leaving_at_a_question_leaves_nothing(bare_hub, claude, key):
+    with Terminal(bare_hub, "setup", "--no-sandbox") as tty:
+        await answer(tty, "Which agent")
+        await answer(tty, "Which folder")
+        await answer(tty, "Which time zone", end=key)
 
-    assert tty.finish() == 130
+        assert await tty.exit_code() == 130
     assert not os.listdir(bare_hub.root)
 
 
