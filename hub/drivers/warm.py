@@ -7,6 +7,8 @@ from hub.drivers.contract import Failure, Listener, Next, Prompt, Question, Resu
 from hub.drivers.wire import Died, Wire
 from hub.workspace.files import Json
 
+PATIENCE = 4.0  # seconds; a longer wait for a rate limit is the engine's to decide on
+
 
 class Refused(Exception):
     """The CLI won't start this conversation or this turn."""

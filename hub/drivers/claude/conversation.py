@@ -5,12 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 from hub.drivers.claude.requests import respond, subject
 from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Text, Tool, Usage
-from hub.drivers.warm import Refused, WarmConversation, out_of_turns, system_prompt
+from hub.drivers.warm import PATIENCE, Refused, WarmConversation, out_of_turns, system_prompt
 from hub.drivers.wire import defuse, title
 from hub.workspace.files import Json
 
 RETRIES = 2  # of a refused request, before the turn is stopped: alone, it would go on for minutes
-PATIENCE = timedelta(seconds=5)  # a longer wait for a rate limit is the engine's to decide on
 LOG_IN = "Claude Code is not logged in. Run `claude auth login` on the hub's machine."
 _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
@@ -82,13 +81,13 @@ class ClaudeConversation(WarmConversation):
             turn.model, turn.context_tokens = body["model"], size
 
     def _retrying(self, turn: _Turn, retry: Json) -> None:
-        delay = timedelta(milliseconds=retry["retry_delay_ms"])
+        delay = retry["retry_delay_ms"] / 1000
         if retry["attempt"] < RETRIES and delay <= PATIENCE:
             return
         if retry["error"] == "authentication_failed":
             turn.cut_short = Failure(Next.LOG_IN, LOG_IN)
         else:
-            resets_at = turn.resets_at or (datetime.now(UTC) + delay if delay > PATIENCE else None)
+            resets_at = turn.resets_at or (datetime.now(UTC) + timedelta(seconds=delay) if delay > PATIENCE else None)
             turn.cut_short = Failure(Next.WAIT_FOR_QUOTA, "Claude Code has hit a rate limit.", resets_at)
         self.stop_turn()
 

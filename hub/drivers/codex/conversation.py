@@ -1,5 +1,6 @@
 """Opens or resumes a Codex thread, starts turns in it, and follows their notifications."""
 
+import asyncio
 import zlib
 
 from hub import __version__
@@ -7,7 +8,7 @@ from hub.drivers.codex.requests import respond, steer, text_input
 from hub.drivers.codex.thread import instructions, is_unrestricted, thread_settings
 from hub.drivers.codex.turn import Turn, failure_of
 from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Usage
-from hub.drivers.warm import Refused, WarmConversation, out_of_turns
+from hub.drivers.warm import PATIENCE, Refused, WarmConversation, out_of_turns
 from hub.workspace.files import Json
 
 # A command left running goes on printing between turns, when nobody reads.
@@ -70,13 +71,19 @@ class CodexConversation(WarmConversation):
         bare: Json = {} if self.setup.tools else {"environments": []}
         self.wire.send(_request("turn/start", threadId=self.session_id, input=text_input(prompt.render()), **bare))
         turn = Turn(listener, dict(self.totals))
+        try:
+            return await self._until_done(turn)
+        finally:
+            turn.unlimited()
+
+    async def _until_done(self, turn: Turn) -> Result:
         while True:
             match message := await self._receive():
                 case {"id": "turn/start", "error": error}:
                     raise _refused(error)
                 case {"id": request_id, "method": _, "params": params}:
                     item = turn.items.get(params.get("itemId"), {})
-                    self.wire.answer(request_id, respond(self.setup, listener, message, item))
+                    self.wire.answer(request_id, respond(self.setup, turn.listener, message, item))
                 case {"method": "turn/completed", "params": {"turn": {"id": turn.id} as ended}}:
                     return self._result(turn, ended)
                 case {"method": method, "params": params}:
@@ -113,8 +120,15 @@ class CodexConversation(WarmConversation):
             case "thread/tokenUsage/updated", {"tokenUsage": tokens}:  # once for each request to the model
                 turn.tokens, turn.steps = tokens, turn.steps + 1
                 if turn.steps == self.setup.agent.settings.max_turns and turn.is_working:
-                    turn.cut_short = out_of_turns(self.setup)
-                    self.stop_turn()
+                    self._cut(turn, out_of_turns(self.setup))
+            case "error", {"willRetry": True, "error": error} if not turn.limited:
+                # It waits as long as the server says, five times over, and does not tell how long that is.
+                if (failure := failure_of(error, turn.resets_at)).next is Next.WAIT_FOR_QUOTA:
+                    turn.limited = asyncio.get_running_loop().call_later(PATIENCE, self._cut, turn, failure)
+
+    def _cut(self, turn: Turn, failure: Failure) -> None:
+        turn.cut_short = failure
+        self.stop_turn()
 
     def _result(self, turn: Turn, ended: Json) -> Result:
         failure = turn.cut_short if ended["status"] == "interrupted" else None

@@ -1,5 +1,6 @@
 """What is known of one Codex turn, and the result that it comes to."""
 
+import asyncio
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -25,6 +26,7 @@ class Turn:
     tokens: Json = field(default_factory=dict)
     resets_at: datetime | None = None
     cut_short: Failure | None = None
+    limited: asyncio.TimerHandle | None = None  # runs from a rate limit until the model answers again
 
     @property
     def answer(self) -> str:
@@ -32,10 +34,16 @@ class Turn:
 
     def begin(self, item: Json) -> None:
         self.items[item["id"]] = item
+        self.unlimited()
         shown = _tool(item)
         self.is_working = bool(shown)
         if shown:
             self.listener.emit(Tool(shown))
+
+    def unlimited(self) -> None:
+        if self.limited:
+            self.limited.cancel()
+        self.limited = None
 
     def say(self, delta: str) -> None:
         self.said += delta

@@ -8,7 +8,7 @@
     [[call: NAME JSON]]   a call of the tool whose name ends in NAME; if none is offered, it is called all the same.
                           NAME may be NAMESPACE/NAME
     [[slow]]              text, dripped over a minute
-    [[429]], [[401]]      that status, on every attempt
+    [[429]], [[401]]      that status, on every attempt. [[429: SECONDS]] asks for a longer wait than one second
     [[quota]]             a 429 that says when a subscription's allowance comes back
 
 Markers that touch are steps, taken one after another. The last such run in the turn counts. After the last call, the
@@ -41,6 +41,7 @@ class Call:
 @dataclass(frozen=True)
 class Refuse:
     why: str  # 401, 429 or quota
+    retry_after: str = "1"
 
 
 def call(tool, arguments):
@@ -60,7 +61,7 @@ def decide(request):
         return Say("Tool said: " + " ".join(results[-1].split()[:200]))
     verb, argument = steps[len(results)]
     if verb in ("401", "429", "quota"):
-        return Refuse(verb)
+        return Refuse(verb, argument or "1")
     if verb == "call":
         suffix, _, arguments = argument.partition(" ")
         return _named(request.tools, suffix, json.loads(arguments or "{}"))

@@ -59,19 +59,19 @@ class ModelServer:
             answer = Say(answer.text)
         self.requests.append(request)  # only now, so that a test that waits for it can't change its answer
         if isinstance(answer, Refuse):
-            return self._refusal(request.api, answer.why)
+            return self._refusal(request.api, answer.why, answer.retry_after)
         whole, events = dialect(answer, request.model)
         if body.get("stream") or http.path.endswith(":streamGenerateContent"):
             return await _stream(http, events)
         return web.json_response(whole)
 
-    def _refusal(self, api, why):
+    def _refusal(self, api, why, retry_after):
         if why == "401":
             error = {"type": "authentication_error", "code": "invalid_api_key", "message": "Scripted invalid API key"}
             status, headers = 401, {}
         else:
             error = {"type": "rate_limit_error", "code": "rate_limit_exceeded", "message": "Scripted rate limit"}
-            status, headers = 429, {"retry-after": "1"}
+            status, headers = 429, {"retry-after": retry_after}
         if why == "quota":
             unified = {"status": "rejected", "reset": str(self.resets_at), "representative-claim": "five_hour"}
             headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in unified.items()}

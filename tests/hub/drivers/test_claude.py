@@ -45,6 +45,11 @@ async def test_a_subscriptions_limit_says_when_it_resets(rig):
     assert (failure.next, failure.resets_at) == (Next.WAIT_FOR_QUOTA, datetime.fromtimestamp(RESETS_AT, UTC))
 
 
+async def test_a_long_wait_becomes_the_reset_time(rig):
+    failure = (await rig.turn("[[429: 50]]")).failure
+    assert 40 < (failure.resets_at - datetime.now(UTC)).total_seconds() < 70
+
+
 async def test_no_login_says_what_to_run(rig):
     await rig.open(env={"ANTHROPIC_API_KEY": ""})
     failure = (await rig.turn("Hello")).failure

@@ -89,6 +89,14 @@ async def test_rate_limit(rig):
     assert (await rig.turn("MSG-two [[say]]")).text == f"{HELLO} seen=MSG-one,MSG-two"
 
 
+@pytest.mark.real_cli
+async def test_rate_limit_with_a_long_wait(rig):
+    await rig.turn("MSG-one")
+    started = time.monotonic()
+    assert (await rig.turn("[[429: 50]]")).failure.next is Next.WAIT_FOR_QUOTA
+    assert time.monotonic() - started < 30
+
+
 async def test_refused_login(rig):
     failure = (await rig.turn("[[401]]")).failure
     assert failure.next is Next.LOG_IN
