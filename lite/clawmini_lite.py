@@ -11,9 +11,9 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import http.client
 import json
 import os
+import socket
 import stat
 import sys
 from urllib.parse import quote, urlsplit
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 CONNECT_SECONDS = 10
+PORTS = {"http": 80, "https": 443}
 MCP_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 
 
@@ -113,57 +114,71 @@ COMMANDS: dict[str, tuple[str, list[Arg]]] = {
 # Calling the hub
 
 
-def connect() -> http.client.HTTPConnection:
-    """`http.client` reads no proxy variable, so the token goes to the hub and nowhere else."""
+def connect() -> socket.socket:
+    """No proxy variable is read, so the token goes to the hub and nowhere else."""
     if not (os.environ.get("CLAW_API_URL") and os.environ.get("CLAW_API_TOKEN")):
         raise Failed('CLAW_API_URL and CLAW_API_TOKEN are not set. The hub sets them if its settings say "api": true.')
     try:
         url = urlsplit(os.environ["CLAW_API_URL"])
-        if not url.hostname:
+        if url.scheme not in PORTS or not url.hostname:
             raise ValueError("it must look like http://127.0.0.1:3000")
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-        hub = kind(url.hostname, url.port, timeout=CONNECT_SECONDS)
-        hub.connect()
+        hub = socket.create_connection((url.hostname, url.port or PORTS[url.scheme]), CONNECT_SECONDS)
+        if url.scheme == "https":
+            import ssl
+
+            hub = ssl.create_default_context().wrap_socket(hub, server_hostname=url.hostname)
     except (OSError, ValueError) as error:
         raise Failed(f"Can't reach the hub at {os.environ['CLAW_API_URL']}: {error}") from error
-    hub.sock.settimeout(None)  # a sub-agent may work for hours
+    hub.settimeout(None)  # a sub-agent may work for hours
     return hub
 
 
-def call(hub: http.client.HTTPConnection, command: str, values: Json) -> tuple[str, str]:
+def call(hub: socket.socket, command: str, values: Json) -> tuple[str, str]:
     """The result, and a note about it."""
-    headers = {"Authorization": "Bearer " + os.environ["CLAW_API_TOKEN"].strip(), "Content-Type": "application/json"}
-    with contextlib.ExitStack() as stack:
-        stack.callback(hub.close)
-        body: bytes | Iterator[bytes] = json.dumps(values, ensure_ascii=False).encode(errors="replace")
+    with hub, contextlib.ExitStack() as stack:
+        body: list[bytes | BinaryIO] = [json.dumps(values, ensure_ascii=False).encode(errors="replace")]
+        kind = "application/json"
         if command == "reply":
             files = [(path, stack.enter_context(open_upload(path))) for path in values.get("files", [])]
             boundary = os.urandom(16).hex()
-            headers["Content-Type"] = "multipart/form-data; boundary=" + boundary
-            body = multipart(boundary, values.get("text", ""), files)
+            kind = "multipart/form-data; boundary=" + boundary
+            body = list(multipart(boundary, values.get("text", ""), files))
         try:
-            with contextlib.suppress(ConnectionError):  # the hub refused it part of the way, and its answer says why
-                hub.request("POST", "/" + command.replace(" ", "/"), body, headers)
-            response = hub.getresponse()
-            answer = json.loads(response.read())
-        except (OSError, ValueError, http.client.HTTPException) as error:
+            answer = json.loads(post(hub, "/" + command.replace(" ", "/"), kind, body))
+        except (OSError, ValueError) as error:
             raise Failed(f"The hub gave no answer, so check whether it was done: {error}") from error
-    if response.status >= 400 or (isinstance(answer, dict) and "error" in answer):
+    if isinstance(answer, dict) and "error" in answer:
         raise Failed(answer["error"])
     if isinstance(answer, dict) and "output" in answer:
         return answer["output"], answer.get("note", "")
     return json.dumps(answer, indent=2, ensure_ascii=False), ""
 
 
-def multipart(boundary: str, text: str, files: list[tuple[str, BinaryIO]]) -> Iterator[bytes]:
+def post(hub: socket.socket, route: str, kind: str, body: list[bytes | BinaryIO]) -> bytes:
+    """In HTTP/1.0 an answer simply ends with the connection. Importing `http.client` would double the running time."""
+    url, token = urlsplit(os.environ["CLAW_API_URL"]), os.environ["CLAW_API_TOKEN"].strip()
+    sizes = [len(part) if isinstance(part, bytes) else os.fstat(part.fileno()).st_size for part in body]
+    head = f"POST {url.path.rstrip('/')}{route} HTTP/1.0\r\nHost: {url.netloc}\r\nAuthorization: Bearer {token}\r\n"
+    with contextlib.suppress(ConnectionError):  # the hub refused it part of the way, and its answer says why
+        hub.sendall(f"{head}Content-Type: {kind}\r\nContent-Length: {sum(sizes)}\r\n\r\n".encode())
+        for part, size in zip(body, sizes):
+            if isinstance(part, bytes):
+                hub.sendall(part)
+            elif size and hub.sendfile(part, 0, size) < size:
+                raise Failed("A file shrank while it was being read, so nothing was sent.")
+    with hub.makefile("rb") as answer:
+        status, content = answer.readline().decode("latin-1").strip(), answer.read().partition(b"\r\n\r\n")[2]
+    if status.split()[1:2] != ["200"] and not content.startswith(b'{"error"'):
+        raise ValueError(status or "it closed the connection")
+    return content
+
+
+def multipart(boundary: str, text: str, files: list[tuple[str, BinaryIO]]) -> Iterator[bytes | BinaryIO]:
     head = f"--{boundary}\r\nContent-Disposition: form-data; name="
     yield f'{head}"text"\r\n\r\n{text}\r\n'.encode(errors="replace")
     for path, file in files:
         name = quote(os.path.basename(path), errors="replace")
-        yield f"{head}\"file\"; filename*=UTF-8''{name}\r\n\r\n".encode()
-        while chunk := file.read(1 << 18):
-            yield chunk
-        yield b"\r\n"
+        yield from (f"{head}\"file\"; filename*=UTF-8''{name}\r\n\r\n".encode(), file, b"\r\n")
     yield f"--{boundary}--\r\n".encode()
 
 
@@ -213,7 +228,7 @@ class McpServer:
     """Each call has a thread, since one that waits for a sub-agent must not hold up the others."""
 
     def __init__(self) -> None:
-        self.calls: dict[str, http.client.HTTPConnection] = {}
+        self.calls: dict[str, socket.socket] = {}
 
     def serve(self) -> None:
         os.environ.setdefault("CLAW_LITE_FILES", "")  # nothing says what the agent may read, so nothing is read
@@ -262,7 +277,7 @@ class McpServer:
         else:
             threading.Thread(target=self.run, args=(key, hub, command, values), daemon=True).start()
 
-    def run(self, key: object, hub: http.client.HTTPConnection, command: str, values: Json) -> None:
+    def run(self, key: object, hub: socket.socket, command: str, values: Json) -> None:
         try:
             text, failed = "\n\n".join(filter(None, call(hub, command, values))) or "Done.", False
         except Failed as error:
@@ -272,10 +287,8 @@ class McpServer:
 
     def cancel(self, key: object) -> None:
         """Hanging up tells the hub that nobody waits, so it sends a sub-agent's result as a message."""
-        import socket
-
-        with contextlib.suppress(KeyError, AttributeError, OSError):  # the call has just ended
-            self.calls.pop(repr(key)).sock.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(KeyError, OSError):  # the call has just ended
+            self.calls.pop(repr(key)).shutdown(socket.SHUT_RDWR)
 
     def answer(self, key: object, text: str, failed: bool) -> None:
         self.send(key, result={"content": [{"type": "text", "text": text}], "isError": failed})

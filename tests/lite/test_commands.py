@@ -42,6 +42,12 @@ async def test_a_refusal_goes_to_stderr(lite):
     assert await lite.run("jobs", "delete", "x") == (1, "", "clawmini-lite: No such job.\n")
 
 
+async def test_another_server_s_error_is_no_success(lite):
+    lite.answer, lite.status = {"message": "upstream is down"}, 502
+    code, out, err = await lite.run("log", "x")
+    assert (code, out) == (1, "") and "502" in err
+
+
 async def test_proxy_variables_are_ignored_and_a_missing_hub_is_explained(lite):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
