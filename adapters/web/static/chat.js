@@ -9,7 +9,7 @@ const log = $("#log");
 const turn = $("#turn");
 const { chat, cursor } = view.dataset; // no cursor: this is a look at the past, from a search
 let pinned = Boolean(cursor);
-let lastTop = 0, started = null;
+let lastTop = 0, started = null, skew = 0;
 
 function settle() {
   if (pinned) view.scrollTop = view.scrollHeight;
@@ -46,17 +46,21 @@ live.on("records", ({ html, cursor }) => {
   live.position.cursor = cursor;
 });
 
+live.on("now", (seconds) => (skew = Date.now() - seconds * 1000)); // the hub's clock may differ from this one
+live.on("agent", (id) => ($("#agent").textContent = id));
+
 live.on("turn", (now) => {
   if (now && turn.hidden) announce("The agent is working.");
   if (!now && turn.contains(document.activeElement)) $("#message").focus();
   turn.hidden = !now;
-  started = now && Date.now() - now.seconds * 1000;
+  started = now && now.began * 1000 + skew;
+  $(".who", turn).textContent = now?.doing ?? "";
   $(".progress", turn).replaceChildren(fragment(now?.html ?? ""));
   tick();
 });
 
 live.on("asking", (ids) => {
-  for (const each of $$("[data-request]", log)) {
+  for (const each of $$(".asking", log)) {
     if (ids.includes(each.dataset.request)) continue;
     each.classList.remove("asking");
     if (each.contains(document.activeElement)) $("#message").focus();
@@ -68,7 +72,7 @@ live.on("reload", () => location.reload());
 
 function tick() {
   if (!started) return;
-  const seconds = Math.round((Date.now() - started) / 1000);
+  const seconds = Math.max(0, Math.round((Date.now() - started) / 1000));
   $(".elapsed", turn).textContent = seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
 }
 

@@ -3,14 +3,23 @@
 import { request } from "./api.js";
 import { $, $$ } from "./dom.js";
 
+const HIDDEN = "********"; // stands for a value that the browser is never given
+
 function variables(field) {
   const env = Object.fromEntries(JSON.parse(field.dataset.variables).map((name) => [name, null]));
   for (const line of field.value.split("\n").filter((each) => each.trim())) {
     const [, name, value] = line.match(/^\s*(?:export\s+)?([^=\s]+)\s*=\s*(.*?)\s*$/) ?? [];
-    if (!name) throw Object.assign(new Error(), { fields: { [field.name]: "Write each line as NAME=value." } });
-    env[name] = value.replace(/^(["'])(.*)\1$/, "$2");
+    if (value === HIDDEN && name in env) delete env[name];
+    else if (name && !value.includes(HIDDEN)) env[name] = value.replace(/^(["'])(.*)\1$/, "$2");
+    else throw { fields: { [field.name]: "Write each line as NAME=value, with no stars left in a new value." } };
   }
   return env;
+}
+
+function value(field) {
+  const text = field.value.trim();
+  if (field.dataset.variables) return variables(field);
+  return "json" in field.dataset && /^(true|false|[1-9]\d*)$/.test(text) ? JSON.parse(text) : text || null;
 }
 
 const initial = (field) => (field.options ? ($("[selected]", field)?.value ?? "") : field.defaultValue);
@@ -22,7 +31,7 @@ function body(form) {
     if (field.value === initial(field) && !field.required) continue;
     const path = field.name.replace("*", () => $("[data-picks]", form).value).split(".");
     const parent = path.slice(0, -1).reduce((object, key) => (object[key] ??= {}), result);
-    parent[path.at(-1)] = field.dataset.variables ? variables(field) : field.value.trim() || null;
+    parent[path.at(-1)] = value(field);
   }
   return result;
 }
@@ -44,7 +53,7 @@ function complain(form, error) {
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
-  const { send, next, confirm: question } = form.dataset;
+  const { send, next, done, confirm: question } = form.dataset;
   if (!send) return;
   event.preventDefault();
   if (form.ariaBusy || (question && !confirm(question))) return;
@@ -53,11 +62,15 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = "true";
   try {
     const sent = body(form);
-    const answer = await request(...send.split(" "), sent);
+    await request(...send.split(" "), sent);
     if (next) location.assign(next.replace("{id}", sent.id));
-    else $("[role=status]", form).textContent = JSON.parse(answer).message;
+    else $("[role=status]", form).textContent = done;
   } catch (error) {
     complain(form, error);
   }
   form.ariaBusy = null;
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-picks]")) $("[name$='.*']", target.form).placeholder = target.selectedOptions[0].dataset.example;
 });

@@ -43,7 +43,7 @@ function lost() {
   later(live.connect, Math.min(250 * 2 ** failures++, 5000));
   $("#offline").textContent ||= "The connection to the hub was lost. Reconnecting…";
   // A WebSocket isn't told why it was refused.
-  request("GET", "/static/icon.svg?" + Date.now()).catch((error) => {
+  request("GET", "/api/status").catch((error) => {
     if (error.status === 401) $("#offline").textContent = error.message;
   });
 }

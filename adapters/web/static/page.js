@@ -1,5 +1,6 @@
 // What every page does: the chat list, forms, times, and the connection to the hub.
-import { $, $$, localTimes } from "./dom.js";
+import { request } from "./api.js";
+import { $, $$, fragment, localTimes } from "./dom.js";
 import "./forms.js";
 import { live } from "./live.js";
 
@@ -26,7 +27,8 @@ live.on("chats", (ids) => {
 });
 
 live.on("working", (ids) => {
-  for (const each of chats.children) $(".pulse", each).hidden = !ids.includes(each.dataset.chat);
+  for (const sign of $$(".pulse", chats)) sign.remove();
+  for (const id of ids) $(`[data-chat="${id}"] a`, chats)?.append($("#working").content.cloneNode(true));
 });
 
 filter.addEventListener("input", narrow);
@@ -37,5 +39,12 @@ const current = $("[aria-current]", chats);
 if (current) chats.scrollTop = current.getBoundingClientRect().top - chats.getBoundingClientRect().top - chats.clientHeight / 2;
 localTimes(document);
 
+async function refreshStatus() {
+  if (document.hidden || $("#current").contains(document.activeElement)) return;
+  const fresh = $("#current", fragment(await request("GET", "/status").catch(() => "")));
+  if (fresh && !fresh.isEqualNode($("#current"))) $("#current").replaceWith(fresh);
+}
+
+if ($("#current")) setInterval(refreshStatus, 2000);
 if ($("#conversation")) await import("./chat.js");
 live.connect();

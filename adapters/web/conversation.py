@@ -1,0 +1,77 @@
+"""The page of a chat, and the pieces that it loads later. None reads more of the log than it shows."""
+
+import asyncio
+from collections.abc import Iterable
+from itertools import islice
+
+from aiohttp import web
+
+from adapters.web import entries
+from adapters.web.asking import HUB, existing_chat, number
+from adapters.web.pages import page
+from adapters.web.rendering import off_loop
+from adapters.web.rest_records import locate
+from hub.api import Chat, Json, NotFound, Stored, reader, settings
+
+PAGE_RECORDS = 40
+PAGE_BYTES = 200_000
+routes = web.RouteTableDef()
+
+
+def _pageful(records: Iterable[Stored]) -> list[Stored]:
+    taken, size = [], 0
+    for stored in islice(records, PAGE_RECORDS):
+        taken.append(stored)
+        if (size := size + stored.end - stored.start) > PAGE_BYTES:
+            break
+    return taken
+
+
+def _before(chat: Chat, end: int, asking: list[str], then: Iterable[Stored] = (), found: int | None = None) -> str:
+    records = _pageful(reader.backward(chat.log.path, end))[::-1]
+    return entries.html(chat, [*records, *then], asking, older=records[0].start if records else 0, found=found)
+
+
+def _around(chat: Chat, found: Stored, end: int, asking: list[str]) -> tuple[str, str | None]:
+    """A record among its neighbours, and the id of the next one if they stop short of the end."""
+    later = _pageful(reader.forward(chat.log.path, found.start, end))
+    following = next(reader.forward(chat.log.path, later[-1].end, end), None) if later else None
+    return _before(chat, found.start, asking, later, found.start), following and str(following.record.get("id"))
+
+
+@routes.get("/")
+async def home(request: web.Request) -> web.Response:
+    raise web.HTTPFound(f"/chats/{settings(request.app[HUB].workspace).chats.default_id}")
+
+
+@routes.get("/chats/{chat}")
+async def conversation(request: web.Request) -> web.Response:
+    hub, chat = request.app[HUB], existing_chat(request)
+    found = await asyncio.to_thread(locate, chat, "at", request.query["at"]) if request.query.get("at") else None
+    end, asking = chat.log.end, list(hub.approvals.open)
+    if found:
+        records, newer = await off_loop(_around, chat, found, end, asking)
+    else:
+        records, newer = await off_loop(_before, chat, end, asking), None
+    context: Json = {"records": records, "newer": newer, "cursor": end, "commands": hub.commands.menu(chat.id)}
+    return await page(request, "chat.html", chat_id=chat.id, agent_id=chat.settings.default_agent, **context)
+
+
+@routes.get("/chats/{chat}/records")
+async def earlier(request: web.Request) -> web.Response:
+    chat, asking = existing_chat(request), list(request.app[HUB].approvals.open)
+    html = await off_loop(_before, chat, number(request, "before", chat.log.end), asking)
+    return web.Response(text=str(html), content_type="text/html")
+
+
+@routes.get("/chats/{chat}/records/{offset}")
+async def whole(request: web.Request) -> web.Response:
+    chat, offset, asking = existing_chat(request), number(request, "offset", 0), list(request.app[HUB].approvals.open)
+
+    def render() -> str:
+        if not (stored := next(reader.forward(chat.log.path, offset), None)):
+            raise NotFound("There is no such record.")
+        return entries.html(chat, [stored], asking, whole=True, unfolded="unfolded" in request.query)
+
+    # A MiB of Markdown takes too long to make every other page wait for it.
+    return web.Response(text=str(await asyncio.to_thread(render)), content_type="text/html")

@@ -1,0 +1,130 @@
+"""A log's records as the conversation shows them. This is slow enough to keep off the event loop."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from markupsafe import Markup
+
+from adapters.web.files import media_type
+from adapters.web.rendering import render
+from hub.api import Chat, Json, Record, Stored, has_failed, is_result, shown
+
+PREVIEW = 16_000  # characters of a record that show before "Show all"
+DETAIL = 4_000
+_DETAILS = {"command": "Command", "cwd": "Folder", "exitCode": "Exit code", "stdout": "stdout", "stderr": "stderr"}
+# What is shown in another way, or only routes the record. Every other field is listed under Details.
+_ACCOUNTED_FOR = {
+    *("id", "role", "content", "timestamp", "source", "origin", "messageId", "messageIds", "outcome", "replyTo"),
+    *("files", "buttons", "request", "error", "agentId", "answeredBy", "amends", "typed", "holdMs", "more", "sentAt"),
+    *("quoted", "forwardedFrom", "agent", "session", "extra", "limits", "overrides", "continues", "env"),
+    *("contentFile", "stdoutFile", "stderrFile", *_DETAILS),
+}
+_VIA = {"telegram": "You, on Telegram", "discord": "You, on Discord", "job": "Job", "subagent": "Sub-agent"}
+_NOTICES = {"": "Notice", "hub": "clawmini", "command": "clawmini", "lite": "Agent's note", "subagent": "Sub-agent"}
+
+
+@dataclass(frozen=True)
+class Entry:
+    offset: int
+    kind: str  # "user", "answer", "notice", or "failed"
+    who: str
+    timestamp: object
+    quoted: str
+    body: str  # Markup, unless it is the user's
+    cut: int  # the length of the whole, if `body` is only its start
+    files: list[Json]
+    buttons: list[Json]
+    request: str  # the id of an approval or question that is still open
+    details: list[tuple[str, str]]
+    details_cut: bool
+
+
+def html(chat: Chat, records: Iterable[Stored], asking: Collection[str], whole: bool = False, **more: object) -> Markup:
+    entries = [entry for stored in records if (entry := _entry(chat, stored, asking, whole))]
+    return Markup(render("records.html", chat_id=chat.id, entries=entries, **more))
+
+
+def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> Entry | None:
+    record = stored.record
+    kind, who = _speaker(record)
+    text = str(record.get("content") or "") if kind == "user" else shown(record) or ""
+    files, request = _files(chat, record), str(record.get("request") or "")
+    if not text and record.get("command"):
+        kind, text = "notice", "Nothing to report."
+    details = _details(record)
+    if not (text or files or details):
+        return None
+    whole = whole or request in asking  # nobody should approve what they have seen only the start of
+    body = text if whole else text[:PREVIEW]
+    return Entry(
+        offset=stored.start,
+        kind=kind,
+        who=who,
+        timestamp=record.get("timestamp"),
+        quoted=str(record.get("quoted") or "")[:DETAIL],
+        body=body if kind == "user" else _prose(body) if len(body) <= PREVIEW else _prose.__wrapped__(body),
+        cut=len(text) if len(body) < len(text) else 0,
+        files=files,
+        buttons=[] if request and request not in asking else _objects(record.get("buttons")),
+        request=request if request in asking else "",
+        details=[(name, value if whole or len(value) <= DETAIL else f"{value[:DETAIL]}…") for name, value in details],
+        details_cut=not whole and any(len(value) > DETAIL for _, value in details),
+    )
+
+
+@lru_cache(maxsize=128)
+def _prose(source: str) -> Markup:
+    from adapters.web.markup import to_html
+
+    return Markup(to_html(source))
+
+
+def _speaker(record: Record) -> tuple[str, str]:
+    source = str(record.get("source") or "")
+    if "amends" in record:
+        return "user", "You, edited"
+    if record.get("role") == "user":
+        if sender := record.get("forwardedFrom"):
+            return "user", f"Forwarded from {sender}"
+        return "user", _VIA.get(str(record.get("origin")).partition(":")[0], "You")
+    if has_failed(record):
+        return "failed", "Failed"
+    if is_result(record) and not source and record.get("outcome", "answered") == "answered":
+        agent = str(record.get("answeredBy") or "default")
+        return "answer", "Agent" if agent == "default" else agent
+    if record.get("role") != "log":
+        return "notice", str(record.get("role") or "Record").capitalize()
+    return "notice", _NOTICES.get(source, source.capitalize())
+
+
+def _objects(value: object) -> list[Json]:
+    """A log may have been written by another program, with fields of the same names."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def _files(chat: Chat, record: Record) -> list[Json]:
+    files = [
+        {"path": path, "name": file.get("name", path), "shown_as": media_type(path).partition("/")[0]}
+        | ({"size": file["size"]} if isinstance(file.get("size"), int) else {})
+        for file in _objects(record.get("files"))
+        if (path := str(file.get("path", ""))).startswith("files/")
+    ]
+    outputs = {Path(str(record.get(f"{name}File"))): name for name in ("stderr", "stdout", "content")}
+    for output, name in outputs.items():
+        if output.is_relative_to(chat.folder):
+            label = f"The whole {'answer' if name == 'content' else name}"
+            files.append({"path": str(output.relative_to(chat.folder)), "name": label})
+    return files
+
+
+def _details(record: Record) -> list[tuple[str, str]]:
+    run = {label: record.get(key, "") for key, label in _DETAILS.items()} if record.get("command") else {}
+    rest = {key: value for key, value in record.items() if key not in _ACCOUNTED_FOR}
+    return [
+        (name, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+        for name, value in (run | rest).items()
+        if value != ""
+    ]

@@ -1,0 +1,60 @@
+"""The workspace's web token, and the cookie that it is exchanged for.
+
+A browser sends a cookie to every port of a host, so also to a server that an agent started and the owner looked at.
+That is why a browser's cookie alone only reads. A change also needs a key that the page keeps in `localStorage`, which
+no other port can see.
+"""
+
+import hashlib
+import hmac
+import secrets
+
+from aiohttp import web
+from itsdangerous import BadData, URLSafeTimedSerializer
+
+from hub.api import Workspace, protect, write_bytes
+
+KEY_HEADER = "X-Clawmini-Key"
+COOKIE_SECONDS = 90 * 24 * 3600
+
+
+def same(given: str, expected: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), expected.encode())
+
+
+class Login:
+    def __init__(self, workspace: Workspace) -> None:
+        self._file = workspace.home / "web-token"
+        # Two workspaces on one machine share the browser's cookies.
+        self._cookie = "clawmini-" + hashlib.sha256(bytes(workspace.root)).hexdigest()[:8]
+
+    def token(self) -> str:
+        """Read each time, so that deleting the file logs everyone out at once."""
+        token = self._file.read_text("utf-8-sig").strip() if self._file.exists() else ""
+        if not token:
+            write_bytes(self._file, (token := secrets.token_urlsafe(32)).encode())
+        protect(token)
+        return token
+
+    def _serializer(self) -> URLSafeTimedSerializer:
+        return URLSafeTimedSerializer(self.token(), salt="cookie", signer_kwargs={"digest_method": hashlib.sha256})
+
+    def _key(self, nonce: str) -> str:
+        return nonce and hmac.new(self.token().encode(), f"key:{nonce}".encode(), "sha256").hexdigest()
+
+    def grant(self, response: web.StreamResponse, *, browser: bool, secure: bool) -> str:
+        """Set the cookie. Returns the key that goes with it; a script's cookie needs none."""
+        nonce = secrets.token_hex(8) if browser else ""
+        value = self._serializer().dumps(nonce)
+        response.set_cookie(self._cookie, value, max_age=COOKIE_SECONDS, httponly=True, samesite="Lax", secure=secure)
+        return self._key(nonce)
+
+    def admits(self, request: web.Request) -> bool:
+        scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return same(bearer.strip(), self.token())
+        try:
+            nonce = self._serializer().loads(request.cookies.get(self._cookie, ""), max_age=COOKIE_SECONDS)
+        except BadData:
+            return False
+        return request.method in ("GET", "HEAD") or same(request.headers.get(KEY_HEADER, ""), self._key(nonce))

@@ -1,0 +1,84 @@
+"""The REST routes for agents. They take `env` values and never give one back."""
+
+import asyncio
+
+from aiohttp import web
+
+from adapters.web.asking import HUB, blaming, done, invalid, json_body
+from hub.api import (
+    Conflict,
+    Id,
+    Json,
+    Model,
+    NotFound,
+    Workspace,
+    add_agent,
+    delete_agent,
+    describe_agent,
+    describe_agents,
+    parse,
+    stored_ids,
+    update_agent,
+)
+
+_DESCRIPTIVE = {"id", "builtIn", "effective", "envKeys", "remarks"}  # in an answer, but no setting
+routes = web.RouteTableDef()
+
+
+class NewAgent(Model):
+    id: Id
+    template: Id | None = None
+
+
+def _settings(body: Json, described: Json) -> Json:
+    """The settings in a body, which may be an earlier answer sent back with changes."""
+    given = {key: value for key, value in body.items() if key not in _DESCRIPTIVE}
+    if isinstance(fallbacks := given.get("fallbacks"), list):
+        if fallbacks == described.get("fallbacks"):
+            del given["fallbacks"]
+        elif any(isinstance(each, dict) and each.pop("envKeys", None) and "env" not in each for each in fallbacks):
+            raise invalid("fallbacks", "the list is replaced as a whole, so give `env` again, or leave out `envKeys`")
+    return given
+
+
+def _add(workspace: Workspace, body: Json) -> Json:
+    new = parse(NewAgent, {name: body.pop(name, None) for name in ("id", "template")})
+    with blaming(NotFound, "template"), blaming(Conflict, "id" if new.id in stored_ids(workspace) else "directory"):
+        remarks = add_agent(workspace, new.id, _settings(body, {}), new.template)
+    return describe_agent(workspace, new.id) | {"remarks": remarks}
+
+
+def _update(workspace: Workspace, agent_id: str, body: Json) -> Json:
+    update_agent(workspace, agent_id, _settings(body, describe_agent(workspace, agent_id)))
+    return describe_agent(workspace, agent_id)
+
+
+@routes.get("/api/agents")
+async def list_all(request: web.Request) -> web.Response:
+    workspace = request.app[HUB].workspace
+    return web.json_response(await asyncio.to_thread(lambda: describe_agents(workspace, stored_ids(workspace))))
+
+
+@routes.post("/api/agents")
+async def add(request: web.Request) -> web.Response:
+    agent = await asyncio.to_thread(_add, request.app[HUB].workspace, await json_body(request))
+    return web.json_response(agent, status=201)
+
+
+@routes.get("/api/agents/{agent}")
+async def show(request: web.Request) -> web.Response:
+    workspace, agent_id = request.app[HUB].workspace, request.match_info["agent"]
+    return web.json_response(await asyncio.to_thread(describe_agent, workspace, agent_id))
+
+
+@routes.put("/api/agents/{agent}")
+@routes.post("/api/agents/{agent}")
+async def update(request: web.Request) -> web.Response:
+    workspace, agent_id = request.app[HUB].workspace, request.match_info["agent"]
+    return web.json_response(await asyncio.to_thread(_update, workspace, agent_id, await json_body(request)))
+
+
+@routes.delete("/api/agents/{agent}")
+async def delete(request: web.Request) -> web.Response:
+    await asyncio.to_thread(delete_agent, request.app[HUB].workspace, request.match_info["agent"])
+    return done()

@@ -1,0 +1,107 @@
+"""The REST routes for chats, their messages and their jobs."""
+
+import asyncio
+
+from aiohttp import web
+from pydantic import Field, StrictStr
+
+from adapters.web.asking import HUB, blaming, done, existing_chat, invalid, json_body
+from adapters.web.files import uploaded
+from adapters.web.sidebar import SIDEBAR
+from hub.api import Conflict, File, Id, Incoming, Json, Model, NotFound, chats, jobs, overview, parse
+
+routes = web.RouteTableDef()
+
+
+class NewChat(Model):
+    id: Id
+    agent: Id | None = None
+
+
+class Choice(Model):
+    agent: Id
+
+
+class NewMessage(Model):
+    message: StrictStr
+    forwarded_from: str = Field("", max_length=200)
+
+
+@routes.get("/api/status")
+async def status(request: web.Request) -> web.Response:
+    return web.json_response(overview(request.app[HUB]))
+
+
+@routes.get("/api/chats")
+async def list_chats(request: web.Request) -> web.Response:
+    return web.json_response(await request.app[SIDEBAR].chat_ids())
+
+
+@routes.post("/api/chats")
+async def add_chat(request: web.Request) -> web.Response:
+    hub, new = request.app[HUB], parse(NewChat, await json_body(request))
+    with blaming(NotFound, "agent"), blaming(Conflict, "id"):
+        await asyncio.to_thread(chats.add, hub.workspace, new.id, new.agent)
+    hub.changed.fire()
+    return done(201, id=new.id)
+
+
+@routes.delete("/api/chats/{chat}")
+async def delete_chat(request: web.Request) -> web.Response:
+    await asyncio.shield(request.app[HUB].delete_chat(request.match_info["chat"]))
+    return done()
+
+
+@routes.put("/api/chats/{chat}/agent")
+async def switch_agent(request: web.Request) -> web.Response:
+    chat, choice = existing_chat(request), parse(Choice, await json_body(request))
+    with blaming(NotFound, "agent"):
+        await asyncio.to_thread(chats.switch_agent, chat.workspace, chat.id, choice.agent)
+    chat.touch()
+    return done()
+
+
+@routes.post("/api/chats/{chat}/messages")
+async def send(request: web.Request) -> web.Response:
+    hub, given = request.app[HUB], request.headers.get("Idempotency-Key", "")
+    chat = hub.chat(request.match_info["chat"])
+    if len(given) > 200 or not given.isascii():
+        raise invalid("Idempotency-Key", "use 200 ASCII characters at most")
+    key = given and f"web:{chat.id}:{given}"
+
+    async def submit(body: Json, files: list[File]) -> web.Response:
+        new = parse(NewMessage, body)
+        if not (new.message.strip() or files):
+            raise invalid("message", "it is empty")
+        sender = new.forwarded_from
+        await hub.submit(chat.id, Incoming(new.message, key, not sender, forwarded_from=sender, files=files))
+        return done()
+
+    if request.content_type != "multipart/form-data":
+        return await submit(await json_body(request), [])
+    if key in hub.origins.seen:
+        return done()
+    async with uploaded(request, chat) as (fields, files):
+        return await submit({"message": ""} | fields, files)
+
+
+@routes.get("/api/chats/{chat}/cron")
+async def list_jobs(request: web.Request) -> web.Response:
+    return web.json_response(await jobs.list_jobs(request.app[HUB], existing_chat(request).id))
+
+
+@routes.post("/api/chats/{chat}/cron")
+async def add_job(request: web.Request) -> web.Response:
+    job = await jobs.add_job(request.app[HUB], existing_chat(request).id, await json_body(request))
+    return web.json_response({"success": True} | job, status=201)
+
+
+@routes.delete("/api/chats/{chat}/cron/{job}")
+async def delete_job(request: web.Request) -> web.Response:
+    await jobs.delete_job(request.app[HUB], existing_chat(request).id, request.match_info["job"])
+    return done()
+
+
+@routes.post("/api/chats/{chat}/cron/{job}/run")
+async def run_job(request: web.Request) -> web.Response:
+    return done(message=await jobs.run_job(request.app[HUB], existing_chat(request).id, request.match_info["job"]))

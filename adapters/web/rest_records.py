@@ -1,0 +1,84 @@
+"""The REST routes that read a chat's log: a page of it, and a stream."""
+
+import asyncio
+import json
+from collections import deque
+from itertools import islice
+
+from aiohttp import web
+
+from adapters.web.asking import existing_chat, invalid, number
+from adapters.web.guard import kept_open
+from hub.api import Chat, Stored, is_id, reader
+
+_BATCH = 1 << 18
+routes = web.RouteTableDef()
+
+
+def read_on(chat: Chat, start: int, end: int) -> tuple[list[Stored], int]:
+    """The next few records, and the offset to go on from."""
+    batch = []
+    for stored in reader.forward(chat.log.path, start, end):
+        batch.append(stored)
+        if stored.end - start > _BATCH:
+            return batch, stored.end
+    return batch, end
+
+
+def locate(chat: Chat, field: str, record_id: str) -> Stored:
+    if not (stored := reader.find(chat.log.path, record_id)):
+        raise invalid(field, "this chat has no record with that id")
+    return stored
+
+
+def _span(chat: Chat, limit: int, since: str | None, before: str | None) -> tuple[int, int]:
+    """The offsets around the first records after `since`, or else the last ones. None is kept in memory."""
+    end = locate(chat, "before", before).start if before else chat.log.end
+    if since:
+        start = locate(chat, "since", since).end
+        last = deque(islice(reader.forward(chat.log.path, start, end), limit), maxlen=1)
+        return start, last[0].end if last else start
+    first = deque(islice(reader.backward(chat.log.path, end), limit), maxlen=1)
+    return first[0].start if first else end, end
+
+
+@routes.get("/api/chats/{chat}", allow_head=False)
+async def page(request: web.Request) -> web.StreamResponse:
+    chat, limit, query = existing_chat(request), number(request, "limit", 100, least=1), request.query
+    start, end = await asyncio.to_thread(_span, chat, limit, query.get("since"), query.get("before"))
+    response = web.StreamResponse(headers={"Content-Type": "application/json"})
+    await response.prepare(request)
+    await response.write(b"[")
+    comma = ""
+    while start < end:
+        batch, start = await asyncio.to_thread(read_on, chat, start, end)
+        if batch:
+            await response.write((comma + ",".join(json.dumps(stored.record) for stored in batch)).encode())
+            comma = ","
+    await response.write(b"]")
+    return response
+
+
+def _id_line(stored: Stored) -> str:
+    record_id = str(stored.record.get("id") or "")
+    return f"id: {record_id}\n" if is_id(record_id) else ""
+
+
+@routes.get("/api/chats/{chat}/stream", allow_head=False)
+async def stream(request: web.Request) -> web.StreamResponse:
+    chat = existing_chat(request)
+    field = "Last-Event-ID" if request.headers.get("Last-Event-ID") else "since"
+    last = request.headers.get(field) or request.query.get(field)
+    start = (await asyncio.to_thread(locate, chat, field, last)).end if last else chat.log.end
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
+    await response.prepare(request)
+    # An id with no data is no event, but a client that is cut off before its first one then resumes from here.
+    previous = await asyncio.to_thread(reader.tail, chat.log.path, 1, start)
+    await response.write(f"retry: 1000\n{''.join(map(_id_line, previous))}\n".encode())
+
+    async def forward() -> None:
+        async for stored in chat.log.follow(start):
+            await response.write(f"{_id_line(stored)}data: {json.dumps(stored.record)}\n\n".encode())
+
+    await kept_open(request, forward(), lambda: response.write(b": still here\n\n"))
+    return response

@@ -1,0 +1,92 @@
+"""Serves the pages and the REST API from inside the hub."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import urlencode
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from adapters.web import conversation, files, guard, live, pages, rest_agents, rest_chats, rest_records
+from adapters.web.asking import HUB
+from adapters.web.config import Config, configured
+from adapters.web.login import Login
+from adapters.web.sidebar import SIDEBAR, Sidebar
+from hub.api import TEXT_LIMIT, Call, ClawError, Hub, Invalid, Json, explain, redact
+
+MODULES = (conversation, pages, live, files, rest_chats, rest_records, rest_agents)
+BODY_LIMIT = 7 * TEXT_LIMIT  # JSON may spend six bytes on one of a message's
+_REFUSALS = {
+    404: "There is nothing at this address.",
+    405: "This address doesn't take that method.",
+    413: "The body is too large. A message's text may be 1 MiB at most; send more as a file.",
+}
+
+
+@web.middleware
+async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    fields = {}
+    try:
+        return await handler(request)
+    except web.HTTPError as error:
+        status, message = error.status, _REFUSALS.get(error.status, error.text or error.reason)
+    except web.HTTPException:
+        raise
+    except ConnectionError:
+        return web.Response(status=499)  # nobody is left to read it
+    except Exception as error:  # noqa: BLE001 - a client is told of any failure
+        status, message = error.status if isinstance(error, ClawError) else 500, redact(explain(error))
+        fields = error.fields if isinstance(error, Invalid) else {}
+    if status != 403 and guard.wants_page(request) and request.app[guard.LOGIN].admits(request):  # it lists the chats
+        return await pages.page(request, "error.html", status, message=message)
+    return web.json_response({"error": message} | ({"fields": fields} if fields else {}), status=status)
+
+
+def _application(hub: Hub, config: Config, login: Login) -> web.Application:
+    app = web.Application(middlewares=[_errors, guard.guard(config)], client_max_size=BODY_LIMIT)
+    app[HUB], app[guard.LOGIN], app[SIDEBAR] = hub, login, Sidebar(hub.workspace)
+    app.on_response_prepare.append(guard.add_headers)
+    for module in MODULES:
+        app.add_routes(module.routes)
+    return app
+
+
+async def _listen(runner: web.AppRunner, config: Config) -> str:
+    """Returns the address to open on this machine."""
+    try:
+        await web.TCPSite(runner, config.host, config.port).start()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or error
+        raise ClawError(
+            f"The web page can't listen on {config.host}, port {config.port}: {cause}. "
+            "Choose another with `clawmini web --port` or `--host`."
+        ) from error
+    host, port = runner.addresses[0][:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+@asynccontextmanager
+async def service(hub: Hub) -> AsyncIterator[None]:
+    config, login = configured(hub.workspace), Login(hub.workspace)
+    login.token()
+    app = _application(hub, config, login)
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        address = await _listen(runner, config)
+
+        def link() -> str:
+            return f"{address}/?{urlencode({'token': login.token()})}"
+
+        async def tell_link(body: Json) -> AsyncIterator[Json]:
+            yield {"url": link()}
+
+        with (
+            hub.hooks.calls.using(Call("web.link", tell_link)),
+            hub.hooks.greeting.using(lambda: f"  {'Or in a browser:':<18}{link()}"),
+        ):
+            yield
+    finally:
+        await runner.cleanup()
