@@ -1,0 +1,94 @@
+"""What must be true after a chaos run."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from itertools import pairwise
+
+TASK = re.compile(r"^([mjs]\d+) [a-z]+$", re.MULTILINE)
+ANSWER = re.compile(r"ok-([\w-]+)\.")
+REPEAT = "(possible repeat)"
+NOT_YET = ("lost", "outcome", "undelivered", "unreported", "untold")  # findings that waiting may clear
+
+
+def outcomes(evidence):
+    """Message id -> the records that settle it."""
+    found = defaultdict(list)
+    for record in (record for log in evidence.logs.values() for record in log if "outcome" in record):
+        for message_id in record.get("messageIds") or [record["messageId"]]:
+            found[message_id].append(record)
+    return found
+
+
+def audit(evidence):
+    """One line for each broken promise."""
+    messages = [record for log in evidence.logs.values() for record in log if record["role"] == "user"]
+    settled, tasks = outcomes(evidence), defaultdict(list)
+    for message in messages:
+        if (count := len(settled[message["id"]])) != 1:
+            yield f"outcome: {message['content'][:40]!r} has {count} outcomes"
+        for name in TASK.findall(message["content"]):
+            tasks[name].append(message)
+    results = {name: settled[found[0]["id"]][0] for name, found in tasks.items() if settled[found[0]["id"]]}
+    yield from _stored_once(evidence, tasks, messages)
+    yield from _run_once(evidence, results)
+    for platform in evidence.sent:
+        yield from _in_order(evidence, platform)
+        yield from _answered(evidence, platform, results)
+        yield from _delivered(evidence, platform)
+    shown = {name for texts in evidence.shown.values() for text in texts for name in ANSWER.findall(text)}
+    yield from (f"undelivered: file {name}" for name in evidence.diary["uploaded"] if name not in shown)
+
+
+def _stored_once(evidence, tasks, messages):
+    promised = [name for sent in evidence.sent.values() for name, _ in sent] + evidence.diary["made"]
+    yield from (f"lost: {name}" for name in promised if name not in tasks)
+    yield from (f"let in: {name}" for name in tasks.keys() - set(promised) if name[0] == "m")
+    yield from (f"stored twice: {name}" for name, found in tasks.items() if len(found) > 1)
+    reports = Counter(name for message in messages for name in set(ANSWER.findall(message["content"])))
+    yield from (f"reported twice: sub-agent {name}" for name, count in reports.items() if count > 1)
+    done = {name for log in evidence.logs.values() for record in log for name in _answers_in(record) if name[0] == "s"}
+    yield from (f"unreported: sub-agent {name}" for name in sorted(done - reports.keys()))
+
+
+def _run_once(evidence, results):
+    runs = Counter(evidence.diary["ran"])
+    yield from (f"run twice: {name}" for name, count in runs.items() if count > 1)
+    for name, result in results.items():
+        if result["outcome"] == "answered" and not (runs[name] and name in _answers_in(result)):
+            yield f"not run: {name} counts as answered"
+        if result["outcome"] == "failed" and "broke on" not in result.get("stderr", ""):
+            yield f"failed: {name}: {result.get('error') or result.get('stderr')}"
+
+
+def _in_order(evidence, platform):
+    place = {name: index for index, (name, _) in enumerate(evidence.sent[platform])}
+    ran = [name for name in evidence.diary["ran"] if name in place]
+    yield from (f"order: {b} ran after {a}" for a, b in pairwise(ran) if place[b] < place[a])
+
+
+def _answered(evidence, platform, results):
+    for name, kind in evidence.sent[platform]:
+        result = results.get(name, {})
+        if kind == "attach" and result.get("outcome") == "answered" and f"f{name[1:]}" not in _answers_in(result):
+            yield f"attachment: the agent did not get the file of {name}"
+
+
+def _delivered(evidence, platform):
+    log, texts, seen = evidence.logs.get(platform, []), evidence.shown[platform], {}
+    for text in texts:
+        for name in set(ANSWER.findall(text)) & seen.keys() if REPEAT not in text else ():
+            yield f"unmarked repeat: {name} on {platform}"
+        seen |= dict.fromkeys(ANSWER.findall(text))
+    due = [name for record in log for name in _answers_in(record)]
+    yield from (f"undelivered: {name} on {platform}" for name in due if name not in seen)
+    if [name for name in due if name in seen] != [name for name in seen if name in set(due)]:
+        yield f"order: answers on {platform} are not in the order of the log"
+    for outcome, sign in (("interrupted", "interrupted"), ("failed", "broke on")):
+        happened = sum(record.get("outcome") == outcome and sign in json.dumps(record) for record in log)
+        if (told := sum(sign in text for text in texts)) < happened:
+            yield f"untold: {happened} turns {outcome} on {platform}, and {told} reported"
+
+
+def _answers_in(record):
+    return ANSWER.findall(record["content"]) if record.get("outcome") == "answered" else []
