@@ -12,7 +12,7 @@ from hub.engine.messages import Button
 from hub.errors import ClawError
 from hub.processes.launcher import Finished
 from hub.workspace.agent_edits import describe_agent, describe_agents
-from hub.workspace.agents import Agent, agent_ids, resolve
+from hub.workspace.agents import Agent, agent_ids
 from hub.workspace.chats import switch_agent
 from hub.workspace.files import Json
 from hub.workspace.sessions import current_session, read_session
@@ -53,7 +53,7 @@ async def _git(hub: Hub, agent: Agent, *args: str) -> Finished:
 
 
 async def diff(hub: Hub, call: Invocation) -> str:
-    agent = resolve(hub.workspace, call.chat.settings.default_agent)
+    agent = call.chat.agent()
     listing = await _git(hub, agent, "status", "--short", "--", ".", ":!.clawmini")
     if listing.exit_code:
         raise ClawError(f"git can't show changes in {agent.directory}: {listing.stderr.tail.strip()}")
@@ -67,7 +67,7 @@ async def diff(hub: Hub, call: Invocation) -> str:
 
 
 async def handoff(hub: Hub, call: Invocation) -> str:
-    agent = resolve(hub.workspace, call.chat.settings.default_agent)
+    agent = call.chat.agent()
     session = read_session(hub.workspace, agent.id, current_session(hub.workspace, call.chat.id, agent.id))
     native_id = session.env.get("SESSION_ID") if session and session.fits(agent) else None
     if not native_id:

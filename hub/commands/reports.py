@@ -14,7 +14,6 @@ from hub.engine.command_table import Invocation
 from hub.engine.hub import Hub
 from hub.engine.usage import NOTHING
 from hub.errors import ClawError
-from hub.workspace.agents import resolve
 from hub.workspace.files import Json
 from hub.workspace.sessions import current_session
 from hub.workspace.settings import settings
@@ -66,10 +65,10 @@ def _listed(lines: Iterable[str]) -> str:
 
 def _agent_lines(chat: Chat) -> list[str]:
     try:
-        agent = resolve(chat.workspace, chat.settings.default_agent)
+        agent = chat.agent()
     except ClawError as error:
         return [str(error)]
-    model = chat.settings.agent_models.get(agent.id) or agent.settings.model
+    model = agent.settings.model
     return [
         f"Agent: `{agent.id}` ({agent.settings.driver}, {agent.settings.access})",
         f"Model: {f'`{model}`' if model else 'the default'}",

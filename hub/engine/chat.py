@@ -20,6 +20,7 @@ from hub.engine.lane import Lane
 from hub.engine.messages import Button, File, Message, decorations
 from hub.engine.supervisor import explain
 from hub.engine.turn import Turn
+from hub.workspace.agents import Agent, resolve
 from hub.workspace.files import make_folder, storing
 from hub.workspace.settings import ChatSettings, chat_settings
 
@@ -42,6 +43,12 @@ class Chat:
     @property
     def settings(self) -> ChatSettings:
         return chat_settings(self.workspace, self.id)
+
+    def agent(self, agent_id: str = "") -> Agent:
+        """An agent, by default the chat's own, with the model that was chosen for it here."""
+        chosen = self.settings
+        agent = resolve(self.workspace, agent_id or chosen.default_agent)
+        return agent.overlaid({"model": model}) if (model := chosen.agent_models.get(agent.id)) else agent
 
     @property
     def waiting(self) -> list[Message]:

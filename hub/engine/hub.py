@@ -15,7 +15,7 @@ from hub.engine import recovery
 from hub.engine.approvals import Approvals
 from hub.engine.chat import Chat
 from hub.engine.command_table import CommandTable
-from hub.engine.hooks import Hooks
+from hub.engine.hooks import Hooks, Run
 from hub.engine.messages import Incoming, Message
 from hub.engine.origins import Origins
 from hub.engine.pool import Pool
@@ -28,6 +28,7 @@ from hub.limits import TEXT_LIMIT, TOO_LONG
 from hub.processes.launcher import Launcher
 from hub.workspace import chats
 from hub.workspace.paths import Workspace
+from hub.workspace.sessions import current_session
 from hub.workspace.settings import last_good_settings
 
 log = logging.getLogger(__name__)
@@ -126,6 +127,11 @@ class Hub:
         shutil.rmtree(self.workspace.run / "scratch", ignore_errors=True)
         for chat in list(self.chats.values()):
             await recovery.recover(self, chat)
+        with contextlib.suppress(ClawError):  # the chat's next turn reports it
+            for chat in self.owner_chats():
+                self.pool.warm_up(
+                    Run(chat.id, agent := chat.agent(), current_session(self.workspace, chat.id, agent.id))
+                )
         self.running = True
         self.ready.set()
         for chat in list(self.chats.values()):

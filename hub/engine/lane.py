@@ -16,7 +16,6 @@ from hub.engine.messages import Message, decorations
 from hub.engine.supervisor import cancel, explain
 from hub.engine.turn import Halt, Turn
 from hub.errors import ClawError
-from hub.workspace.agents import resolve
 
 if TYPE_CHECKING:
     from hub.engine.chat import Chat
@@ -106,7 +105,7 @@ class Lane:
 
     def _is_warm(self, message: Message) -> bool:
         try:
-            return traits_of(resolve(self._hub.workspace, message.agent or self._chat.settings.default_agent)).warm
+            return traits_of(self._chat.agent(message.agent)).warm
         except ClawError:  # the turn will report it
             return False
 

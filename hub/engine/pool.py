@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import shutil
 import uuid
 from collections.abc import AsyncIterator, Coroutine
@@ -15,6 +16,7 @@ from hub.drivers.contract import Conversation, Event, Part, Permission, Prompt, 
 from hub.drivers.registry import driver_named, traits_of
 from hub.engine import prompts
 from hub.engine.hooks import Run
+from hub.errors import ClawError
 from hub.workspace.agents import Agent
 from hub.workspace.files import storing
 from hub.workspace.sessions import Session, read_session, save_session
@@ -90,6 +92,18 @@ class Pool:
             self._keep(key, held)
         else:
             await asyncio.shield(self._chore(key, held.resources.aclose()))
+
+    def warm_up(self, run: Run) -> None:
+        """Start the process of a session that can be resumed, so that its next turn does not wait for it."""
+
+        async def start() -> None:
+            with contextlib.suppress(ClawError):  # that turn will meet the same fault, and report it
+                traits, session = traits_of(run.agent), read_session(self._hub.workspace, *_key(run))
+                if traits.warm and session and session.fits(run.agent) and not run.agent.settings.replay:
+                    require_enforceable(run.agent, traits)
+                    self._keep(_key(run), await self._open(run, session))
+
+        self._chore(_key(run), start())
 
     async def _open(self, run: Run, session: Session | None) -> _Open:
         hub, agent = self._hub, run.agent

@@ -15,7 +15,7 @@ from hub.engine import fallbacks, recovery, results
 from hub.engine.messages import Button
 from hub.engine.supervisor import cancel, explain
 from hub.engine.turn import Halt, Turn
-from hub.workspace.agents import Agent, resolve
+from hub.workspace.agents import Agent
 from hub.workspace.chats import choose
 from hub.workspace.files import Json
 from hub.workspace.limits import Limits
@@ -53,9 +53,8 @@ async def take(hub: Hub, turn: Turn) -> None:
 
 def _agent_for(turn: Turn, agent_id: str) -> Agent:
     """An agent as this chat and this message have it."""
-    model = turn.chat.settings.agent_models.get(agent_id)
-    changes: Json = ({"model": model} if model else {}) | turn.overrides | ({"env": turn.env} if turn.env else {})
-    agent = resolve(turn.chat.workspace, agent_id)
+    changes: Json = turn.overrides | ({"env": turn.env} if turn.env else {})
+    agent = turn.chat.agent(agent_id)
     limits = turn.messages[-1].limits
     if "directory" in changes:
         agent = replace(agent, directory=Path(changes["directory"]))
