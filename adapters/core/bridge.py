@@ -59,9 +59,9 @@ async def serve(
 
 async def _run(link: Link, started: asyncio.Event) -> None:
     hub, state, health = link.hub, link.store.state, link.connection.health
+    await link.conversations.resume(link.config)
     downloads, outbound = Downloads(link), Outbound(link)
     reception = Reception(link, Intake(link, downloads))
-    await link.conversations.resume(link.config.chat_id)
     state.running = True
     await link.store.save()
     async with AsyncExitStack() as stack:

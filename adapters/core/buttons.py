@@ -9,15 +9,21 @@ import re
 
 from adapters.core.link import Link
 from adapters.core.messages import Key
-from hub.api import Chat, Stored, reader
+from hub.api import Chat, Json, Record, Stored, reader
 
 _DATA = re.compile(r"(?P<tag>\w{8}):(?:stop|(?P<end>\d+):(?P<index>\d+):(?P<id>.+))", re.ASCII)
 
 
+def listed(record: Record, field: str, *keys: str) -> list[Json]:
+    """The objects in a field that have text under these keys. Another program's records may use the name otherwise."""
+    items = value if isinstance(value := record.get(field), list) else []
+    return [item for item in items if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in keys)]
+
+
 def keys_of(chat_id: str, stored: Stored) -> tuple[Key, ...]:
     return tuple(
-        Key(button["label"], f"{_tag(chat_id)}:{stored.end}:{index}:{stored.record['id']}")
-        for index, button in enumerate(stored.record.get("buttons") or ())
+        Key(button["label"], f"{_tag(chat_id)}:{stored.end}:{index}:{stored.record.get('id')}")
+        for index, button in enumerate(listed(stored.record, "buttons", "label", "command"))
     )
 
 
@@ -35,7 +41,7 @@ async def pressed(link: Link, data: str) -> tuple[Chat, str] | None:
     if not match["id"]:
         return chat, "/stop"
     stored = await asyncio.to_thread(reader.find, chat.log.path, match["id"], int(match["end"]))
-    buttons = stored.record.get("buttons", [])[int(match["index"]) :] if stored else []
+    buttons = listed(stored.record, "buttons", "label", "command")[int(match["index"]) :] if stored else []
     return (chat, buttons[0]["command"]) if buttons else None
 
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from contextlib import suppress
 
+from adapters.core.config import AdapterConfig
 from adapters.core.messages import DM
 from adapters.core.state import Cursor, Store
 from hub.api import Chat, Conflict, Hub, Signal, chats, reader
@@ -34,9 +35,12 @@ class Conversations:
     def destination(self, chat_id: str, reply_to: str) -> str | None:
         return self.addressed(reply_to) if reply_to else self.showing(chat_id)
 
-    async def resume(self, configured_chat: str) -> None:
+    async def resume(self, config: AdapterConfig) -> None:
         """Fit the saved state to the settings and the logs as they are now. The caller saves it."""
-        state = self._state
+        state, configured_chat = self._state, config.chat_id
+        if state.owner_id not in ("", config.authorized_user_id):  # nothing more goes to where the last owner reads
+            state.conversations, state.cursors, state.last_synced_message_id = {}, {}, None
+        state.owner_id = config.authorized_user_id
         if not state.cursors and state.last_synced_message_id:  # the original clawmini's state
             end = self._hub.chat(configured_chat).log.end
             state.cursors[configured_chat] = Cursor(offset=end, after=state.last_synced_message_id)

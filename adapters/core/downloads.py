@@ -60,10 +60,12 @@ class Downloads:
         await cancel(*self._running.values())
 
     async def _fetch(self, ref: str, file: File, target: Path) -> str:
-        connection, failures = self._link.connection, itertools.count(1)
+        connection, failures, partial = self._link.connection, itertools.count(1), target.parent.with_suffix(".part")
 
         async def attempt() -> None:
-            platform, partial = await connection.platform(), target.parent.with_suffix(".part")
+            platform = await connection.platform()
+            if not target.parent.is_dir():
+                raise Refused("its folder was deleted")
             if file.size > (limit := platform.limits.download_bytes):
                 raise Refused(f"it is larger than the {megabytes(limit)} that a bot may download")
             async with self._slots:
@@ -82,6 +84,7 @@ class Downloads:
             return str(error).rstrip(".") or "it was refused"
         finally:
             del self._running[target]
+            partial.unlink(missing_ok=True)
         return ""
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from adapters.core import buttons, chat_command
 from adapters.core.downloads import Downloads
 from adapters.core.link import Link
-from adapters.core.messages import DM, Received
+from adapters.core.messages import DM, MenuItem, Received
 from adapters.core.strangers import Strangers
 from hub.api import Button, Chat, Incoming, OverLimit, split_command
 
@@ -78,7 +78,7 @@ class Intake:
     async def _incoming(self, chat: Chat, received: Received) -> Incoming:
         hold_ms, more = await self._hold(received)
         incoming = Incoming(
-            received.text,
+            received.text if received.forwarded_from else self._by_real_name(chat, received.text),
             self._key(received),
             typed=not received.forwarded_from,
             reply_to=self._link.conversations.address(received.conversation),
@@ -91,6 +91,14 @@ class Intake:
         )
         await self._downloads.attach(chat, incoming, received.attachments)
         return incoming
+
+    def _by_real_name(self, chat: Chat, text: str) -> str:
+        name, _ = split_command(text)
+        if "_" in name and not self._hub.commands.is_command(chat.id, text):
+            for command in self._hub.commands.menu(chat.id):
+                if MenuItem(command.name, "").plain_name == name:
+                    return text.replace(name, command.name, 1)
+        return text
 
     async def _hold(self, received: Received) -> tuple[int, bool]:
         """How long to wait for the next message, and whether one is likely."""

@@ -1,5 +1,6 @@
 """What passes between a platform and the shared core."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -72,3 +73,8 @@ class Outgoing:
 class MenuItem:
     name: str  # without the slash; the platform leaves out names that it cannot show
     help: str
+
+    @property
+    def plain_name(self) -> str:
+        """For a menu that allows only small letters, digits and `_`. The core knows a command by this name too."""
+        return re.sub("[-:]", "_", self.name.lower())

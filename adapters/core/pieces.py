@@ -4,13 +4,12 @@ import hashlib
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from adapters.core.buttons import keys_of
+from adapters.core.buttons import keys_of, listed
 from adapters.core.messages import Outgoing, Upload
 from adapters.core.platform import Platform
 from adapters.markdown import Piece, Rendered, render
-from hub.api import Chat, Stored, shown, storing
+from hub.api import Chat, Json, Stored, reader, redact, shown, storing
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +28,9 @@ def pieces_of(chat: Chat, stored: Stored, platform: Platform, scratch: Path) -> 
     bodies: list[Piece | Upload] = list(rendered.pieces)
     with_keys = max(0, len(bodies) - 1)
     if not rendered.whole:
-        with storing(scratch):
-            scratch.parent.mkdir(parents=True, exist_ok=True)
-            scratch.write_text(text, "utf-8", "replace")
-        bodies.append(Upload(scratch, "answer.md", caption="The whole text"))
-    bodies += [_attachment(chat, file) for file in record.get("files") or ()]
+        _write_whole(text, record.get("contentFile"), platform.limits.upload_bytes, scratch)
+        bodies.append(Upload(scratch, "answer.md"))
+    bodies += [_attachment(chat, file) for file in listed(record, "files", "path")]
     return [
         Outgoing(
             body,
@@ -72,7 +69,19 @@ def _rendered(text: str, platform: Platform) -> Rendered:
     return rendered if rendered.pieces or not text else Rendered((), whole=False)
 
 
-def _attachment(chat: Chat, file: dict[str, Any]) -> Upload:
+def _write_whole(text: str, content_file: str | None, limit: int, target: Path) -> None:
+    """A record holds the first MiB of an answer, and names the file that holds it all."""
+    with storing(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("w", encoding="utf-8", errors="replace", newline="") as out:
+            if content_file and 0 < reader.size(Path(content_file)) <= limit:
+                with open(content_file, encoding="utf-8", errors="replace", newline="") as whole:
+                    out.writelines(redact("".join(lines)) for lines in iter(lambda: whole.readlines(1 << 20), []))
+            else:
+                out.write(text)
+
+
+def _attachment(chat: Chat, file: Json) -> Upload:
     path = chat.folder / file["path"]
     name = file.get("name") or path.name
     return Upload(path, name, "voice" if file.get("voice") else "image" if file.get("mime") in IMAGES else "file")

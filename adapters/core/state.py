@@ -27,6 +27,7 @@ class Cursor(_Mutable):
 class State(_Mutable):
     last_synced_message_id: str | None = None  # the DM's cursor as a record id, which is all that the original kept
     running: bool = False  # still true at a start, after a crash
+    owner_id: str = ""
     bot_id: str = ""
     since: AwareDatetime | None = None
     last_contact: AwareDatetime | None = None

@@ -135,9 +135,9 @@ class Telegram:
         await asyncio.to_thread(target.write_bytes, data)
 
     async def set_menu(self, items: Sequence[MenuItem]) -> None:
-        shown = [item for item in items if re.fullmatch("[a-z0-9_]{1,32}", item.name)][:100]
+        shown = {item.plain_name: item for item in items if re.fullmatch("[a-z0-9_]{1,32}", item.plain_name)}
         with self._errors():
-            await self._bot.set_my_commands([(item.name, item.help[:256] or item.name) for item in shown])
+            await self._bot.set_my_commands([(name, item.help[:256] or name) for name, item in shown.items()][:100])
 
     def _address(self, conversation: str) -> dict[str, Any]:
         chat, _, topic = (f"{self._config.authorized_user_id}/0" if conversation == DM else conversation).partition("/")

@@ -3,7 +3,6 @@
 import os
 import pkgutil
 import tomllib
-from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
@@ -19,11 +18,7 @@ PIGEON = Path(__file__).parents[1] / "pigeon"
 def emulators():
     if named := os.environ.get("CONTRACT_EMULATOR"):
         return [pkgutil.resolve_name(named)]
-    return [
-        FakeTelegram,
-        *([FakeDiscord] if entry_points(group="clawmini.services", name="discord") else []),
-        FakePigeon,
-    ]
+    return [FakeTelegram, FakeDiscord, FakePigeon]
 
 
 def pytest_generate_tests(metafunc):

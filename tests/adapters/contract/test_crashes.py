@@ -80,6 +80,19 @@ async def test_killed_while_the_second_piece_is_sent(bot, arrived):
     assert re.findall(r"part\d", " ".join(texts)) == [f"part{number}" for number in range(6)]
 
 
+async def test_a_piece_in_doubt_is_marked_once_no_service_would_remember_its_nonce(bot):
+    await bot.start()
+    bot.app.hold_next(after=True)
+    await bot.ask("long ago")
+    bot.hub.kill()
+    bot.app.nonce_seconds, log = 0, bot.hub.workspace.chat_log("default")
+    log.write_text(re.sub(r'"timestamp": "\d{4}', '"timestamp": "2020', log.read_text()))
+    await bot.start()
+    await bot.quiet()
+
+    assert bot.texts == ["got long ago", f"{REPEAT}\ngot long ago"]
+
+
 async def test_a_shutdown_that_cuts_a_send_off_leaves_it_in_doubt(bot):
     await bot.start()
     bot.app.hold_next(after=True)

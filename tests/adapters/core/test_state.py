@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from tests.adapters.rig import REPEAT
+from tests.adapters.rig import OWNER, REPEAT, STRANGER
 from tests.emulators.events import until
 
 
@@ -89,3 +89,30 @@ async def test_a_full_disk_acknowledges_nothing_and_loses_nothing(telegram):
     texts = [text.removeprefix(f"{REPEAT}\n") for text in telegram.texts]
     assert texts == ["stored one", "stored two", "got no room for this"]
     assert not await telegram.problems()
+
+
+async def test_after_a_change_of_owner_nothing_goes_to_the_last_one(telegram):
+    await telegram.start()
+    await telegram.ask("private", thread=telegram.app.open_thread(OWNER, "Diary"))
+    telegram.app.users.add(STRANGER)
+    telegram.configure(authorizedUserId=STRANGER)
+    await until(lambda: telegram.hub.read(telegram.state)["ownerId"] == str(STRANGER))
+    await telegram.call("notify", text="a reminder", chat="diary")
+    telegram.dm("still me")
+    telegram.app.dm(STRANGER, "mine now")
+
+    assert (await telegram.heard("got mine now")).user_id == STRANGER
+    assert telegram.texts == ["got private", "got mine now"]
+
+
+async def test_records_of_another_programs_making_are_shown_and_block_nothing(telegram):
+    odd = [
+        {"role": "robot", "content": "no id", "files": ["a"], "buttons": 3},
+        {"id": 5, "content": 7, "replyTo": None},
+    ]
+    telegram.hub.write("chats/default/chat.jsonl", "".join(f"{json.dumps(r)}\n" for r in [{"id": "first"}, *odd]))
+    telegram.hub.write(telegram.state, {"lastSyncedMessageId": "first"})
+    await telegram.start()
+    await telegram.quiet()
+
+    assert telegram.texts == ["no id", "7"]

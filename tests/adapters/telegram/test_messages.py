@@ -86,3 +86,21 @@ async def test_progress_shows_the_text_so_far_within_the_rate_limit_and_typing_e
     signs = len(app.of_kind("typing"))
     await asyncio.sleep(4.2)  # a sign that was still being renewed would be due
     assert len(app.of_kind("typing")) == signs
+
+
+async def test_a_command_file_joins_the_menu_under_a_name_that_telegram_allows(telegram):
+    telegram.hub.write("commands/code-review.md", "review the code")
+    await telegram.start()
+    await until(lambda: "code_review" in telegram.app.menu())
+
+    await telegram.ask("/code_review now", "got review the code now")
+    await telegram.ask("/no_such thing")
+
+
+async def test_an_answer_too_long_for_its_record_arrives_whole(telegram):
+    telegram.hub.agent("seq 400000")
+    await telegram.start()
+    telegram.dm("count")
+
+    upload = await telegram.app.wait_for(lambda event: event.files)
+    assert upload.files["answer.md"].split() == [b"%d" % number for number in range(1, 400_001)]
