@@ -33,7 +33,7 @@ class Endpoint(Model):
             raise ValueError("give an address that starts with https:// or http://")
         return url.rstrip("/")
 
-    def _key(self) -> str:
+    def key(self) -> str:
         key = (self.api_key or os.environ.get(self.api_key_env, "")).strip()
         if self.api_key_env and not key:
             raise EndpointError("The variable that apiKeyEnv names is not set for the hub. Set it, and restart.")
@@ -43,7 +43,7 @@ class Endpoint(Model):
 
     async def request(self, method: str, path: str, *, timeout: float = 30, **options: Any) -> Json:
         """`path` follows `baseUrl`, `timeout` covers the whole exchange, and `options` are httpx's."""
-        key, tls = self._key(), await asyncio.to_thread(_tls)
+        key, tls = self.key(), await asyncio.to_thread(_tls)
         import httpx
 
         host = "The service"

@@ -5,9 +5,11 @@ import shlex
 import socket
 import stat
 from collections.abc import AsyncIterator
+from datetime import UTC, datetime
 
 from hub.cli import client
 from hub.errors import ClawError
+from hub.jobs.book import Book
 from hub.setup.findings import Finding
 from hub.setup.probes import probe
 from hub.setup.units import installed
@@ -29,6 +31,10 @@ async def settings_files(workspace: Workspace) -> AsyncIterator[Finding]:
                 raise ClawError(f'The chat "{chat_id}" talks to "{agent_id}", which is gone. Send /agent there.')
         except ClawError as error:
             yield Finding(f"chat {chat_id}", str(error), fault=True)
+        book = Book(workspace, chat_id)
+        book.refresh(datetime.now(UTC))
+        for problem in filter(None, (book.unreadable, *(job.error for job in book.broken.values()))):
+            yield Finding(f"jobs of {chat_id}", problem, fault=True)
 
 
 async def permissions(workspace: Workspace) -> AsyncIterator[Finding]:

@@ -6,6 +6,7 @@ import secrets
 import sys
 import time
 from argparse import ArgumentParser, Namespace
+from collections import Counter
 from importlib.metadata import entry_points
 from zoneinfo import available_timezones
 
@@ -68,9 +69,11 @@ def _guide(workspace: Workspace, ask: Questions) -> bool:
 
 @functools.cache
 def _zones() -> dict[str, str]:
-    """By their names in lower case, and by their cities alone."""
-    names = sorted(available_timezones(), reverse=True)
-    return {name.rpartition("/")[2].lower(): name for name in names} | {name.lower(): name for name in names}
+    """By their names in lower case, and by a city alone where only one zone has it."""
+    names = available_timezones()
+    cities = Counter(name.rpartition("/")[2] for name in names)
+    short = {city.lower(): name for name in names if cities[city := name.rpartition("/")[2]] == 1}
+    return short | {name.lower(): name for name in names}
 
 
 def _zone(written: str) -> str:

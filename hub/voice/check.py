@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from hub.errors import ClawError
 from hub.setup.findings import Finding
 from hub.voice.engines import require_installed
-from hub.voice.settings import voice_settings
+from hub.voice.settings import Transcription, voice_settings
 from hub.workspace.paths import Workspace
 
 
@@ -15,6 +15,8 @@ async def check(workspace: Workspace) -> AsyncIterator[Finding]:
         if settings:
             try:
                 require_installed(settings.engine)
+                if isinstance(settings, Transcription) and settings.engine == "openai":
+                    settings.key()
                 yield Finding(subject, f"It is set to use {settings.engine}.")
             except ClawError as error:
                 yield Finding(subject, str(error), fault=True)

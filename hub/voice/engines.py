@@ -54,7 +54,7 @@ class Engines:
             if settings.engine == "openai":
                 return await _ask_endpoint(settings, audio)
             model = settings.model or "base"
-            if model.startswith(("/", ".", "~")) or self._path(model).is_dir():
+            if model.startswith(("/", ".", "~")) or ("/" in model and self._path(model).is_dir()):
                 model = str(self._existing(model))
             return (await self._work("whisper", audio=str(audio), model=model, language=settings.language)).strip()
 
@@ -100,7 +100,8 @@ class Engines:
     async def _work(self, task: str, **arguments: str | None) -> str:
         require_installed(task)
         argv = [sys.executable, "-P", "-m", "hub.voice.worker"]
-        done = await self._launcher.run(argv, self._workspace.root, stdin=json.dumps([task, arguments]).encode())
+        # Not in the workspace, where faster-whisper would take a folder called `base` for that model.
+        done = await self._launcher.run(argv, Path("/"), stdin=json.dumps([task, arguments]).encode())
         return json.loads(_succeeded(done).stdout.text.splitlines()[-1]) or ""
 
     def _path(self, written: str) -> Path:

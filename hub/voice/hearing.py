@@ -50,7 +50,7 @@ class Hearing:
             raise ClawError(
                 f"To transcribe on this machine, run `{install_command('faster-whisper')}` and add "
                 f'`"voice": {{"transcription": "whisper"}}` to `{workspace.settings}`. For a service, use '
-                '`{"engine": "openai", "apiKey": "…"}` in place of `"whisper"`.'
+                '`{"engine": "openai", "apiKeyEnv": "OPENAI_API_KEY"}` in place of `"whisper"`.'
             )
         if not (words := await self._engines.transcribe(settings, audio)):
             raise ClawError("No words could be made out in it.")

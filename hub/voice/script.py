@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 _ADDRESS = re.compile(r"https?://(?:www\.)?([^/\s?#]*[^/\s?#.,;:!)])(?:[/?#]\S*[^\s.,;:!?)]|/)?")
 _SENTENCES = re.compile(r"(?s).*(?:[.!?]\s|[。！？\n])")
-_MAX_SOURCE = 1 << 17
+_MAX_SOURCE = 1 << 16
 
 
 def speakable(markdown: str, limit: int) -> tuple[str, bool]:

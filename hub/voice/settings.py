@@ -31,7 +31,7 @@ class Speech(Engine):
     engine: Literal["piper", "edge", "command"]
     voice: str | None = None
     command: str = ""
-    max_chars: int = Field(4000, ge=1, le=100_000)
+    max_chars: int = Field(4000, ge=1, le=50_000)
 
     @model_validator(mode="after")
     def _has_command(self) -> Self:

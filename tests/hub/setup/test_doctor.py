@@ -30,7 +30,7 @@ def test_each_fault_is_named_with_its_fix_and_no_agent_is_run(hub):
     hub.agent("cat", "moved", directory="gone")
     hub.agent("cat", "boxed", sandbox=True)
     hub.write("agents/broken/settings.json", '{"env": {},\n}')
-    hub.write("chats/old/settings.json", {"defaultAgent": "deleted"})
+    hub.write("chats/old/settings.json", {"defaultAgent": "deleted", "jobs": [{"id": "j", "schedule": {"cron": "x"}}]})
     hub.configure(voice={"speech": "festival"})
     hub.home.chmod(0o755)
 
@@ -44,6 +44,7 @@ def test_each_fault_is_named_with_its_fix_and_no_agent_is_run(hub):
         "agent broken": "line 2: JSON allows no trailing comma",
         "sandbox": "It confines: boxed",
         "chat old": '"deleted", which is gone',
+        "jobs of old": 'Job "j"',
         "voice": "voice.speech.engine",
         "permissions": "chmod 700",
     }

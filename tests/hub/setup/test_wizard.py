@@ -117,6 +117,7 @@ async def test_leaving_at_a_question_leaves_nothing(bare_hub, claude, key):
         ("-y --sandbox", "give --no-sandbox"),
         ("-y -a pi", "needs the sandbox, or --unconfined"),
         ("-y --tz GMT+2", "not a time zone"),
+        ("-y --tz Eastern", "not a time zone"),
         ("-y --token 123:abc", "--bot"),
     ],
 )

@@ -1,3 +1,4 @@
+import asyncio
 import email
 import importlib.util
 import shlex
@@ -6,9 +7,12 @@ import sys
 import av
 import httpx
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from hub.errors import ClawError
 from hub.processes.launcher import Launcher
+from hub.voice import worker
 from hub.voice.engines import Engines
 from hub.voice.settings import Speech, Transcription
 from hub.workspace.paths import Workspace
@@ -110,3 +114,26 @@ async def test_a_missing_extra_is_named_with_the_command_that_installs_it(engine
     with pytest.raises(ClawError) as failure:
         await engines.transcribe(parse(Transcription, "whisper"), tmp_path / "a.ogg")
     assert f"{shlex.quote(sys.executable)} -m pip install faster-whisper" in str(failure.value)
+
+
+async def test_the_mp3_that_edge_tts_receives_becomes_opus(tmp_path, monkeypatch):
+    mp3, asked = record(tmp_path / "a.mp3", "mp3", "libmp3lame").read_bytes(), []
+
+    async def read_aloud(request):
+        socket, header = web.WebSocketResponse(), b"X-RequestId:1\r\nContent-Type:audio/mpeg\r\nPath:audio\r\n"
+        await socket.prepare(request)
+        asked.extend([await socket.receive_str(), await socket.receive_str()])
+        await socket.send_bytes(len(header).to_bytes(2, "big") + header + mp3)
+        await socket.send_str("Path:turn.end\r\n\r\n{}")
+        await socket.close()
+        return socket
+
+    app = web.Application()
+    app.router.add_get("/", read_aloud)
+    monkeypatch.setattr("urllib.request.getproxies", dict)
+    async with TestServer(app) as server:
+        monkeypatch.setattr("edge_tts.communicate.WSS_URL", f"ws://127.0.0.1:{server.port}/?a=b")
+        await asyncio.to_thread(worker.edge, "a < b", "de-DE-KatjaNeural", str(tmp_path / "a.ogg"))
+
+    assert "KatjaNeural" in asked[1] and "a &lt; b" in asked[1]
+    assert (tmp_path / "a.ogg").read_bytes()[28:36] == b"OpusHead"
