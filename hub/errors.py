@@ -23,6 +23,10 @@ class StorageError(ClawError):
     status = 507
 
 
+class DiskFull(StorageError):
+    pass
+
+
 class Invalid(ClawError):
     """Settings or a request body that can't be used. `fields` maps each dotted path to its complaint."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import tenacity
@@ -13,7 +14,7 @@ from hub.drivers.contract import Failure, Next, Result
 from hub.engine.attempt import attempt
 from hub.engine.hooks import Run
 from hub.engine.turn import Turn
-from hub.errors import ClawError
+from hub.errors import ClawError, DiskFull
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.limits import Limits
 from hub.workspace.settings import Fallback
@@ -58,7 +59,9 @@ async def run(hub: Hub, turn: Turn, agent: Agent) -> Result:
         nonlocal upcoming
         assert upcoming
         try:
-            result = await attempt(hub, turn, _run_of(turn, agent, upcoming[0]))
+            # A full disk is met before the agent starts, so waiting for room runs nothing twice.
+            work = partial(attempt, hub, turn, _run_of(turn, agent, upcoming[0]))
+            result = await hub.supervisor.until_stored(work, DiskFull)
         except ClawError as error:
             turn.agent = turn.agent or agent
             result = Result(failure=Failure(Next.RETRY, str(error)))

@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import io
 import itertools
 import os
 import re
 import shutil
 from pathlib import Path
+from typing import BinaryIO
 
 from hub.chatlog.records import NO_REPLY
 from hub.drivers.contract import Part, Prompt
@@ -61,26 +63,26 @@ def _place(sources: list[Path], directory: Path) -> list[Path]:
     folder = directory / FILES
     if not directory.is_dir():
         raise ClawError(f"The working directory {directory} does not exist. Create it, or change the agent's.")
-    with storing(folder), contextlib.ExitStack() as stack:
+    with storing(folder), contextlib.ExitStack() as stack, contextlib.ExitStack() as undo:
         folder.mkdir(exist_ok=True)
         inside = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         stack.callback(os.close, inside)
 
-        def opener(name: str, flags: int) -> int:
-            return os.open(name, flags, 0o600, dir_fd=inside)
+        def create(name: str, content: BinaryIO) -> bool:
+            try:
+                descriptor = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=inside)
+            except FileExistsError:
+                return False
+            undo.callback(os.unlink, name, dir_fd=inside)
+            with open(descriptor, "wb") as new:
+                shutil.copyfileobj(content, new)
+            return True
 
-        def copy(source: Path) -> Path:
-            for number in itertools.count(1):
-                name = source.name if number == 1 else f"{source.stem}-{number}{source.suffix}"
-                with (
-                    contextlib.suppress(FileExistsError),
-                    source.open("rb") as old,
-                    open(name, "xb", opener=opener) as new,
-                ):
-                    shutil.copyfileobj(old, new)
-                    break
-            return folder / name
-
-        with contextlib.suppress(FileExistsError), open(".gitignore", "x", opener=opener) as ignore:
-            ignore.write("*\n")
-        return [copy(source) for source in sources]
+        create(".gitignore", io.BytesIO(b"*\n"))
+        copies = []
+        for source in sources:
+            names = itertools.chain([source.name], (f"{source.stem}-{n}{source.suffix}" for n in itertools.count(2)))
+            with source.open("rb") as content:
+                copies.append(folder / next(name for name in names if create(name, content)))
+        undo.pop_all()
+        return copies

@@ -98,18 +98,18 @@ class Supervisor:
             await cancel(task)
             self.health.pop(name, None)
 
-    async def until_stored(self, write: Callable[[], Awaitable[T]]) -> T:
+    async def until_stored(self, write: Callable[[], Awaitable[T]], kind: type[StorageError] = StorageError) -> T:
         """For what must not be lost: wait for a full disk to have room again."""
         try:
             return await write()
-        except StorageError as error:
+        except kind as error:
             self.watch("disk", quiet=True).failed(str(error))
 
         async def again() -> T:
             return await write()
 
         retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception_type(StorageError), wait=tenacity.wait_exponential(0.1, max=2)
+            retry=tenacity.retry_if_exception_type(kind), wait=tenacity.wait_exponential(0.1, max=2)
         )
         written: T = await retrying(again)
         self.watch("disk").ok()

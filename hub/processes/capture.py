@@ -7,8 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from hub.errors import OverLimit
-from hub.workspace.files import storing
+from hub.errors import ClawError, OverLimit
 
 MEMORY_LIMIT = 1 << 20
 FILE_LIMIT = 1 << 30
@@ -33,6 +32,12 @@ class Capture:
         return self._tail.decode(errors="replace")
 
     async def fill(self, stream: asyncio.StreamReader) -> None:
+        try:
+            await self._fill(stream)
+        except OSError as error:  # not a StorageError, which would say that trying again is harmless
+            raise ClawError(f"Its output could not be kept in {self.file}: {error.strerror}.") from error
+
+    async def _fill(self, stream: asyncio.StreamReader) -> None:
         with contextlib.ExitStack() as stack:
             sink: BinaryIO | None = None
             while data := await stream.read(1 << 20):
@@ -41,7 +46,6 @@ class Capture:
                     raise OverLimit(f"It printed more than 1 GiB and was stopped. The output is in {self.file}.")
                 if self.size > MEMORY_LIMIT and self._overflow and not sink:
                     self.file = self._overflow / f"{uuid.uuid4()}.txt"
-                    stack.enter_context(storing(self.file))
                     self._overflow.mkdir(parents=True, exist_ok=True)
                     sink = stack.enter_context(self.file.open("wb"))
                     sink.write(self.head)

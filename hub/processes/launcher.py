@@ -1,9 +1,7 @@
 """The one way to start a child: agents, routers, extractors and checks."""
 
 import asyncio
-import contextlib
 import os
-import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +11,6 @@ from hub.processes import orphans
 from hub.processes.capture import Capture
 from hub.processes.child import Child, signal_group, spawn
 from hub.secrets import redact
-from hub.workspace.files import storing
 
 
 class ProgramMissing(ClawError):
@@ -42,33 +39,29 @@ def inherited() -> dict[str, str]:
 
 class Launcher:
     def __init__(self, ledger: Path) -> None:
-        self._ledger = ledger
+        self._folder, self._ledger = ledger, orphans.Ledger(ledger)
         self._children: set[Child] = set()
 
     async def start(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, stdin: Path | bool = False
     ) -> Child:
         """`env` is added to the inherited environment."""
-        entry = self._ledger / uuid.uuid4().hex
-        environment = inherited() | dict(env or {}) | {orphans.MARK: entry.name}
-        with storing(entry):
-            self._ledger.mkdir(parents=True, exist_ok=True)
-            entry.touch()
+        mark = self._ledger.enter()
+        environment = inherited() | dict(env or {}) | {orphans.MARK: mark}
         try:
             child = await spawn(argv, cwd, environment, stdin)
         except OSError as error:
-            entry.unlink()
+            self._ledger.strike(mark)
             raise _explained(error, argv[0], cwd, environment) from error
-        with contextlib.suppress(OSError):  # on a full disk the mark alone finds it
-            entry.write_text(str(child.pid))
+        self._ledger.started(mark, child.pid)
         self._children.add(child)
-        child.exited.add_done_callback(lambda _: self._forget(child, entry))
+        child.exited.add_done_callback(lambda _: self._forget(child, mark))
         return child
 
-    def _forget(self, child: Child, entry: Path) -> None:
+    def _forget(self, child: Child, mark: str) -> None:
         self._children.discard(child)
         if not signal_group(child.pid, 0):  # what it left running stays in the ledger, and ends with the hub
-            entry.unlink(missing_ok=True)
+            self._ledger.strike(mark)
 
     async def run(
         self,
@@ -96,7 +89,7 @@ class Launcher:
     async def end_all(self) -> None:
         """End every child, and whatever this hub's or a crashed hub's children left in their groups."""
         await asyncio.gather(*(child.stop() for child in self._children))
-        await asyncio.to_thread(orphans.sweep, self._ledger)
+        await asyncio.to_thread(orphans.sweep, self._folder)
 
 
 def _explained(error: OSError, program: str, cwd: Path, env: Mapping[str, str]) -> ClawError:

@@ -1,5 +1,6 @@
 """Reads JSON as people save it, and replaces files atomically."""
 
+import errno
 import fcntl
 import json
 import os
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hub.errors import ClawError, Invalid, StorageError
+from hub.errors import ClawError, DiskFull, Invalid, StorageError
 
 Json = dict[str, Any]
 
@@ -93,7 +94,8 @@ def storing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise StorageError(f"Can't write {path}: {error.strerror}.") from error
+        kind = DiskFull if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else StorageError
+        raise kind(f"Can't write {path}: {error.strerror}.") from error
 
 
 def sync_folder(folder: Path) -> None:

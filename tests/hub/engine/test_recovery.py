@@ -1,4 +1,3 @@
-import os
 import subprocess
 
 import psutil
@@ -35,8 +34,7 @@ def test_after_a_crash_what_had_started_is_reported_and_the_rest_is_run(hub):
 def test_a_process_that_merely_has_an_orphans_pid_is_left_alone(hub):
     hub.kill()
     with subprocess.Popen(["sleep", "600"], start_new_session=True) as bystander:
-        hub.write("run/children/old", str(bystander.pid))
-        os.utime(hub.home / "run/children/old", (1e9, 1e9))
+        hub.write("run/children/ledger", f"mark {bystander.pid} 1000000000.0\n")
         hub.start().send("hi")
         assert bystander.poll() is None
         bystander.kill()
