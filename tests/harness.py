@@ -50,7 +50,7 @@ class Hub:
                 (self.bin / tool).symlink_to(found)
         path = f"{self.bin}{os.pathsep}{Path(sys.executable).parent}"
         self.env = {"PATH": path, "HOME": str(folder / "home"), "LANG": "C.UTF-8", "TZ": "UTC"}
-        self.workspace, self.process = Workspace(self.root), None
+        self.workspace, self.process, self.program = Workspace(self.root), None, CLAWMINI
 
     def init(self):
         from hub.workspace.creation import init
@@ -61,7 +61,7 @@ class Hub:
     def cli(self, *args, stdin="", code=0):
         """Run `clawmini` in the workspace. It must exit with `code`, unless that is None."""
         options = {"cwd": self.root, "env": self.env, "capture_output": True, "text": True, "timeout": PATIENCE}
-        done = subprocess.run([CLAWMINI, *map(str, args)], input=stdin, **options)
+        done = subprocess.run([self.program, *map(str, args)], input=stdin, **options)
         assert code in (None, done.returncode) and "Traceback" not in done.stderr, done
         return done
 
@@ -90,7 +90,7 @@ class Hub:
 
     def start(self, prefix=()):
         """Serve until `stop` or `kill`. Returns once every plug-in has started."""
-        argv = [*prefix, CLAWMINI, "serve", "--quiet"]
+        argv = [*prefix, self.program, "serve", "--quiet"]
         self.process = subprocess.Popen(argv, cwd=self.root, env=self.env, stdin=subprocess.DEVNULL)
         until(lambda: self.process.poll() is not None or client.is_running(self.workspace), "the hub to start")
         self.call("status")

@@ -69,10 +69,14 @@ class ShellConversation:
             nonlocal result
             if not command:
                 return None
-            ran = await self._execute(command, output, Capture(), Capture())
-            if not ran.exit_code:
-                return ran.stdout.text.strip()
-            complaint = f"{name} failed with exit code {ran.exit_code}: {ran.stderr.tail.strip()}"
+            try:
+                ran = await self._execute(command, output, Capture(), Capture())
+            except ClawError as error:  # the agent has run, so its output must not be lost
+                complaint = f"{name} failed: {error}"
+            else:
+                if not ran.exit_code:
+                    return ran.stdout.text.strip()
+                complaint = f"{name} failed with exit code {ran.exit_code}: {ran.stderr.tail.strip()}"
             result = replace(result, stderr=f"{result.stderr}\n{complaint}".lstrip())
             return None
 
