@@ -6,7 +6,6 @@ import re
 
 from hub.drivers.registry import traits_of
 from hub.engine.command_table import Invocation, Reply
-from hub.engine.hub import Hub
 from hub.engine.messages import Button
 from hub.errors import ClawError
 from hub.models import menu
@@ -15,13 +14,14 @@ from hub.models.menu import Offer
 from hub.models.settings import model_settings
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.files import editing
+from hub.workspace.paths import Workspace
 
 RESET = "reset"
 
 
 class Chooser:
-    def __init__(self, hub: Hub, catalogue: Catalogue) -> None:
-        self._hub, self._workspace, self._catalogue = hub, hub.workspace, catalogue
+    def __init__(self, workspace: Workspace, catalogue: Catalogue) -> None:
+        self._workspace, self._catalogue = workspace, catalogue
 
     async def command(self, call: Invocation) -> Reply:
         agent = resolve(self._workspace, call.chat.settings.default_agent)
@@ -69,7 +69,6 @@ class Chooser:
                 models.pop(agent.id, None)
 
     def _offers(self, agent: Agent) -> list[Offer]:
-        self._catalogue.store_cli(agent, self._hub.pool.models.get(agent.id, ()))
         own = dict.fromkeys(self._catalogue.of_cli(agent))
         offers = [Offer(name, ("CLI", *_parts(name))) for name in own]
         for title, provider in model_settings(self._workspace).providers.items():

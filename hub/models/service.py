@@ -69,9 +69,9 @@ class _Keeper:
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
     catalogue, credit = Catalogue(hub.workspace), Credit(hub.workspace)
-    keeper = _Keeper(hub, catalogue)
+    keeper, chooser = _Keeper(hub, catalogue), Chooser(hub.workspace, catalogue)
     with (
-        hub.commands.using(Command("model", "Choose the model for this chat", Chooser(hub, catalogue).command)),
+        hub.commands.using(Command("model", "Choose the model for this chat", chooser.command)),
         hub.hooks.usage.using(lambda chat: credit.line()),
         hub.hooks.finished.using(keeper.note_cli),
     ):
