@@ -46,7 +46,7 @@ async def _run(workspace: Workspace, listener: socket.socket, greet: bool) -> No
         yield {}
 
     async def reload(body: Json) -> AsyncIterator[Json]:
-        await plugins.match_settings()
+        await plugins.match_settings(retry=True)
         yield {"problems": {h.name: h.problem for h in hub.supervisor.health.values() if h.problem}}
 
     async with contextlib.AsyncExitStack() as stack:

@@ -12,6 +12,10 @@ from hub.workspace.settings import settings
 LOOK_EVERY = 2.0
 
 
+def _name(point: EntryPoint) -> str:
+    return f"{point.name} plug-in"
+
+
 class Plugins:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
@@ -32,11 +36,11 @@ class Plugins:
                 wanted[point] = keys[point.name]
         return wanted
 
-    async def match_settings(self) -> None:
+    async def match_settings(self, retry: bool = False) -> None:
         async with self._lock:
             wanted = self._wanted()
             for point, (setting, stack) in list(self._running.items()):
-                if wanted.get(point) != setting:
+                if wanted.get(point) != setting or (retry and self._hub.supervisor.watch(_name(point)).problem):
                     del self._running[point]
                     await stack.aclose()
             if new := [point for point in wanted if point not in self._running]:
@@ -56,7 +60,7 @@ class Plugins:
 
         stack = contextlib.AsyncExitStack()
         self._running[point] = (setting, stack)
-        await stack.enter_async_context(self._hub.supervisor.keep(f"{point.name} plug-in", run, quiet=True))
+        await stack.enter_async_context(self._hub.supervisor.keep(_name(point), run, quiet=True))
         await tried.wait()
 
     async def watch(self, health: Health) -> None:
