@@ -58,8 +58,9 @@ def parse_json(data: bytes, path: Path) -> Json:
     def unique(pairs: list[tuple[str, Any]]) -> Json:
         found: Json = {}
         for key, value in pairs:
-            if found.setdefault(key, value) != value:
+            if key in found and found[key] != value:
                 raise Invalid(f'{path}: "{key}" is given twice, with different values. Keep one.')
+            found[key] = value
         return found
 
     try:

@@ -34,7 +34,12 @@ class Model(BaseModel):
     """Keys are camelCase in files, and unknown ones are kept. Build one with `parse`. Instances are shared."""
 
     model_config = ConfigDict(
-        alias_generator=to_camel, extra="allow", coerce_numbers_to_str=True, frozen=True, defer_build=True
+        alias_generator=to_camel,
+        extra="allow",
+        coerce_numbers_to_str=True,
+        frozen=True,
+        allow_inf_nan=False,
+        defer_build=True,
     )
 
     @model_validator(mode="before")
