@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator
 
 from hub.endpoints import EndpointError
+from hub.findings import Finding
 from hub.models.catalogue import fetch
 from hub.models.settings import model_settings
-from hub.setup.findings import Finding
 from hub.workspace.paths import Workspace
 
 

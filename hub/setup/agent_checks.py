@@ -9,7 +9,7 @@ from pathlib import Path
 from hub.drivers.confinement import is_sandboxed, require_enforceable
 from hub.drivers.registry import traits_of
 from hub.errors import ClawError
-from hub.setup.findings import Finding
+from hub.findings import Finding
 from hub.setup.probes import probe, sandbox_trouble
 from hub.setup.units import installed
 from hub.workspace.agents import Agent, is_echo, resolve, stored_ids

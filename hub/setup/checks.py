@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 
 from hub.cli import client
 from hub.errors import ClawError
+from hub.findings import Finding
 from hub.jobs.book import Book
-from hub.setup.findings import Finding
 from hub.setup.probes import probe
 from hub.setup.units import installed
 from hub.workspace import chats

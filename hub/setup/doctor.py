@@ -9,9 +9,9 @@ from importlib.metadata import entry_points
 
 from hub.cli.terminal import say, write
 from hub.errors import ClawError
+from hub.findings import Check, Finding
 from hub.secrets import redact
 from hub.setup import agent_checks, checks
-from hub.setup.findings import Check, Finding
 from hub.workspace.paths import Workspace
 
 TIME_LIMIT = 20

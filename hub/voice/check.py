@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from hub.errors import ClawError
-from hub.setup.findings import Finding
+from hub.findings import Finding
 from hub.voice.engines import require_installed
 from hub.voice.settings import Transcription, voice_settings
 from hub.workspace.paths import Workspace
