@@ -13,7 +13,9 @@ from tests.chaos.storm import storm_in
 async def test_no_promise_is_broken_in_a_short_storm(tmp_path):
     async with storm_in(tmp_path, seed=1) as storm:
         assert await storm.run(messages=200, kills=5) == []
-        assert sum(bool(ANSWER.search(text)) for texts in storm.evidence().shown.values() for text in texts) > 20
+        shown = " ".join(text for texts in storm.evidence().shown.values() for text in texts)
+        assert {name[0] for name in ANSWER.findall(shown)} >= set("mjfu")  # messages, jobs, files in and files out
+        assert any(name[0] == "s" for name in storm.evidence().diary["made"])
 
 
 def turn(name):
