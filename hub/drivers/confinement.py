@@ -94,9 +94,11 @@ def _declared(agent: Agent) -> _Declared:
 def _wrapped(agent: Agent, argv: Sequence[str]) -> list[str]:
     wrapper = agent.settings.wrapper
     try:
-        return [*(shlex.split(wrapper) if isinstance(wrapper, str) else wrapper), *argv]
+        prefix = shlex.split(wrapper) if isinstance(wrapper, str) else wrapper
     except ValueError as error:
         raise ClawError(f'The "wrapper" of agent "{agent.id}" is not a valid command: {error}.') from error
+    # ssh joins its arguments with spaces, and hands them to a shell.
+    return [*prefix, shlex.join(argv)] if prefix and os.path.basename(prefix[0]) == "ssh" else [*prefix, *argv]
 
 
 def _reach(workspace: Workspace, agent: Agent, managed: Sequence[Path] = ()) -> tuple[list[Path], list[Path]]:

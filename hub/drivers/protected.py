@@ -29,6 +29,7 @@ _IN_STATE = {
     ".claude": ("settings.json", "hooks", "plugins", "commands", "agents", "skills"),
     ".codex": ("config.toml", "hooks.json", "rules"),
     ".gemini": ("settings.json", "policies", "extensions", "commands", "agents", "hooks"),
+    ".claurst": ("settings.json", "plugins"),
     ".pi": tuple(f"agent/{name}" for name in ("settings.json", "mcp.json", "extensions", "npm", "git")),
 }
 # An empty one of these would change what its CLI does, so only those that exist are kept read-only.

@@ -50,7 +50,12 @@ class Gemini(Profile):
         # These options split their value at commas, and the workspace's own path may have one.
         argv += ["--policy" if managed else "--admin-policy", _listable(policy, setup)]
         argv += ["--include-directories", _listable(setup.scratch, setup)]
+        if not setup.tools or self.settings.access != "full":  # over ACP, a rule for one server does not match
+            argv += ["--allowed-mcp-server-names", SERVER]
         return argv, {"GEMINI_CLI_NO_RELAUNCH": "true"}  # it would start a second Node, only to raise its heap limit
+
+    def is_lite_tool(self, name: str, meta: Json) -> bool:
+        return bool(meta.get("gemini-cli", {}).get("mcp", {}).get("server_name") == SERVER)
 
     def rate_limit(self, *, thought: str = "", log: str = "") -> Failure | None:
         if not (retry := re.fullmatch(r"\[Retry (\d+)/\d+\] (.*)\. Retrying in (\d+)s\.\.\.", thought, re.S)):
@@ -80,9 +85,7 @@ def _rules(setup: Setup) -> Iterator[Json]:
     tools = _TOOLS.get(setup.agent.settings.access)
     if tools:
         yield {"toolName": "*", "decision": "deny", "priority": 900}
-        yield {"toolName": _SEARCH, "decision": "allow", "priority": 910}
-    # Not `mcpName`: at the time of a call, it knows the server by another name.
-    yield {"toolName": "*", "toolAnnotations._serverName": SERVER, "decision": "allow", "priority": 910}
+        yield {"toolName": [*_SEARCH, "mcp_*"], "decision": "allow", "priority": 910}
     # The hub answers most of these itself, once it knows where the path leads.
     asked = [name for name in ("read_file", "write_file", "replace") if not tools or name in tools]
     if asked:

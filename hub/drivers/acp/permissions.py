@@ -5,7 +5,6 @@ import difflib
 import fnmatch
 import json
 import os
-import re
 from pathlib import Path
 
 from acp.schema import FileEditToolCallContent, ToolCallUpdate
@@ -13,17 +12,20 @@ from acp.schema import FileEditToolCallContent, ToolCallUpdate
 from hub.drivers.acp.profile import Profile
 from hub.drivers.confinement import shows_clawmini
 from hub.drivers.contract import Listener, Permission, Setup
-from hub.drivers.lite import SERVER, is_lite_command
+from hub.drivers.lite import is_lite_command
 from hub.drivers.protected import is_ordinary_edit, real
 from hub.workspace.files import Json
 
 _CHANGES, _LOOKS = ("edit", "delete", "move"), ("read", "search")
-_LITE_TOOL = rf"(mcp_+)?{SERVER}[_./]+\w+|\w+ \({SERVER} MCP Server\)"
 
 
 async def allows(setup: Setup, profile: Profile, call: ToolCallUpdate, listener: Listener) -> bool:
     verdict = await asyncio.to_thread(_judge, setup, profile, call)  # it looks at the disk, and may diff a large file
     return verdict if isinstance(verdict, bool) else await listener.permit(verdict)
+
+
+def label(call: ToolCallUpdate) -> str:
+    return {"execute": "Shell", "other": "Tool"}.get(kind := call.kind or "other", kind.title())
 
 
 def command_of(call: ToolCallUpdate) -> str:
@@ -42,12 +44,12 @@ def _judge(setup: Setup, profile: Profile, call: ToolCallUpdate) -> bool | Permi
         context = "".join(f"\n{text}" for text in _texts(call) if text not in command)
         folder = _input(call).get("workdir") or _input(call).get("cwd")
         where = f"\n[in {folder}]" if folder and folder != str(setup.agent.directory) else ""
-        return full and Permission("Shell", command + where + context, command + where)
+        return full and Permission(label(call), command + where + context, command + where)
     if call.kind in _CHANGES + _LOOKS:
         return _judge_files(setup, profile, call)
-    if re.fullmatch(_LITE_TOOL, call.name or call.title or "") and type(profile) is Profile:
+    if profile.is_lite_tool(call.name or call.title or "", call.field_meta or {}):
         return True
-    return full and Permission(call.name or call.kind or "Tool", _describe(call), call.title or call.tool_call_id)
+    return full and Permission(call.name or label(call), _describe(call), call.title or call.tool_call_id)
 
 
 def _judge_files(setup: Setup, profile: Profile, call: ToolCallUpdate) -> bool | Permission:
@@ -61,12 +63,12 @@ def _judge_files(setup: Setup, profile: Profile, call: ToolCallUpdate) -> bool |
         if setup.agent.settings.access != "full":
             return False
         ordinary = bool(named) and all(is_ordinary_edit(setup.workspace, setup.agent, path) for path in named)
-        return ordinary or Permission(call.kind.title(), _describe(call), scope)
+        return ordinary or Permission(label(call), _describe(call), scope)
     if call.name == "grep" and shows_clawmini(setup, *paths):
         return False
     own = [os.path.expanduser(pattern) for pattern in profile.own_files]
     near = [path.is_relative_to(directory) or any(fnmatch.fnmatch(str(path), one) for one in own) for path in paths]
-    return (bool(near) and all(near)) or Permission("Read", _describe(call), scope)
+    return (bool(near) and all(near)) or Permission(label(call), _describe(call), scope)
 
 
 def _within(path: Path, folder: Path) -> bool:

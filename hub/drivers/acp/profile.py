@@ -1,8 +1,12 @@
 """What differs between ACP agents. This class is for one that is known from its settings alone."""
 
+import re
+
 from hub.drivers.confinement import shows_clawmini
 from hub.drivers.contract import Failure, Setup, Traits
+from hub.drivers.lite import SERVER
 from hub.drivers.warm import system_prompt
+from hub.workspace.files import Json
 from hub.workspace.settings import AgentSettings
 
 _SEARCH_RULE = (
@@ -37,6 +41,10 @@ class Profile:
     def command(self, setup: Setup) -> tuple[list[str], dict[str, str]]:
         """The arguments and variables to start it with."""
         return self.settings.program, {}
+
+    def is_lite_tool(self, name: str, meta: Json) -> bool:
+        """The protocol does not say whose tool is called, so this goes by how agents usually name them."""
+        return bool(re.fullmatch(rf"(mcp_+)?{SERVER}[_./]+\w+", name))
 
     def rate_limit(self, *, thought: str = "", log: str = "") -> Failure | None:
         """A rate limit that the CLI would go on retrying, as told by a thought or by a line on stderr."""

@@ -4,7 +4,7 @@ import asyncio
 
 from acp.schema import ToolCallUpdate
 
-from hub.drivers.acp.permissions import command_of
+from hub.drivers.acp.permissions import command_of, label
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Failure, Listener, Next, Setup, Text, Tool, Usage
 from hub.drivers.warm import out_of_turns
@@ -25,7 +25,7 @@ class Turn:
         self.failure: Failure | None = None
         self._messages = [""]  # a tool call ends one
         self._calls: dict[str, Json] = {}
-        self._titles: dict[str, str] = {}
+        self._shown: set[str] = set()
         self._context: Json = {}
         self._steps, self._responded = 0, True
 
@@ -67,10 +67,10 @@ class Turn:
         if arguments:
             known["rawInput"] = arguments[0] | arguments[-1]
         call = ToolCallUpdate.model_validate(known)
-        line = title("Shell" if call.kind == "execute" else (call.kind or "tool").title(), command_of(call))
-        if key not in self._titles or (self._titles[key] != line and call.status not in ("completed", "failed")):
-            self._titles[key] = line
-            self.listener.emit(Tool(line))
+        # Some announce a call by its name alone, while the model is still writing its arguments.
+        if key not in self._shown and not (call.status == "pending" and call.title == call.name):
+            self._shown.add(key)
+            self.listener.emit(Tool(title(label(call), command_of(call))))
         return call
 
     def _count_step(self) -> None:

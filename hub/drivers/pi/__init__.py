@@ -38,19 +38,22 @@ class PiDriver:
     async def open(self, setup: Setup) -> PiConversation:
         settings = setup.agent.settings
         instructions, extension = setup.scratch / "instructions.md", setup.scratch / "clawmini.js"
+        home = real(setup.workspace.home)
+        hidden = is_sandboxed(setup.agent, setup.traits) or real(setup.agent.directory).is_relative_to(home)
+        if lite := lite_server(setup):  # pi fills in the values, so that the token is in no file
+            lite["env"] = {name: f"${{{name}}}" for name in lite["env"]}
+        told = {"lite": None if settings.access == "full" else lite, "closed": not hidden and str(home)}
+        source = resources.files(__name__).joinpath("extension.js").read_text("utf-8")
         with storing(instructions):
             instructions.write_text(system_prompt(setup), "utf-8")
-            extension.write_bytes(resources.files(__name__).joinpath("extension.js").read_bytes())
+            extension.write_text(source.replace("SETTINGS", json.dumps(told)), "utf-8")
         argv = [*(settings.program or ["pi"]), "--mode", "rpc"]
         argv += ["--append-system-prompt", str(instructions), "--extension", str(extension)]
         argv += ["--model", settings.model] if settings.model else []
         # With --session an unknown id is an error; --session-id would start afresh without a word.
         argv += ["--session", known] if setup.session and (known := setup.session.env.get("SESSION_ID")) else []
         argv += ["--tools", _TOOLS[settings.access]] if setup.tools else ["--no-tools"]
-        home = real(setup.workspace.home)
-        hidden = is_sandboxed(setup.agent, setup.traits) or real(setup.agent.directory).is_relative_to(home)
-        told = {"lite": None if settings.access == "full" else lite_server(setup), "closed": not hidden and str(home)}
-        return PiConversation(setup, await Wire.start(setup, argv, {"CLAW_PI": json.dumps(told)}))
+        return PiConversation(setup, await Wire.start(setup, argv))
 
 
 driver = PiDriver()

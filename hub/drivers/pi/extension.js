@@ -4,7 +4,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const { lite, closed } = JSON.parse(process.env.CLAW_PI);
+const { lite, closed } = SETTINGS; // the driver fills this in
 
 const real = (path) => (existsSync(path) ? realpathSync(path) : join(real(dirname(path)), basename(path)));
 const within = (path, folder) => `${path}/`.toLowerCase().startsWith(join(folder, "/").toLowerCase());

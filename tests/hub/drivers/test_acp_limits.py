@@ -116,3 +116,10 @@ async def test_a_reading_command_that_reaches_clawmini_from_beside_it_is_asked_a
         await rig.turn(rig.cli.run(command), owner=Owner(allow=False))
     await rig.turn(rig.cli.search("classi", rig.workspace.root), owner=Owner(allow=True))
     assert not rig.model.saw("classified")
+
+
+@asking
+async def test_lite_as_a_tool_needs_no_approval_with_full_access(rig):
+    owner = Owner(allow=False)
+    await rig.turn(rig.cli.log_without_shell("halfway"), owner=owner)
+    assert (len(rig.api_calls), owner.permissions) == (1, [])

@@ -237,6 +237,13 @@ async def test_the_wrapper_comes_first_with_or_without_the_sandbox(box):
         await box.sh("true", wrapper="env 'open")
 
 
+async def test_arguments_survive_ssh(box):
+    (box.outside / "ssh").write_text('#!/bin/sh\nshift; exec sh -c "$*"')  # what the far end does
+    (box.outside / "ssh").chmod(0o755)
+    wrapper = [str(box.outside / "ssh"), "host"]
+    assert await box.output("echo 'a  b; $c'", wrapper=wrapper, sandbox=False) == "a  b; $c\n"
+
+
 def test_a_program_missing_from_the_sandbox_is_named(box):
     setup = replace(box.setup(box.agent()), env={"PATH": os.path.dirname(shutil.which("sh"))})
     with pytest.raises(ProgramMissing, match="`no-such-cli` was not found"):

@@ -1,0 +1,66 @@
+"""An ACP agent that clawmini has never heard of, on the protocol's own library. It says back what it is sent.
+
+A prompt that ends in a JSON object makes it ask permission for that tool call. `forgetful` makes it offer no resume.
+"""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+
+from acp import RequestError, stdio_streams
+from acp.connection import Connection
+
+OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
+
+
+class Agent:
+    model = "small"
+
+    async def handle(self, method, params, _):
+        if method == "initialize":
+            return {"protocolVersion": 1, "agentCapabilities": {"loadSession": "forgetful" not in sys.argv}}
+        if method == "session/load":
+            await self.say("An old reply.")
+        if method in ("session/new", "session/load"):
+            models = [{"group": "all", "name": "All", "options": [{"value": "small"}, {"value": "large"}]}]
+            choice = {"id": "brain", "category": "model", "currentValue": self.model, "options": models}
+            return {"sessionId": "one", "configOptions": [choice]}
+        if method == "session/set_config_option":
+            self.model = params["value"]
+            return {}
+        if method == "session/prompt":
+            await self.say(await self.answer(params["prompt"][0]["text"]))
+            return {"stopReason": "end_turn"}
+        raise RequestError.method_not_found(method)
+
+    async def answer(self, text):
+        last = text.splitlines()[-1]
+        if last == "crash":
+            print("Out of cheese.", file=sys.stderr, flush=True)
+            os._exit(3)
+        if last.startswith("fail "):
+            raise RequestError(-32603, last.removeprefix("fail "))
+        if last == "write":  # without asking
+            try:
+                Path("made").touch()
+            except OSError as error:
+                return error.strerror
+        if last.startswith("{"):
+            request = {"sessionId": "one", "toolCall": {"toolCallId": last} | json.loads(last), "options": OPTIONS}
+            return (await self.connection.send_request("session/request_permission", request))["outcome"]["optionId"]
+        return f"{self.model}: {text}"
+
+    async def say(self, text):
+        update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
+        await self.connection.send_notification("session/update", {"sessionId": "one", "update": update})
+
+    async def serve(self):
+        reader, writer = await stdio_streams()
+        self.connection = Connection(self.handle, writer, reader)
+        await self.connection.main_loop()
+
+
+if __name__ == "__main__":
+    asyncio.run(Agent().serve())
