@@ -27,6 +27,7 @@ from hub.errors import ClawError, Invalid, NotFound, OverLimit
 from hub.limits import TEXT_LIMIT, TOO_LONG
 from hub.processes.launcher import Launcher
 from hub.workspace import chats
+from hub.workspace.files import remove_drafts
 from hub.workspace.paths import Workspace
 from hub.workspace.sessions import current_session
 from hub.workspace.settings import last_good_settings
@@ -136,6 +137,7 @@ class Hub:
         self.ready.set()
         for chat in list(self.chats.values()):
             chat.lane.wake()
+        await asyncio.to_thread(remove_drafts, self.workspace.home)
 
     async def drain(self) -> None:
         """Take no new turn, and give the running ones a little time. Messages are still stored."""

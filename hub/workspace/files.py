@@ -6,8 +6,9 @@ import json
 import os
 import re
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -131,6 +132,15 @@ def write_bytes(path: Path, data: bytes) -> None:
             os.unlink(draft)
             raise
         sync_folder(target.parent)
+
+
+def remove_drafts(home: Path) -> None:
+    """What a crash in `write_bytes` left. A recent one may still be in use."""
+    for folder in ("", "state/", "state/*/", "adapters/*/", "chats/*/"):
+        for draft in home.glob(f"{folder}.*.tmp"):
+            with suppress(OSError):
+                if time.time() - draft.stat().st_mtime > 60:
+                    draft.unlink()
 
 
 def write_json(path: Path, value: Json) -> None:
