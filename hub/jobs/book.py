@@ -26,13 +26,22 @@ class JobsFile(Model):
     jobs: list[Any] = []  # each is checked apart, so that one slip stops one job
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Entry:
-    raw: Any
-    job: Job
+    id: str
+    raw: Json
     timetable: Timetable
+    identity: str  # changes when its clock must start again
     due: datetime | None  # None: it has run for the last time
     firing: bool = False
+
+    @property
+    def job(self) -> Job:
+        return parse(Job, self.raw)  # not kept: 10,000 of these would double the hub's memory
+
+    @property
+    def clock(self) -> list[str]:
+        return [self.identity, self.due.isoformat() if self.due else ""]
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Book:
     def __init__(self, workspace: Workspace, chat_id: str) -> None:
         self._workspace, self._path = workspace, workspace.chat_settings(chat_id)
         self._clocks_path = workspace.state / "jobs" / f"{chat_id}.json"
-        self._clocks: Json | None = None  # as last saved: job id -> [its timetable, when it is due]
+        self._clocks: Json | None = None  # as last saved: job id -> `Entry.clock`
         self._zone: ZoneInfo | None = None
         self.stamp: Stamp = None
         self.entries: dict[str, Entry] = {}
@@ -89,14 +98,15 @@ class Book:
     def _entry(self, raw: Any, known: Entry | None, zone: ZoneInfo, now: datetime) -> Entry:
         job = parse(Job, raw)
         timetable = job.timetable(zone)
-        match _clock(known) if known else self._saved().get(job.id):
-            case [str(schedule), str(text)] if schedule == _identity(job, timetable):
+        identity = _identity(job, timetable)
+        match known.clock if known else self._saved().get(job.id):
+            case [str(schedule), str(text)] if schedule == identity:
                 due = datetime.fromisoformat(text) if text else None
                 # A machine whose date was once wrong would otherwise wait for that date to come again.
                 if due and not isinstance(timetable, Once) and due > now + CLOCK_SLIP:
                     due = min(due, timetable.first(now + CLOCK_SLIP) or due)
-                return Entry(raw, job, timetable, due)
-        return Entry(raw, job, timetable, timetable.first(now))
+                return Entry(job.id, raw, timetable, identity, due)
+        return Entry(job.id, raw, timetable, identity, timetable.first(now))
 
     def _saved(self) -> Json:
         if self._clocks is None:
@@ -133,7 +143,7 @@ class Book:
         if over := {name: entry.raw for name, entry in self.entries.items() if not entry.due}:
             self.edit(lambda jobs: [raw for n, raw in enumerate(jobs) if over.get(name_of(raw, n), ()) != raw], now)
         kept = {name: clock for name, clock in self._saved().items() if name in self.broken}
-        clocks = kept | {name: _clock(entry) for name, entry in self.entries.items()}
+        clocks = kept | {name: entry.clock for name, entry in self.entries.items()}
         if clocks != self._saved():
             write_bytes(self._clocks_path, json.dumps(clocks).encode())
             self._clocks = clocks
@@ -141,7 +151,3 @@ class Book:
 
 def _identity(job: Job, timetable: Timetable) -> str:
     return f"{job.created_at} {job.schedule.given[1]} {getattr(timetable, 'zone', getattr(timetable, 'when', ''))}"
-
-
-def _clock(entry: Entry) -> list[str]:
-    return [_identity(entry.job, entry.timetable), entry.due.isoformat() if entry.due else ""]

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from hub.chatlog import reader
 from hub.engine.chat import Chat
 from hub.errors import ClawError, Invalid, OverLimit
-from hub.jobs.book import Book
+from hub.jobs.book import Book, Entry
 from hub.jobs.model import Job
 from hub.jobs.timetable import Timetable
 from hub.workspace.files import Json
@@ -32,8 +32,8 @@ class Maker:
     agent_id: str
     limits: Limits
 
-    def owns(self, job: Job) -> bool:
-        return job.made_by_agent is not None and job.agent_id == self.agent_id
+    def owns(self, entry: Entry) -> bool:
+        return bool(entry.raw.get("madeByAgent")) and entry.job.agent_id == self.agent_id
 
 
 async def signed(chat: Chat, given: Json, maker: Maker) -> Json:
@@ -64,13 +64,13 @@ async def _chain_so_far(chat: Chat) -> int:
 
 
 def require_own(book: Book, job_id: str, maker: Maker) -> None:
-    if job_id in book.broken or (job_id in book.entries and not maker.owns(book.entries[job_id].job)):
+    if job_id in book.broken or (job_id in book.entries and not maker.owns(book.entries[job_id])):
         raise Forbidden(f'The job "{job_id}" is not yours to replace or delete. Ask the owner.')
 
 
 def require_room(book: Book, job: Job, timetable: Timetable, maker: Maker, now: datetime) -> None:
     require_own(book, job.id, maker)
-    if sum(maker.owns(entry.job) for name, entry in book.entries.items() if name != job.id) >= MOST_JOBS:
+    if sum(maker.owns(entry) for name, entry in book.entries.items() if name != job.id) >= MOST_JOBS:
         raise OverLimit(f"An agent can have {MOST_JOBS} jobs in a chat at most. Delete one first.")
     if timetable.shortest_gap(now) < SHORTEST_GAP:
         rule = f"an agent's job can run every {SHORTEST_GAP.seconds // 60} minutes at most"

@@ -32,7 +32,7 @@ async def jobs(hub: Hub, call: Invocation) -> Reply | str:
 
 async def _page(hub: Hub, chat: Chat, number: int) -> Reply | str:
     async with hub.get(Scheduler).opened(chat.id) as book:
-        pages = -(-(len(book.upcoming()) + len(book.broken)) // PAGE)
+        pages = -(-(len(book.entries) + len(book.broken)) // PAGE)
         number = max(1, min(number, pages))
         shown = await asyncio.to_thread(listing.listed, hub.workspace, book, slice((number - 1) * PAGE, number * PAGE))
     if not shown:

@@ -1,6 +1,7 @@
 """Jobs as every front end shows them."""
 
 from collections.abc import Iterable
+from zoneinfo import ZoneInfo
 
 from hub import dates
 from hub.chatlog.records import timestamp
@@ -14,14 +15,15 @@ EVERYTHING = slice(None)
 
 def described(workspace: Workspace, entries: Iterable[Entry]) -> list[Json]:
     """Each as it is stored, less the values in `env`, and with its next run."""
-    speak, home, found = dates.speaker(workspace), dates.zone(workspace), []
+    speak, found = dates.speaker(workspace), []
     for entry in entries:
-        job, due = entry.job, entry.due
-        kind, text = job.schedule.given
-        shown = {key: value for key, value in entry.raw.items() if key != "env"}
-        shown |= {"id": job.id, "envNames": sorted(job.env)}
-        shown["scheduleText"] = "once" if kind == "at" else f"{kind} {text}"
-        shown |= {"nextRun": due and timestamp(due), "nextRunText": speak(due, job.zone(home)) if due else ""}
+        raw, due = entry.raw, entry.due
+        zone = ZoneInfo(raw["timezone"]) if raw.get("timezone") else None
+        kind = next(kind for kind in ("cron", "every", "at") if raw["schedule"].get(kind))
+        shown = {key: value for key, value in raw.items() if key != "env"}
+        shown |= {"id": entry.id, "envNames": sorted(raw.get("env") or ())}
+        shown["scheduleText"] = "once" if kind == "at" else f"{kind} {raw['schedule'][kind]}"
+        shown |= {"nextRun": due and timestamp(due), "nextRunText": speak(due, zone) if due else ""}
         found.append(shown)
     return found
 

@@ -111,10 +111,10 @@ class Scheduler:
     def _start(self, chat_id: str, book: Book) -> None:
         instant = now()
         due = [entry for entry in book.entries.values() if entry.due and entry.due <= instant and not entry.firing]
-        plain = sorted((entry for entry in due if not entry.job.check), key=lambda entry: entry.due or instant)
+        plain = sorted((entry for entry in due if not entry.raw.get("check")), key=lambda entry: entry.due or instant)
         for entry in due:
             entry.firing = True
-        for entries in filter(None, (plain, *([entry] for entry in due if entry.job.check))):
+        for entries in filter(None, (plain, *([entry] for entry in due if entry.raw.get("check")))):
             self._hub.supervisor.spawn(self._fire(chat_id, book, entries))
 
     async def _fire(self, chat_id: str, book: Book, entries: Sequence[Entry]) -> None:
@@ -123,9 +123,9 @@ class Scheduler:
         try:
             with self._contained(chat_id):
                 for start in range(0, len(entries), BATCH):
-                    async with self._checks if entries[start].job.check else self._batches:
+                    async with self._checks if entries[start].raw.get("check") else self._batches:
                         for entry in entries[start : start + BATCH]:
-                            if self._hub.running and book.entries.get(entry.job.id) is entry:
+                            if self._hub.running and book.entries.get(entry.id) is entry:
                                 await self._occur(chat_id, book, entry)
                             entry.firing, done = False, done + 1
                         async with self.opened(chat_id):

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterable
 from sqlite3 import Connection
 
 from hub.endpoints import EndpointError
@@ -27,19 +26,20 @@ class Index:
     def __init__(self, hub: Hub, shelf: Shelf) -> None:
         self._hub, self._shelf = hub, shelf
         self._db = Database(hub.workspace.state / "search.db", self._emptied)
-        self.behind: dict[str, None] = dict.fromkeys(hub.chats)  # chats whose logs may have grown, in turn
-        self._working, self._outage_until, self._busy_at = asyncio.Lock(), 0.0, 0.0
+        # The chats whose logs may have grown, in turn. The mark is replaced when one grows again.
+        self.behind = dict.fromkeys(hub.chats, object())
+        self._outage_until = self._busy_at = 0.0
         self._grew, self._unembedded = asyncio.Event(), asyncio.Event()
 
     def touch(self, chat_id: str | None = None) -> None:
         """A chat's log or, without one, a memory has changed."""
         if chat_id:
-            self.behind[chat_id] = None
+            self.behind[chat_id] = object()
         self._busy_at = time.monotonic()
         self._grew.set()
 
     def _emptied(self) -> None:
-        self.behind = dict.fromkeys(self._hub.chats)
+        self.behind = dict.fromkeys(self._hub.chats, object())
         self._grew.set()
 
     async def close(self) -> None:
@@ -47,12 +47,12 @@ class Index:
 
     async def keep_up(self, health: Health) -> None:
         indexed = await self._db.run(indexing.owners, "message")
-        self.behind |= dict.fromkeys(indexed)  # some may have been deleted while no hub ran
+        self.behind |= dict.fromkeys(indexed, object())  # some may have been deleted while no hub ran
         while True:
             self._grew.clear()
-            while self.behind:
+            while chat_id := next(iter(self.behind), None):
                 await self._give_way()
-                await self._advance(list(self.behind)[:1])
+                await self._advance(chat_id)
             health.ok()
             self._unembedded.set()
             await self._grew.wait()
@@ -63,19 +63,13 @@ class Index:
         while (rest := min(self._busy_at + QUIET, deadline) - time.monotonic()) > 0:
             await asyncio.sleep(rest)
 
-    async def _advance(self, chat_ids: Iterable[str]) -> None:
-        """One batch of each. A chat with more goes to the back, so that a long log holds up no other."""
+    async def _advance(self, chat_id: str) -> None:
+        """One batch. A chat with more goes to the back, so that a long log holds up no other."""
         commands = {command.name for command in self._hub.commands if command.handler}
-        async with self._working:
-            for chat_id in (chat_id for chat_id in chat_ids if chat_id in self.behind):
-                del self.behind[chat_id]
-                more = True
-                try:
-                    more = await self._db.run(
-                        indexing.index_log, chat_id, self._hub.workspace.chat_log(chat_id), commands
-                    )
-                finally:
-                    self.behind |= {chat_id: None} if more else {}
+        mark = self.behind.get(chat_id)
+        more = await self._db.run(indexing.index_log, chat_id, self._hub.workspace.chat_log(chat_id), commands)
+        if chat_id in self.behind and (self.behind.pop(chat_id) is not mark or more):
+            self.behind[chat_id] = object()
 
     def _take_memories(self, db: Connection, agent_id: str | None) -> bool:
         """Whether there are any."""
@@ -115,13 +109,12 @@ class Index:
         return "", None
 
     async def search(self, text: str, agent_id: str | None, chat_id: str | None, limit: int) -> list[Json]:
-        if not (phrases := words.phrases(text)):
-            return []
-        query = Query(phrases, limit, agent_id, chat_id, *await self._meaning(text))
+        phrases = words.phrases(text)
+        query = Query(phrases, limit, agent_id, chat_id, *(await self._meaning(text) if phrases else ("", None)))
         deadline = time.monotonic() + CATCH_UP
         while True:
             while (behind := [name for name in self.behind if chat_id in (None, name)]) and time.monotonic() < deadline:
-                await self._advance(behind[-1:])
+                await self._advance(behind[-1])
             before = self.behind
             hits = await self._db.run(lambda db: queries.find(db, query, self._take_memories(db, agent_id)))
             if self.behind is before:  # otherwise the file had gone, and the index has just started again

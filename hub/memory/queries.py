@@ -22,6 +22,8 @@ class Query:
 
 def find(db: Connection, query: Query, with_memories: bool) -> list[Json]:
     """Memories by how well they match, then messages, the newest first. Each kind can have half the places."""
+    if not query.words:
+        return []
     memories = _ranked(db, query, "memory", query.agent_id) if with_memories else []
     messages = _ranked(db, query, "message", query.chat_id)
     memories = memories[: max(query.limit - len(messages), (query.limit + 1) // 2)]

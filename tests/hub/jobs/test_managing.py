@@ -103,7 +103,7 @@ def test_a_job_written_by_hand_runs_and_a_broken_one_stops_only_itself(hub):
     hub.wait_for(content="by hand")
     (notice,) = hub.records(source="job")
     assert 'did you mean "message"' in notice["content"]
-    until(lambda: hub.read(CHAT)["jobs"] == jobs[:2])
+    until(lambda: json.loads((hub.home / CHAT).read_bytes())["jobs"] == jobs[:2])
     assert "mesage" in listed(hub)["typo"]["error"]
     hub.cli("jobs", "delete", "#2")
     assert list(listed(hub)) == ["typo"]

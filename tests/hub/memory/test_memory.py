@@ -117,3 +117,19 @@ def test_an_old_log_with_odd_lines_is_indexed_in_the_background(hub):
     assert found(hub, "word0").count("in `old`") == found(hub, "word4999").count("in `old`") == 1
     assert found(hub, "kiwi").count("in `old`") == 2
     assert "You in `old`" in found(hub, "mango")
+
+
+def test_an_agent_searches_only_its_own_memories_and_its_own_chat(hub):
+    for name in (None, "other"):
+        hub.agent('eval "$(tail -n 1 "$CLAW_MESSAGE_FILE")" 2>&1; true', name)
+    hub.start().send("clawmini-lite memory add 'kiwi of another' -i 5", agent="other", chat="side")
+    hub.send(": kiwi said elsewhere", chat="third")
+    hub.send(": kiwi said here")
+    hub.send("clawmini-lite memory add 'kiwi of mine' -t fruit")
+    hits = hub.send("clawmini-lite memory search kiwi")["content"]
+    assert [text in hits for text in ("of mine", "said here", "of another", "elsewhere")] == [True, True, False, False]
+    assert "of mine" in found(hub, "#fruit")
+    (theirs,) = hub.home.glob("memory/other/*.md")
+    assert "no memory" in hub.send(f"clawmini-lite memory forget {theirs.stem}")["content"]
+    hub.send(f"clawmini-lite memory forget ../other/{theirs.stem}")
+    assert theirs.exists()
