@@ -16,8 +16,8 @@ while read -r name kind; do
         job) clawmini-lite jobs add "j$number" --at 1s -m "j$number plain" >&2 && note made "j$number" ;;
         delegate) clawmini-lite subagents spawn --async "s$number slow" >&2 && note made "s$number" ;;
         upload)
-            echo "ok-u$number." > "u$number.txt"
-            clawmini-lite reply -f "u$number.txt" >&2 && note uploaded "u$number" ;;
+            echo "ok-u$number." > "u$number.txt" &&
+                clawmini-lite reply -f "u$number.txt" >&2 && note uploaded "u$number" ;;
     esac
     echo "ok-$name."
 done <<END

@@ -45,10 +45,10 @@ def _stored_once(evidence, tasks, messages):
     yield from (f"lost: {name}" for name in promised if name not in tasks)
     yield from (f"let in: {name}" for name in tasks.keys() - set(promised) if name[0] == "m")
     yield from (f"stored twice: {name}" for name, found in tasks.items() if len(found) > 1)
-    reports = Counter(name for message in messages for name in set(ANSWER.findall(message["content"])))
-    yield from (f"reported twice: sub-agent {name}" for name, count in reports.items() if count > 1)
-    done = {name for log in evidence.logs.values() for record in log for name in _answers_in(record) if name[0] == "s"}
-    yield from (f"unreported: sub-agent {name}" for name in sorted(done - reports.keys()))
+    reports = Counter(m["origin"].split(":")[1] for m in messages if m.get("origin", "").startswith("subagent:"))
+    yield from (f"reported twice: {chat}" for chat, count in reports.items() if count > 1)
+    children = [chat for chat, log in evidence.logs.items() if log and chat not in (*evidence.sent, "default")]
+    yield from (f"unreported: {chat}" for chat in children if chat not in reports)
 
 
 def _run_once(evidence, results):

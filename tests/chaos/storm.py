@@ -21,6 +21,7 @@ from tests.harness import CLAWMINI, Hub
 OWNER, STRANGER = 1001, 6666
 KINDS = {"plain": 70, "slow": 5, "long": 4, "attach": 6, "upload": 3, "job": 3, "delegate": 3, "fail": 1, "litter": 3}
 FAULTS = ["limit", "error", "cut", "hang", "outage", "gateway", "session", "download", "redeliver", "stranger", "disk"]
+FAULTS += ["restart"]
 AHEAD = 25  # messages that may be unanswered before the sender waits
 PATIENCE = 120  # seconds without any progress
 
@@ -107,6 +108,11 @@ class Storm:
             self._start()
             await asyncio.sleep(self.random.uniform(0.2, 1.5))
         self.hub.kill()
+        self._start()
+
+    async def _restart(self, app):
+        self.hub.process.terminate()
+        await until(lambda: self.hub.process.poll() is not None, PATIENCE, lambda: "the hub did not stop")
         self._start()
 
     async def _hang(self, app):
