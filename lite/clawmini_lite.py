@@ -279,7 +279,10 @@ class McpServer:
 
     def run(self, key: object, hub: socket.socket, command: str, values: Json) -> None:
         try:
-            text, failed = "\n\n".join(filter(None, call(hub, command, values))) or "Done.", False
+            result, note = call(hub, command, values)
+            if result.startswith("[") and not note:  # Gemini CLI refuses a text that is JSON but no object
+                result = f'{{"items": {result}}}'
+            text, failed = "\n\n".join(filter(None, (result, note))) or "Done.", False
         except Failed as error:
             text, failed = str(error), True
         if self.calls.pop(repr(key), None):
