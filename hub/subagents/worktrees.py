@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hub.drivers.confinement import confine_command
+from hub.drivers.protected import SETTINGS
 from hub.engine.hub import Hub
 from hub.errors import ClawError
 from hub.subagents.state import Worktree
@@ -50,15 +51,20 @@ class Worktrees:
                 return ""
             try:
                 heads = await self._git(agent, _unlinked(path), "rev-parse", "HEAD", f"refs/heads/{branch(name)}")
-                # A new worktree has no ignored file, so one that is there now may be the result.
-                changes = await self._git(agent, path, "status", "--porcelain", "--ignored", "--untracked-files=normal")
-                if changes or set(heads.split()) != {plan.base}:
+                if set(heads.split()) != {plan.base} or await self._has_changes(agent, path):
                     return kept
                 await self._git(agent, plan.origin, "worktree", "remove", "--force", str(path), managing=True)
                 await self._git(agent, plan.origin, "update-ref", "-d", f"refs/heads/{branch(name)}", plan.base)
             except ClawError as error:
                 return f"{kept} {error}" if path.is_dir() else str(error)
         return ""
+
+    async def _has_changes(self, agent: Agent, path: Path) -> bool:
+        """A new worktree has no ignored file, so one that is there now may be the result, unless it is a stand-in."""
+        status = await self._git(agent, path, "status", "--porcelain", "-z", "--ignored", "--untracked-files=normal")
+        stand_ins = SETTINGS | {".clawmini"} if agent.settings.sandbox else frozenset()
+        entries = filter(None, status.split("\0"))
+        return not all(entry.startswith("!! ") and Path(entry[3:]).name in stand_ins for entry in entries)
 
     async def _git(self, agent: Agent, directory: Path, *args: str, managing: bool = False) -> str:
         # Even for a read-only sub-agent, git has to write: the parent, which asked for this, has full access.
