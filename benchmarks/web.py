@@ -38,7 +38,7 @@ def visit(page, path):
     """Until the page can be typed into."""
     return lambda: (
         page.goto(path, wait_until="commit"),
-        page.wait_for_function("document.activeElement?.id == 'message'"),
+        page.wait_for_function("() => document.activeElement?.id == 'message'"),
     )
 
 
@@ -57,7 +57,10 @@ def long_answer(site, page):
     timed("opening a chat that ends in 1 MiB of Markdown, the first time", visit(page, "/chats/wordy"))
     timed(
         "showing all of it",
-        lambda: (page.click(".answer > .rest"), page.wait_for_function("!document.querySelector('.answer .cut')")),
+        lambda: (
+            page.click(".answer > .rest"),
+            page.wait_for_function("() => !document.querySelector('.answer .cut')"),
+        ),
     )
 
 

@@ -10,7 +10,6 @@ from adapters.web import entries
 from adapters.web.asking import HUB, existing_chat, number
 from adapters.web.pages import page
 from adapters.web.rendering import off_loop
-from adapters.web.rest_records import locate
 from hub.api import Chat, Json, NotFound, Stored, reader, settings
 
 PAGE_RECORDS = 40
@@ -32,11 +31,12 @@ def _before(chat: Chat, end: int, asking: list[str], then: Iterable[Stored] = ()
     return entries.html(chat, [*records, *then], asking, older=records[0].start if records else 0, found=found)
 
 
-def _around(chat: Chat, found: Stored, end: int, asking: list[str]) -> tuple[str, str | None]:
-    """A record among its neighbours, and the id of the next one if they stop short of the end."""
-    later = _pageful(reader.forward(chat.log.path, found.start, end))
-    following = next(reader.forward(chat.log.path, later[-1].end, end), None) if later else None
-    return _before(chat, found.start, asking, later, found.start), following and str(following.record.get("id"))
+def _around(chat: Chat, found: int, end: int, asking: list[str]) -> tuple[str, int | None]:
+    """A record among its neighbours, and where the rest begins if they stop short of the end."""
+    later = _pageful(reader.forward(chat.log.path, found, end))
+    return _before(chat, min(found, end), asking, later, found), later[-1].end if later and later[
+        -1
+    ].end < end else None
 
 
 @routes.get("/")
@@ -47,10 +47,9 @@ async def home(request: web.Request) -> web.Response:
 @routes.get("/chats/{chat}")
 async def conversation(request: web.Request) -> web.Response:
     hub, chat = request.app[HUB], existing_chat(request)
-    found = await asyncio.to_thread(locate, chat, "at", request.query["at"]) if request.query.get("at") else None
     end, asking = chat.log.end, list(hub.approvals.open)
-    if found:
-        records, newer = await off_loop(_around, chat, found, end, asking)
+    if "at" in request.query:
+        records, newer = await off_loop(_around, chat, number(request, "at", 0), end, asking)
     else:
         records, newer = await off_loop(_before, chat, end, asking), None
     context: Json = {"records": records, "newer": newer, "cursor": end, "commands": hub.commands.menu(chat.id)}
@@ -73,5 +72,5 @@ async def whole(request: web.Request) -> web.Response:
             raise NotFound("There is no such record.")
         return entries.html(chat, [stored], asking, whole=True, unfolded="unfolded" in request.query)
 
-    # A MiB of Markdown takes too long to make every other page wait for it.
+    # A long answer takes too long to make every other page wait for it.
     return web.Response(text=str(await asyncio.to_thread(render)), content_type="text/html")

@@ -13,6 +13,7 @@ from adapters.web.rendering import render
 from hub.api import Chat, Json, Record, Stored, has_failed, is_result, shown
 
 PREVIEW = 16_000  # characters of a record that show before "Show all"
+LONGEST_MARKDOWN = 128_000  # parsing a MiB of short lines takes seconds, and hundreds of MiB
 DETAIL = 4_000
 _DETAILS = {"command": "Command", "cwd": "Folder", "exitCode": "Exit code", "stdout": "stdout", "stderr": "stderr"}
 # What is shown in another way, or only routes the record. Every other field is listed under Details.
@@ -20,6 +21,7 @@ _ACCOUNTED_FOR = {
     *("id", "role", "content", "timestamp", "source", "origin", "messageId", "messageIds", "outcome", "replyTo"),
     *("files", "buttons", "request", "error", "agentId", "answeredBy", "amends", "typed", "holdMs", "more", "sentAt"),
     *("quoted", "forwardedFrom", "agent", "session", "extra", "limits", "overrides", "continues", "env"),
+    *("silent", "about", "transcript", "continued", "sessionId"),
     *("contentFile", "stdoutFile", "stderrFile", *_DETAILS),
 }
 _VIA = {"telegram": "You, on Telegram", "discord": "You, on Discord", "job": "Job", "subagent": "Sub-agent"}
@@ -65,7 +67,7 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
         who=who,
         timestamp=record.get("timestamp"),
         quoted=str(record.get("quoted") or "")[:DETAIL],
-        body=body if kind == "user" else _prose(body) if len(body) <= PREVIEW else _prose.__wrapped__(body),
+        body=body if kind == "user" else _prose(body),
         cut=len(text) if len(body) < len(text) else 0,
         files=files,
         buttons=[] if request and request not in asking else _objects(record.get("buttons")),
@@ -75,8 +77,14 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
     )
 
 
-@lru_cache(maxsize=128)
 def _prose(source: str) -> Markup:
+    if len(source) > LONGEST_MARKDOWN:
+        return Markup('<p class="plain">{}</p>').format(source)
+    return _markdown(source) if len(source) <= PREVIEW else _markdown.__wrapped__(source)  # cache only what is small
+
+
+@lru_cache(maxsize=128)
+def _markdown(source: str) -> Markup:
     from adapters.web.markup import to_html
 
     return Markup(to_html(source))
@@ -89,7 +97,8 @@ def _speaker(record: Record) -> tuple[str, str]:
     if record.get("role") == "user":
         if sender := record.get("forwardedFrom"):
             return "user", f"Forwarded from {sender}"
-        return "user", _VIA.get(str(record.get("origin")).partition(":")[0], "You")
+        origin = str(record.get("origin") or "").partition(":")[0]
+        return "user", _VIA.get(origin, "clawmini" if origin and not record.get("typed") else "You")
     if has_failed(record):
         return "failed", "Failed"
     if is_result(record) and not source and record.get("outcome", "answered") == "answered":

@@ -64,7 +64,9 @@ async def _push(request: web.Request, socket: web.WebSocketResponse, cursor: int
         if news := {key: value for key, value in state.items() if key not in told or told[key] != value}:
             await socket.send_json({"now": time.time()} | news)
         told = state
-        await asyncio.sleep(min(1, max(PAUSE, 4 * (time.monotonic() - began))))  # tabs never take most of a core
+        # Text that streams is rendered afresh each time, which must not take most of a core.
+        streaming = "turn" in news and news["turn"] and news["turn"]["html"]
+        await asyncio.sleep(min(0.5, max(PAUSE, 3 * (time.monotonic() - began))) if streaming else PAUSE)
     return None
 
 
@@ -87,7 +89,8 @@ async def _progress(chat: Chat) -> Json | None:
     doing = "Waiting for you" if turn.asking else "Waiting for a free slot" if turn.queued else "Working"
     if waiting := len(chat.waiting):
         doing += f", {waiting:,} more queued"
-    return {"doing": doing, "began": turn.began, "html": await off_loop(_progress_html, turn.tool, turn.text)}
+    html = await off_loop(_progress_html, turn.tool, turn.text) if turn.tool or turn.text else ""
+    return {"doing": doing, "began": turn.began, "html": html}
 
 
 @lru_cache(maxsize=8)

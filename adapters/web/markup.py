@@ -70,7 +70,7 @@ class _Renderer(RendererHTML):
         return "</a>"
 
     def heading_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return f'<{tokens[idx].tag} aria-level="{min(6, int(tokens[idx].tag[1]) + 1)}">'  # below the page's own
+        return '<h1 aria-level="2">' if tokens[idx].tag == "h1" else f"<{tokens[idx].tag}>"  # the page has its own
 
     def table_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return '<div class="wide" tabindex="0"><table>'
@@ -85,7 +85,7 @@ class _Renderer(RendererHTML):
     def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         code, language = tokens[idx].content, next(iter(tokens[idx].info.split()), "")[:30]
         return (
-            f'<div class="code"><div class="bar"><span>{escape(language)}</span>'
+            f'<div class="code{"" if language else " unnamed"}"><div class="bar"><span>{escape(language)}</span>'
             '<button type="button" data-copy aria-label="Copy code">Copy</button></div>'
             f'<pre tabindex="0"><code>{self._coloured(code, language)}</code></pre></div>'
         )

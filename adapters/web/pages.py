@@ -14,6 +14,7 @@ from hub.api import (
     Json,
     Workspace,
     agent_ids,
+    chat_settings,
     dates,
     describe_agent,
     describe_agents,
@@ -33,7 +34,9 @@ routes = web.RouteTableDef()
 def _frame(workspace: Workspace) -> Json:
     frame: Json = {"agent_options": agent_ids(workspace)}
     try:
-        return frame | {"locale": settings(workspace).locale, "zone": settings(workspace).timezone}
+        found = settings(workspace)
+        frame |= {"locale": found.locale, "zone": found.timezone}
+        return frame | {"usual_agent": chat_settings(workspace, found.chats.default_id).default_agent}
     except ClawError:  # the page that says so needs a frame too
         return frame
 
@@ -46,7 +49,7 @@ async def page(request: web.Request, template: str, /, status: int = 200, **cont
 
 
 @routes.get("/chats/{chat}/settings")
-async def chat_settings(request: web.Request) -> web.Response:
+async def settings_of_chat(request: web.Request) -> web.Response:
     chat, zone = existing_chat(request), dates.zone(request.app[HUB].workspace)
     listed = await jobs.list_jobs(request.app[HUB], chat.id)
     current = number(request, "page", 1, least=1)
@@ -72,8 +75,10 @@ async def agents(request: web.Request) -> web.Response:
 
 @routes.get("/agents/{agent}")
 async def agent(request: web.Request) -> web.Response:
-    described = await asyncio.to_thread(describe_agent, request.app[HUB].workspace, request.match_info["agent"])
-    return await page(request, "agent.html", agent=described)
+    workspace = request.app[HUB].workspace
+    described = await asyncio.to_thread(describe_agent, workspace, request.match_info["agent"])
+    usual = settings(workspace).default_agent.commands.to_json()
+    return await page(request, "agent.html", agent=described, usual_commands=usual)
 
 
 @routes.get("/status")

@@ -25,7 +25,7 @@ def read_on(chat: Chat, start: int, end: int) -> tuple[list[Stored], int]:
     return batch, end
 
 
-def locate(chat: Chat, field: str, record_id: str) -> Stored:
+def _locate(chat: Chat, field: str, record_id: str) -> Stored:
     if not (stored := reader.find(chat.log.path, record_id)):
         raise invalid(field, "this chat has no record with that id")
     return stored
@@ -33,9 +33,9 @@ def locate(chat: Chat, field: str, record_id: str) -> Stored:
 
 def _span(chat: Chat, limit: int, since: str | None, before: str | None) -> tuple[int, int]:
     """The offsets around the first records after `since`, or else the last ones. None is kept in memory."""
-    end = locate(chat, "before", before).start if before else chat.log.end
+    end = _locate(chat, "before", before).start if before else chat.log.end
     if since:
-        start = locate(chat, "since", since).end
+        start = _locate(chat, "since", since).end
         last = deque(islice(reader.forward(chat.log.path, start, end), limit), maxlen=1)
         return start, last[0].end if last else start
     first = deque(islice(reader.backward(chat.log.path, end), limit), maxlen=1)
@@ -69,7 +69,7 @@ async def stream(request: web.Request) -> web.StreamResponse:
     chat = existing_chat(request)
     field = "Last-Event-ID" if request.headers.get("Last-Event-ID") else "since"
     last = request.headers.get(field) or request.query.get(field)
-    start = (await asyncio.to_thread(locate, chat, field, last)).end if last else chat.log.end
+    start = (await asyncio.to_thread(_locate, chat, field, last)).end if last else chat.log.end
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"})
     await response.prepare(request)
     # An id with no data is no event, but a client that is cut off before its first one then resumes from here.

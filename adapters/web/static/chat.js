@@ -126,6 +126,8 @@ view.addEventListener("click", ({ target }) => {
   else if (button?.matches("[data-copy]")) copy(button);
 });
 
+view.addEventListener("toggle", ({ target }) => target.open && target.scrollIntoView({ block: "nearest" }), true);
+
 if (cursor) live.position = { chat, cursor };
 $(".found", log)?.scrollIntoView({ block: "center" });
 setInterval(tick, 1000);

@@ -1,5 +1,6 @@
 // Sends each <form data-send="METHOD /url"> to the REST API as JSON, and shows its errors beside their fields.
-// A field's name is its dotted path in the body. `data-next` is the page to open afterwards.
+// A field's name is its dotted path in the body. `data-next` is the page to open afterwards. Its `method` is
+// "dialog", so that before this has loaded it goes nowhere, rather than putting its values in an address.
 import { request } from "./api.js";
 import { $, $$ } from "./dom.js";
 

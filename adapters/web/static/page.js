@@ -31,6 +31,12 @@ live.on("working", (ids) => {
   for (const id of ids) $(`[data-chat="${id}"] a`, chats)?.append($("#working").content.cloneNode(true));
 });
 
+// The tap that closes the drawer must not also press what lies under it, such as Allow.
+$("#side").addEventListener("toggle", ({ newState }) => {
+  const cover = () => $$("main > :not(.top)").forEach((each) => (each.inert = $("#side").matches(":popover-open")));
+  setTimeout(cover, newState === "open" ? 0 : 300);
+});
+
 filter.addEventListener("input", narrow);
 for (const button of $$("[data-opens]")) button.onclick = () => $(button.dataset.opens).showModal();
 for (const button of $$("[data-closes]")) button.onclick = () => button.closest("dialog").close();

@@ -161,11 +161,12 @@ def test_it_follows_the_bottom_until_scrolled_up_and_loads_older_messages(page, 
     until(lambda: view.evaluate(BELOW) < 2)
 
 
-def test_a_long_answer_shows_its_start_and_then_all(page, site):
-    site.hub.agent("seq 20000")
+@pytest.mark.parametrize("lines", [5000, 150_000])
+def test_a_long_answer_shows_its_start_and_then_all(page, site, lines):
+    site.hub.agent(f"seq {lines}; echo '<b>'")
     say(page, "count")
-    page.get_by_role("button", name="Show all 108,").click()
-    expect(page.locator(".answer .body")).to_contain_text("19999 20000")
+    page.get_by_role("button", name=re.compile("Show all .* characters")).click()
+    expect(page.locator(".answer .body")).to_contain_text(f"{lines - 1} {lines} <b>")
 
 
 def test_what_an_agent_writes_is_inert(page):
@@ -308,3 +309,17 @@ def test_every_page_fits_a_phone_and_names_its_controls(page, site):
     button(page, "Chats and pages").click()
     page.get_by_role("link", name="default").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("default")
+
+
+def test_the_tap_that_closes_the_drawer_presses_nothing_under_it(page, site):
+    site.hub.configure(defaultAgent={"driver": "scripted"})
+    page.set_viewport_size({"width": 390, "height": 700})
+    say(page, "await never")
+    expect(button(page, "Stop")).to_be_visible()
+    stop = button(page, "Stop").bounding_box()
+    button(page, "Chats and pages").click()
+    expect(page.locator("#conversation")).to_have_attribute("inert", "")
+    page.mouse.click(stop["x"] + stop["width"] / 2, stop["y"] + stop["height"] / 2)
+    expect(page.locator("#conversation")).not_to_have_attribute("inert", "")
+    say(page, "say next")
+    assert not site.hub.records(content="/stop")
