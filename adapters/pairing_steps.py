@@ -34,8 +34,9 @@ class Pairing(Generic[C]):
         self._saved, self._settings = read_json(self._path), raw_config(workspace, name, model)
         self.old_token, self.old_owner = (_real(self._settings, key) for key in ("botToken", "authorizedUserId"))
         self._token_in_environment = self.old_token != _real(self._saved, "botToken")
-        self._chat = check_id("chat", chat) if chat else None
-        parse(model, self._settings | {"botToken": ""}, self._path)  # before anyone goes to fetch a token
+        # Whatever is wrong with the files is said before anyone goes to fetch a token.
+        self._usual_chat = parse(model, self._settings | {"botToken": ""}, self._path).chat_id
+        self._chat = check_id("chat", chat) if chat else self._free_chat()
 
     def log_in(self, token: str | None, where: str, login: Callable[[C], Coroutine[Any, Any, T]]) -> T:
         """Get a token that `login` accepts. `where` says where to find one."""
@@ -62,23 +63,23 @@ class Pairing(Generic[C]):
     def save(self, owner: str) -> str:
         """Returns the chat that the DM maps to."""
         self.config = self.config.model_copy(update={"authorized_user_id": owner})
-        chat = self._chat or self._free_chat()
+        agent = read_json(self._workspace.chat_settings(self._usual_chat)).get("defaultAgent")
+        if agent and not self._workspace.chat(self._chat).exists():  # or a second bot would only echo
+            with editing(self._workspace.chat_settings(self._chat)) as settings:
+                settings["defaultAgent"] = agent
         with editing(self._path) as saved:
             if not self._token_in_environment:
                 saved["botToken"] = self.config.bot_token.get_secret_value()
-            saved |= {"authorizedUserId": owner, "chatId": chat}
-        return chat
+            saved |= {"authorizedUserId": owner, "chatId": self._chat}
+        return self._chat
 
     def _free_chat(self) -> str:
-        """Two bots in one chat would both get every job's output, so a second one gets its own, with the same agent."""
+        """Two bots in one chat would both get every job's output, so a second one gets its own."""
+        if self.old_owner:
+            return self._usual_chat
         others = [read_json(path) for path in self._workspace.adapters.glob("*/config.json") if path != self._path]
         taken = {other.get("chatId") or "default" for other in others if _real(other, "authorizedUserId")}
-        if self.old_owner or self.config.chat_id not in taken:
-            return self.config.chat_id
-        if agent := read_json(self._workspace.chat_settings(self.config.chat_id)).get("defaultAgent"):
-            with editing(self._workspace.chat_settings(self._name)) as settings:
-                settings.setdefault("defaultAgent", agent)
-        return self._name
+        return self._name if self._usual_chat in taken else self._usual_chat
 
 
 def _real(settings: dict[str, Any], key: str) -> str:

@@ -54,9 +54,13 @@ class Receiver:
         async def on_connect() -> None:
             self._events.put_nowait(NewSession())
 
+        async def before_identify_hook(shard_id: int | None, *, initial: bool = False) -> None:
+            await self._budget.spend(self._inbox, initial)
+
         for name in ("on_message", "on_raw_message_edit", "on_interaction"):
             setattr(self._client, name, self._events.put)
         self._client.event(on_connect)
+        self._client.event(before_identify_hook)
         try:
             async with translated(None):
                 await self._client.connect(reconnect=False)
@@ -85,7 +89,7 @@ class Receiver:
     async def _handle(self, event: Event) -> None:
         match event:
             case NewSession():
-                await self._budget.spend(self._inbox)
+                await self._budget.save(self._inbox)
                 await self._catch_up()
             case discord.Message():
                 if (received := read_message(event, self._client.bot.id)) and await self._accept(received):

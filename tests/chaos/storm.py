@@ -46,14 +46,15 @@ class Storm:
         faults = ["kill"] * kills + FAULTS * max(1, kills // 6)
         moments = [(self.random.randrange(messages), fault) for fault in faults]
         for number in range(messages):
-            self._send(number)
+            self._send(number, *self.random.choices(list(KINDS), KINDS.values()))
             await asyncio.sleep(self.random.expovariate(100))
             for fault in (fault for moment, fault in moments if moment == number):
                 self.caused[fault] += 1
                 await getattr(self, f"_{fault}")(self.random.choice(self.apps))
             if not await self._progress(lambda number=number: number - tally.settled() < AHEAD):
                 return [*self.problems, f"stalled at message {number}", *audit(self.evidence())]
-        await asyncio.gather(*self._passing)
+        await asyncio.gather(*self._passing, asyncio.sleep(2))  # by when every job is due
+        self._send(messages, "plain")  # so that the hub is past its last start
         await self._progress(lambda: not any(line.startswith(NOT_YET) for line in audit(self.evidence())), every=1)
         await asyncio.to_thread(self.hub.stop)
         self.problems += [f"left behind: {process.cmdline()}" for process in self.processes()]
@@ -70,8 +71,8 @@ class Storm:
                 if process.environ().get("CHAOS_DIARY") == str(self.diary):
                     yield process
 
-    def _send(self, number):
-        app, (kind,) = self.random.choice(self.apps), self.random.choices(list(KINDS), KINDS.values())
+    def _send(self, number, kind):
+        app = self.random.choice(self.apps)
         self.sent[app.name].append((f"m{number}", kind))
         if kind == "attach":
             self._last[app] = app.document(OWNER, "note.txt", f"ok-f{number}.\n".encode(), text=f"m{number} {kind}")

@@ -71,11 +71,16 @@ async def test_sessions_are_rationed_across_restarts_before_discord_would_reset_
     await bot.stop()
     state = bot.hub.read(bot.state)
     assert float(state["positions"][sessions.POSITION]) > time.time()
-    state["positions"][sessions.POSITION] = str(time.time() + (sessions.BURST + 1) * sessions.REFILL_SECONDS)
+    state["positions"][sessions.POSITION] = str(time.time() + sessions.BURST * sessions.REFILL_SECONDS)
     bot.hub.write(bot.state, state)
+    await bot.start()
+    await bot.ask("the last session for now")
+    await bot.app.drop_gateway(resumable=False)
+    await bot.problem("too often")
+    await bot.stop()
     await bot.start(connected=False)
     await bot.problem("too often")
-    assert len(bot.app.of_kind("identify")) == 1
+    assert len(bot.app.of_kind("identify")) == 2
 
 
 @pytest.mark.parametrize("where", ["config", "environment"])
