@@ -3,9 +3,8 @@
 import json
 import re
 
-from hub.drivers.confinement import is_sandboxed
+from hub.drivers.confinement import shows_clawmini
 from hub.drivers.contract import Setup
-from hub.drivers.protected import real
 from hub.drivers.warm import has_lite
 
 EDITORS = ("Edit", "Write", "NotebookEdit")
@@ -35,20 +34,15 @@ def command(setup: Setup) -> list[str]:
         if has_lite(setup):  # there is no shell to run it in
             lite = {"command": "clawmini-lite", "args": ["mcp"], "alwaysLoad": True}
             argv.append(f"--mcp-config={json.dumps({'mcpServers': {'clawmini': lite}})}")
-    elif _home_in_reach(setup):  # naming these two turns them on, for searches that need no approval
+    elif shows_clawmini(setup):  # naming these two turns them on, for searches that need no approval
         argv.append("--allowedTools=Grep(./**),Glob(./**)")
     return [*argv, f"--settings={json.dumps({'permissions': _rules(setup)})}"]
-
-
-def _home_in_reach(setup: Setup) -> bool:
-    """Claude Code runs `grep -r` or `cat .*/*` unasked in its own directory, whatever its file tools are denied."""
-    inside = real(setup.workspace.home).is_relative_to(real(setup.agent.directory))
-    return inside and not is_sandboxed(setup.agent, setup.traits)
 
 
 def _rules(setup: Setup) -> dict[str, list[str]]:
     """Deny beats ask, and ask beats allow, so no rule in the user's own settings lets an edit past the driver."""
     home = re.sub(r"[][*?()\\]", r"\\\g<0>", str(setup.workspace.home))
     hidden = [f"{tool}({path}/**)" for tool in ("Read", "Edit") for path in (f"/{home}", "**/.clawmini")]
-    asked = [*EDITORS, "Bash"] if _home_in_reach(setup) else [*EDITORS]
+    # In its own directory it runs `grep -r` or `cat .*/*` unasked, whatever its file tools are denied.
+    asked = [*EDITORS, "Bash"] if shows_clawmini(setup) else [*EDITORS]
     return {"deny": [*hidden, *_UNFIT], "ask": asked, "allow": ["Bash(clawmini-lite:*)", "mcp__clawmini"]}

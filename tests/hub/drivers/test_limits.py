@@ -5,10 +5,6 @@ import json
 import pytest
 
 from hub.drivers.contract import Next
-from hub.drivers.registry import driver_named
-from hub.workspace.schema import parse
-from hub.workspace.settings import AgentSettings
-from tests.emulators.model.script import LOOPS
 from tests.hub.drivers.rig import Owner
 
 pytestmark = pytest.mark.real_cli
@@ -92,16 +88,13 @@ async def test_a_run_without_tools_can_use_none(rig):
     assert (await rig.turn("[[say: A summary.]]")).text == "A summary."
 
 
-async def test_max_turns_ends_a_loop_where_it_is_honoured(rig):
-    settings = parse(AgentSettings, rig.cli.template)
+async def test_max_turns_ends_a_loop(rig):
     await rig.open(maxTurns=3)
     owner = Owner(allow=True)
     result = await rig.turn("[[loop: echo again]]", owner=owner)
-    if "max_turns" not in driver_named(settings.driver).traits(settings).honours:
-        assert len(owner.tools) == LOOPS
-        return
-    assert 2 <= len(owner.tools) <= 4
-    assert not result.failure or result.failure.next is Next.GIVE_UP
+    assert 2 <= sum("echo again" in title for title in owner.tools) <= 4
+    assert result.failure.next is Next.GIVE_UP
+    assert "maxTurns" in result.failure.reason
     if not rig.conversation.alive:
         await rig.open(maxTurns=3)
     assert "Tool said" in (await rig.turn("[[run: echo again]]", owner=owner)).text  # the limit is for each turn
