@@ -65,7 +65,7 @@ def confine(setup: Setup, argv: Sequence[str]) -> list[str]:
     search_path = setup.env.get("PATH", os.environ.get("PATH", ""))
     if os.sep not in argv[0] and not agent.settings.wrapper and not shutil.which(argv[0], path=search_path):
         raise ProgramMissing(f"`{argv[0]}` was not found on the hub's PATH ({search_path}).")
-    state = [agent.directory / os.path.expanduser(path) for path in (*setup.traits.state, *_declared(agent).state)]
+    state = [located(setup, path) for path in (*setup.traits.state, *_declared(agent).state)]
     writable, guarded = _reach(workspace, agent)
     guarded += _prepare(state)
     readable = [workspace.run / "bin", setup.scratch]
@@ -85,6 +85,12 @@ def confine_command(
     own, guarded = _reach(workspace, agent, writable)
     layout = Layout(agent.directory, [*own, *writable], guarded, [], os.environ.get("PATH", ""))
     return _wrapped(agent, sandboxed(workspace, layout, argv))
+
+
+def located(setup: Setup, path: str) -> Path:
+    """A path as the agent's process reads it, which may have a HOME of its own."""
+    home = Path(setup.env.get("HOME") or Path.home())
+    return home / path[2:] if path.startswith("~/") else setup.agent.directory / path
 
 
 def _declared(agent: Agent) -> _Declared:
@@ -110,7 +116,7 @@ def _reach(workspace: Workspace, agent: Agent, managed: Sequence[Path] = ()) -> 
     admin = protected.worktree_admin(directory)
     writable = [directory, admin.parent.parent] if admin else [directory]
     repositories = protected.git_folders(writable)
-    guarded += protected.git_files(repositories)
+    guarded += [*protected.git_files(repositories), *protected.neighbours(workspace)]
     guarded += [directory / name for name in (".clawmini", ".git") if directory / name not in repositories]
     for link in (link for git in repositories for link in git.glob("worktrees/*/gitdir")):
         marker = protected.real(link.parent / link.read_text(errors="replace").strip())

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hub.errors import ClawError
-from hub.workspace.agents import Agent
+from hub.workspace.agents import Agent, resolve, stored_ids
 from hub.workspace.paths import Workspace
 from hub.workspace.schema import load
 from hub.workspace.settings import ChatSettings, settings
@@ -62,6 +62,13 @@ def real(path: Path) -> Path:
 def standing(directory: Path) -> list[Path]:
     """Settings, start-up files, and the hub's own installation."""
     return [*(directory / name for name in SETTINGS), *(Path.home() / name for name in _IN_HOME), Path(sys.prefix)]
+
+
+def neighbours(workspace: Workspace) -> Iterator[Path]:
+    """Every agent's directory. What one agent leaves in another's would run with that one's limits."""
+    for agent_id in stored_ids(workspace):
+        with contextlib.suppress(ClawError):  # an agent whose settings can't be read does not run
+            yield real(resolve(workspace, agent_id).directory)
 
 
 def in_state(folder: Path) -> list[Path]:

@@ -52,6 +52,8 @@ class Gemini(Profile):
         argv += ["--include-directories", _listable(setup.scratch, setup)]
         if not setup.tools or self.settings.access != "full":  # over ACP, a rule for one server does not match
             argv += ["--allowed-mcp-server-names", SERVER]
+        if self.settings.wrapper:  # it would start with no limits if a container hid the policy
+            argv = ["sh", "-c", ': < "$0" && exec "$@"', str(policy), *argv]
         return argv, {"GEMINI_CLI_NO_RELAUNCH": "true"}  # it would start a second Node, only to raise its heap limit
 
     def is_lite_tool(self, name: str, meta: Json) -> bool:

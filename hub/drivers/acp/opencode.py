@@ -6,11 +6,10 @@ import re
 import secrets
 from dataclasses import replace
 from importlib import resources
-from pathlib import Path
 
 from hub.drivers import standins
 from hub.drivers.acp.profile import Profile, briefing
-from hub.drivers.confinement import is_sandboxed
+from hub.drivers.confinement import is_sandboxed, located
 from hub.drivers.contract import Failure, Next, Setup, Traits
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.lite import SERVER
@@ -42,7 +41,7 @@ class Opencode(Profile):
         )
 
     def _folder(self, variable: str, default: str) -> str:
-        return os.path.expanduser(f"{self.settings.env.get(variable) or os.environ.get(variable) or default}/opencode")
+        return f"{self.settings.env.get(variable) or os.environ.get(variable) or default}/opencode"
 
     @property
     def login(self) -> str:
@@ -70,8 +69,8 @@ class Opencode(Profile):
         # It also serves HTTP on loopback, where anyone could otherwise drive it.
         env = {_CONFIG: json.dumps(config), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}
         if is_sandboxed(setup.agent, setup.traits):
-            env["XDG_CACHE_HOME"] = os.path.expanduser(_SANDBOX_CACHE)
-            with storing(needed := Path(self._folder("XDG_CONFIG_HOME", "~/.config"), ".gitignore")):
+            env["XDG_CACHE_HOME"] = str(located(setup, _SANDBOX_CACHE))
+            with storing(needed := located(setup, self._folder("XDG_CONFIG_HOME", "~/.config")) / ".gitignore"):
                 standins.make(str(needed), "node_modules\n")  # it stops if it can't create this
         return [*self.settings.program, "--print-logs", "--log-level", "ERROR"], env
 

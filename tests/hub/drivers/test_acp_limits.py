@@ -1,5 +1,7 @@
 """What the hub does for Gemini CLI, opencode and pi beyond the driver contract."""
 
+import os
+
 import pytest
 
 from hub.drivers.contract import Next, Part
@@ -123,3 +125,12 @@ async def test_lite_as_a_tool_needs_no_approval_with_full_access(rig):
     owner = Owner(allow=False)
     await rig.turn(rig.cli.log_without_shell("halfway"), owner=owner)
     assert (len(rig.api_calls), owner.permissions) == (1, [])
+
+
+@ours
+async def test_a_wrapper_that_loses_the_limits_stops_the_run(rig):
+    hides = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", str(rig.workspace.run)]
+    config = f"OPENCODE_CONFIG_CONTENT={os.environ.get('OPENCODE_CONFIG_CONTENT', '')}"
+    await rig.open(access="read-only", wrapper=[*hides, "env", config])
+    assert (await rig.turn("MSG-one")).failure
+    assert not rig.model.requests

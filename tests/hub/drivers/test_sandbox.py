@@ -137,6 +137,12 @@ async def test_a_protected_path_that_is_a_link_stops_the_run(box):
         await box.sh("true")
 
 
+async def test_another_agents_directory_is_read_only_inside_this_ones(box):
+    box.host("mkdir -p other .clawmini/agents/other; echo {} > .clawmini/agents/other/settings.json")
+    assert await box.refuses("mkdir other/.claude")
+    await box.output("touch mine", directory=box.root / "other")
+
+
 async def test_a_jobs_check_is_protected_like_a_router(box):
     path = box.workspace.chat_settings("default")
     path.parent.mkdir(parents=True)
@@ -161,6 +167,7 @@ async def test_git_works_in_a_repository_and_in_a_worktree_that_the_hub_adds_and
     box.host("git init -q")
     await box.output(f"echo a > a && git add -A && {COMMIT} first")
     assert box.host("git ls-files") == "a\n"  # and no stand-in
+    await box.output("git checkout -qb work && echo b > a && git -c user.name=a -c user.email=a@example.org stash -q")
     trees = box.outside / "trees"
     trees.mkdir()
 
