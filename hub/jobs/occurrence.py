@@ -4,20 +4,26 @@ import asyncio
 import logging
 import uuid
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-from hub.chatlog.records import fenced
+from hub import dates
+from hub.chatlog.records import fenced, timestamp
 from hub.engine.chat import Chat
 from hub.engine.hub import Hub
-from hub.engine.messages import Incoming
+from hub.engine.messages import Button, Incoming
+from hub.jobs.book import Book, Entry
 from hub.jobs.model import Job
+from hub.jobs.timetable import Once
 from hub.processes.launcher import shell
 from hub.workspace.files import Json, write_json
 from hub.workspace.paths import Workspace
 
 log = logging.getLogger(__name__)
+GRACE = timedelta(hours=1)  # a recurring job that is later than this is missed
+LATE = timedelta(minutes=1)
 CHECK_SECONDS = 60
 CHECK_OUTPUT = 100_000  # characters
 CANNOT_RUN = (126, 127)  # the shell's exit codes
@@ -44,6 +50,26 @@ class Occurrence:
 def kept_env(workspace: Workspace, name: str) -> Path:
     """The log may hold no `env`, and a one-off job leaves the settings before its turn, so its `env` waits here."""
     return workspace.state / "jobs" / "env" / f"{uuid.UUID(name)}.json"
+
+
+async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: datetime) -> None:
+    """Run a job whose time has come, or say that it was missed, and move its clock on."""
+    assert entry.due
+    job, chat = entry.job, hub.chat(chat_id)
+    latest, following = entry.timetable.around(entry.due, now, GRACE)
+    due = Occurrence(chat, job, timestamp(latest or entry.due), isinstance(entry.timetable, Once))
+    spoken = partial(dates.spoken, hub.workspace, zone=job.zone(dates.zone(hub.workspace)))
+    if latest:
+        await run(
+            hub, replace(due, late=spoken(latest)) if now - latest > LATE else due, lambda: job.id in book.entries
+        )
+    elif due.key not in hub.origins.seen:  # otherwise it ran, and a crash came before its clock moved on
+        text = f'Job "{job.id}" was missed: it was due on {spoken(entry.due)}.'
+        text += f" Its next run is on {spoken(following)}." if following else ""
+        await chat.notify(
+            text, source="job", key=f"{due.key}:reply", buttons=[Button("Run now", f"/jobs run {job.id}")]
+        )
+    entry.due = following
 
 
 async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> bool:

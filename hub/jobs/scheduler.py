@@ -5,21 +5,14 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
-from hub import dates
-from hub.chatlog.records import timestamp
 from hub.engine.hub import Hub
-from hub.engine.messages import Button
 from hub.engine.supervisor import Health, explain
 from hub.jobs import occurrence
 from hub.jobs.book import Book, Entry
-from hub.jobs.occurrence import Occurrence
-from hub.jobs.timetable import Once
 from hub.jobs.watch import Edits
 
-GRACE = timedelta(hours=1)  # a recurring job that is later than this is missed
-LATE = timedelta(minutes=1)
 BATCH = 50  # runs between two saves. A chat remembers more keys than that, so a crash between them repeats none
 # Looking for hand edits takes a fixed share of a core, however many chats there are. It also bounds each nap,
 # which matters because timers stand still while a laptop sleeps.
@@ -52,7 +45,8 @@ class Scheduler:
                 yield book
             finally:
                 self._soonest.pop(chat_id, None)
-                if dues := [entry.due for entry in book.entries.values() if entry.due and not entry.firing]:
+                dues = [entry.due for entry in book.entries.values() if entry.due and not entry.firing]
+                if dues and chat_id not in self._trouble:
                     self._soonest[chat_id] = min(dues)
                 self._changed.set()
 
@@ -87,8 +81,9 @@ class Scheduler:
             async with self.opened(chat_id) as book:
                 self._start(chat_id, book)
                 await asyncio.to_thread(book.save, now())
+                if not any(entry.firing for entry in book.entries.values()):
+                    self._trouble.pop(chat_id, None)
             await self._report(chat_id, book)
-            self._trouble.pop(chat_id, None)
 
     @contextmanager
     def _contained(self, chat_id: str) -> Iterator[None]:
@@ -119,34 +114,16 @@ class Scheduler:
 
     async def _fire(self, chat_id: str, book: Book, entries: Sequence[Entry]) -> None:
         """A job's clock moves on only once its run is stored."""
-        done = 0
-        try:
-            with self._contained(chat_id):
-                for start in range(0, len(entries), BATCH):
-                    async with self._checks if entries[start].raw.get("check") else self._batches:
-                        for entry in entries[start : start + BATCH]:
-                            if self._hub.running and book.entries.get(entry.id) is entry:
-                                await self._occur(chat_id, book, entry)
-                            entry.firing, done = False, done + 1
-                        async with self.opened(chat_id):
-                            await asyncio.to_thread(book.save, now())
-        finally:
-            for entry in entries[done:]:
-                entry.firing = False
-
-    async def _occur(self, chat_id: str, book: Book, entry: Entry) -> None:
-        assert entry.due
-        job, chat, instant = entry.job, self._hub.chat(chat_id), now()
-        latest, following = entry.timetable.around(entry.due, instant, GRACE)
-        zone = job.zone(dates.zone(self._workspace))
-        if latest:
-            late = dates.spoken(self._workspace, latest, zone) if instant - latest > LATE else ""
-            run = Occurrence(chat, job, timestamp(latest), isinstance(entry.timetable, Once), late)
-            await occurrence.run(self._hub, run, lambda: job.id in book.entries)
-        else:
-            text = f'Job "{job.id}" was missed: it was due on {dates.spoken(self._workspace, entry.due, zone)}.'
-            text += f" Its next run is on {dates.spoken(self._workspace, following, zone)}." if following else ""
-            key, button = f"job:{chat_id}:{job.id}:{timestamp(entry.due)}", Button("Run now", f"/jobs run {job.id}")
-            if key not in self._hub.origins.seen:  # it ran, and a crash came before its clock moved on
-                await chat.notify(text, source="job", key=f"{key}:reply", buttons=[button])
-        entry.due = following
+        before = self._trouble.get(chat_id)
+        for start in range(0, len(entries), BATCH):
+            async with self._checks if entries[start].raw.get("check") else self._batches:
+                for entry in entries[start : start + BATCH]:
+                    if self._hub.running and book.entries.get(entry.id) is entry:
+                        with self._contained(chat_id):
+                            await occurrence.come_due(self._hub, chat_id, book, entry, now())
+                    entry.firing = False
+                with self._contained(chat_id):
+                    async with self.opened(chat_id):
+                        await asyncio.to_thread(book.save, now())
+                        if self._trouble.get(chat_id) is before:
+                            self._trouble.pop(chat_id, None)

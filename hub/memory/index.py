@@ -29,12 +29,15 @@ class Index:
         # The chats whose logs may have grown, in turn. The mark is replaced when one grows again.
         self.behind = dict.fromkeys(hub.chats, object())
         self._outage_until = self._busy_at = 0.0
+        self._memories_changed = True
         self._grew, self._unembedded = asyncio.Event(), asyncio.Event()
 
     def touch(self, chat_id: str | None = None) -> None:
         """A chat's log or, without one, a memory has changed."""
         if chat_id:
             self.behind[chat_id] = object()
+        else:
+            self._memories_changed = True
         self._busy_at = time.monotonic()
         self._grew.set()
 
@@ -50,6 +53,9 @@ class Index:
         self.behind |= dict.fromkeys(indexed, object())  # some may have been deleted while no hub ran
         while True:
             self._grew.clear()
+            if self._memories_changed:  # a search would see to it, but what is forgotten should not linger till then
+                self._memories_changed = False
+                await self._db.run(self._take_memories, None)
             while chat_id := next(iter(self.behind), None):
                 await self._give_way()
                 await self._advance(chat_id)

@@ -47,7 +47,10 @@ def owners(db: Connection, kind: str) -> list[str]:
 
 
 def index_memories(db: Connection, agent_id: str, memories: Sequence[Memory]) -> None:
-    source, _, _ = _source(db, "memory", agent_id)
+    source, read, _ = _source(db, "memory", agent_id)
+    if read == (digest := hash(tuple(memories))):
+        return
+    db.execute("UPDATE sources SET read = ? WHERE id = ?", (digest, source))
     new = {(m.id, m.created_at, m.text + "".join(f" #{topic}" for topic in m.topics)) for m in memories if m.text}
     for entry, *held in db.execute(
         "SELECT id, name, timestamp, text FROM entries WHERE source = ?", (source,)

@@ -1,6 +1,8 @@
 """Finds memories and messages by their words and by their meaning. It runs on the index's thread."""
 
+import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from sqlite3 import Connection
 
@@ -27,7 +29,7 @@ def find(db: Connection, query: Query, with_memories: bool) -> list[Json]:
     memories = _ranked(db, query, "memory", query.agent_id) if with_memories else []
     messages = _ranked(db, query, "message", query.chat_id)
     memories = memories[: max(query.limit - len(messages), (query.limit + 1) // 2)]
-    return [_hit(db, entry, query) for entry in (memories + messages)[: query.limit]]
+    return list(_hits(db, (memories + messages)[: query.limit], query))
 
 
 def _ranked(db: Connection, query: Query, kind: str, owner: str | None) -> list[int]:
@@ -53,13 +55,15 @@ def _ranked(db: Connection, query: Query, kind: str, owner: str | None) -> list[
     return [entry for entry, _ in scores.most_common(query.limit)]
 
 
-def _hit(db: Connection, entry: int, query: Query) -> Json:
-    kind, owner, name, place, role, timestamp, text = db.execute(
-        "SELECT kind, owner, name, place, role, timestamp, text FROM entries JOIN sources ON sources.id = source "
-        "WHERE entries.id = ?",
-        (entry,),
-    ).fetchone()
-    hit = {"kind": kind, "id": name, "timestamp": timestamp}
-    if kind == "memory":  # whole, unless it is as long as a summary
-        return hit | {"agentId": owner, "text": words.excerpt(text, query.words, 2000)}
-    return hit | {"chatId": owner, "role": role, "offset": place, "text": words.excerpt(text, query.words, 240)}
+def _hits(db: Connection, entries: list[int], query: Query) -> Iterator[Json]:
+    rows = db.execute(
+        "SELECT kind, owner, name, place, role, timestamp, text FROM json_each(?) AS wanted "
+        "JOIN entries ON entries.id = wanted.value JOIN sources ON sources.id = source ORDER BY wanted.key",
+        (json.dumps(entries),),
+    )
+    for kind, owner, name, place, role, timestamp, text in rows:
+        hit = {"kind": kind, "id": name, "timestamp": timestamp}
+        if kind == "memory":  # whole, unless it is as long as a summary
+            yield hit | {"agentId": owner, "text": words.excerpt(text, query.words, 2000)}
+        else:
+            yield hit | {"chatId": owner, "role": role, "offset": place, "text": words.excerpt(text, query.words, 240)}

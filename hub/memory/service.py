@@ -1,6 +1,7 @@
 """Joins memory to the hub."""
 
 import asyncio
+import importlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -27,6 +28,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
 
     async def index(health: Health) -> None:
         await asyncio.sleep(START_SECONDS)
+        await asyncio.to_thread(importlib.import_module, "hub.memory.index")
         async with hub.supervisor.keep("embeddings", memories.index.keep_embedding, quiet=True):
             await memories.index.keep_up(health)
 

@@ -189,3 +189,17 @@ def test_a_slow_check_holds_up_no_other_job_and_a_deleted_chat_stays_deleted(hub
     until((hub.root / "over").exists)
     settle(hub)
     assert not (hub.home / "chats/side").exists()
+
+
+def test_a_full_queue_delays_a_job_says_so_and_holds_up_no_reminder(hub):
+    hub.agent(HELD + "echo done")
+    hub.start().post("hold the chat")
+    until((hub.root / "started").exists)
+    waiting = [hub.post("wait") for _ in range(1000)]
+    add(hub, "work", at="1s", message="the job")
+    until(lambda: any("1,000 messages" in link["problem"] for link in hub.call("status")["connections"]))
+    settle(hub)
+    hub.send("/stop")
+    assert hub.outcome(waiting[-1])["outcome"] == "stopped"
+    hub.wait_for(role="user", content="the job")
+    until(lambda: not any(link["problem"] for link in hub.call("status")["connections"]))
