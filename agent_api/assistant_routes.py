@@ -4,11 +4,11 @@ from typing import Literal
 
 from agent_api.calls import Body, Call, Count, Text
 from agent_api.chat_routes import DONE
-from hub.api import Id, Json, Limits, jobs, memory
+from hub.api import Json, Limits, jobs, memory
 
 
 class Named(Body):
-    name: Id
+    name: str
 
 
 class NewJob(Named):
@@ -40,7 +40,7 @@ class Filter(Body):
 
 
 class Which(Body):
-    id: Id
+    id: str
 
 
 def _maker(call: Call) -> jobs.Maker:

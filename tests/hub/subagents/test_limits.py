@@ -103,3 +103,8 @@ def test_only_the_latest_hundred_are_kept(hub, team):
     team.run(team.spawn("true"))
     until(lambda: not (hub.home / "chats" / oldest).exists())
     assert len(team.listing()) in (100, 101) and not (hub.home / "agents/default/sessions" / oldest).exists()
+
+
+def test_it_cannot_add_jobs(hub, team):
+    assert "sub-agent" in team.refusal(team.spawn("clawmini-lite jobs add a --at 5m -r x")).rpartition("lite:")[2]
+    assert not any("jobs" in path.read_text() for path in hub.home.glob("chats/*/settings.json"))
