@@ -1,13 +1,18 @@
 """The web page and the REST API: a long chat, many chats, many tabs, a long answer, a large file, and memory."""
 
+import asyncio
 import os
 import time
 
 import psutil
 
 from benchmarks.measure import figure, fill_log, medians, ratio, workspace
+from tests.adapters.rig import Bot
 from tests.adapters.web.browser import CHROMIUM, chromium
 from tests.adapters.web.site import Site
+from tests.emulators.discord import FakeDiscord
+from tests.emulators.events import until
+from tests.emulators.telegram import FakeTelegram
 
 SECTION = """## Step {n}
 
@@ -105,21 +110,22 @@ WATCH = """stamp => void (window.shown = new Promise(resolve => new MutationObse
 }).observe(document.querySelector("#log"), { childList: true })))"""
 
 
-def memory():
-    def resident(hub):
-        return psutil.Process(hub.process.pid).memory_info().rss / 2**20
-
-    with workspace() as hub:
-        without = resident(hub.start())
-    with workspace() as hub, Site(hub) as site:
-        figure("memory that the web server adds", resident(hub) - without, "MiB")
-        hub.send(SECTION)
-        fetch(site, "/chats/default")()
-        figure("and once it has shown Markdown and code", resident(hub) - without, "MiB")
+async def memory():
+    async with FakeTelegram() as telegram, FakeDiscord() as discord:
+        with workspace() as hub:
+            bots = [Bot(hub, telegram), Bot(hub, discord)]
+            with Site(hub) as site:
+                await until(lambda: telegram.ready.is_set() and discord.ready.is_set())
+                resident = psutil.Process(hub.process.pid).memory_info
+                figure("idle memory with both bots and the web page", resident().rss / 2**20, "MiB", 85)
+                for bot in bots:
+                    await bot.ask(f"on {bot.app.name}\n{SECTION}", f"got on {bot.app.name}")
+                await asyncio.to_thread(fetch(site, "/chats/default"))
+                figure("once all three have shown Markdown and code", resident().rss / 2**20, "MiB", 85)
 
 
 def main():
-    memory()
+    asyncio.run(memory())
     if not CHROMIUM:
         raise SystemExit("The other web benchmarks need Chromium on PATH.")
     with workspace() as hub, chromium() as browser:

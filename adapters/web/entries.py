@@ -91,13 +91,12 @@ def _markdown(source: str) -> Markup:
 
 
 def _speaker(record: Record) -> tuple[str, str]:
-    source = str(record.get("source") or "")
+    source, origin = str(record.get("source") or ""), str(record.get("origin") or "").partition(":")[0]
     if "amends" in record:
         return "user", "You, edited"
     if record.get("role") == "user":
         if sender := record.get("forwardedFrom"):
             return "user", f"Forwarded from {sender}"
-        origin = str(record.get("origin") or "").partition(":")[0]
         return "user", _VIA.get(origin, "clawmini" if origin and not record.get("typed") else "You")
     if has_failed(record):
         return "failed", "Failed"
@@ -106,7 +105,7 @@ def _speaker(record: Record) -> tuple[str, str]:
         return "answer", "Agent" if agent == "default" else agent
     if record.get("role") != "log":
         return "notice", str(record.get("role") or "Record").capitalize()
-    return "notice", _NOTICES.get(source, source.capitalize())
+    return "notice", "Job" if origin == "job" else _NOTICES.get(source, source.capitalize())
 
 
 def _objects(value: object) -> list[Json]:

@@ -12,6 +12,7 @@ from adapters.web.guard import kept_open
 from hub.api import Chat, Stored, is_id, reader
 
 _BATCH = 1 << 18
+_BEGINNING = "0"  # stands for a record before the first
 routes = web.RouteTableDef()
 
 
@@ -26,6 +27,8 @@ def read_on(chat: Chat, start: int, end: int) -> tuple[list[Stored], int]:
 
 
 def _locate(chat: Chat, field: str, record_id: str) -> Stored:
+    if record_id == _BEGINNING:
+        return Stored({}, 0, 0)
     if not (stored := reader.find(chat.log.path, record_id)):
         raise invalid(field, "this chat has no record with that id")
     return stored
@@ -59,9 +62,8 @@ async def page(request: web.Request) -> web.StreamResponse:
     return response
 
 
-def _id_line(stored: Stored) -> str:
-    record_id = str(stored.record.get("id") or "")
-    return f"id: {record_id}\n" if is_id(record_id) else ""
+def _id_line(record_id: object) -> str:
+    return f"id: {record_id}\n" if isinstance(record_id, str) and is_id(record_id) else ""
 
 
 @routes.get("/api/chats/{chat}/stream", allow_head=False)
@@ -74,11 +76,12 @@ async def stream(request: web.Request) -> web.StreamResponse:
     await response.prepare(request)
     # An id with no data is no event, but a client that is cut off before its first one then resumes from here.
     previous = await asyncio.to_thread(reader.tail, chat.log.path, 1, start)
-    await response.write(f"retry: 1000\n{''.join(map(_id_line, previous))}\n".encode())
+    resume = _id_line(previous[0].record.get("id") if previous else _BEGINNING)
+    await response.write(f"retry: 1000\n{resume}\n".encode())
 
     async def forward() -> None:
-        async for stored in chat.log.follow(start):
-            await response.write(f"{_id_line(stored)}data: {json.dumps(stored.record)}\n\n".encode())
+        async for record, _, _ in chat.log.follow(start):
+            await response.write(f"{_id_line(record.get('id'))}data: {json.dumps(record)}\n\n".encode())
 
     await kept_open(request, forward(), lambda: response.write(b": still here\n\n"))
     return response

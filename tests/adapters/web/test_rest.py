@@ -88,8 +88,10 @@ def test_a_repeated_key_is_one_message_and_a_forward_is_no_command(site):
     assert len(site.hub.records(role="user")) == 1
 
 
-def test_a_stream_resumes_with_no_gap_and_no_repeat(site):
-    site.hub.send("before")
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_a_stream_resumes_with_no_gap_and_no_repeat(site, earlier):
+    for _ in range(earlier):
+        site.hub.send("before")
     with site.api.stream("GET", "/api/chats/default/stream") as stream:
         assert stream.headers["content-type"] == "text/event-stream"
         last, nothing = next(events(stream.iter_lines()))
@@ -98,7 +100,9 @@ def test_a_stream_resumes_with_no_gap_and_no_repeat(site):
     with site.api.stream("GET", "/api/chats/default/stream", headers={"Last-Event-ID": last}) as stream:
         site.hub.send("live\nand long")
         found = (event for event in events(stream.iter_lines()) if event[1])
-        assert [next(found) for _ in range(4)] == [(record["id"], record) for record in site.hub.records()[2:]]
+        assert [next(found) for _ in range(4)] == [
+            (record["id"], record) for record in site.hub.records()[2 * earlier :]
+        ]
         site.hub.stop()  # an open stream doesn't hold it up
 
 
