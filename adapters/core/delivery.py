@@ -6,6 +6,7 @@ piece is in doubt: the first one past the cursor.
 
 import asyncio
 import logging
+import os
 import time
 from dataclasses import replace
 from datetime import datetime
@@ -109,7 +110,8 @@ class Courier:
 
 def _require_sendable(upload: Upload, limit: int) -> None:
     try:
-        size = upload.path.stat().st_size
+        with upload.path.open("rb") as file:
+            size = file.seek(0, os.SEEK_END)
     except OSError as error:
         raise Refused(error.strerror or "it can't be read") from None
     if size > limit:

@@ -1,11 +1,14 @@
 """A python-telegram-bot `Bot` that keeps its token out of logs, and whose errors say what to do next."""
 
 import asyncio
+import functools
 import logging
+import ssl
 import warnings
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import timedelta
+from pathlib import Path
 
 import httpx
 from telegram import Bot, error
@@ -38,12 +41,31 @@ async def open_bot(config: AdapterConfig) -> AsyncIterator[Bot]:
         await bot.shutdown()
 
 
+async def fetch(config: AdapterConfig, address: str, target: Path) -> None:
+    """Stream a file to disk. The library would hold it in memory three times over."""
+    client = httpx.AsyncClient(proxy=config.proxy or None, verify=_certificates(), timeout=30)
+    try:
+        async with client, client.stream("GET", address) as response:
+            if not response.is_success:  # even a 404 passes, since the next try asks for a new address
+                raise TryAgain(f"Telegram answered the download with {response.status_code}")
+            with target.open("wb") as file:
+                async for chunk in response.aiter_bytes(1 << 19):
+                    await asyncio.to_thread(file.write, chunk)
+    except httpx.HTTPError as caught:
+        raise TryAgain(f"The download from Telegram broke off ({type(caught).__name__})") from None
+
+
+@functools.cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
 def _build(config: AdapterConfig, token: str) -> Bot:
-    root, shared = (config.api_base_url or PUBLIC_API).rstrip("/"), {"verify": httpx.create_ssl_context()}
+    root, shared = (config.api_base_url or PUBLIC_API).rstrip("/"), {"verify": _certificates()}
 
     def pool() -> HTTPXRequest:
         return HTTPXRequest(
-            proxy=config.proxy,
+            proxy=config.proxy or None,
             read_timeout=30,
             write_timeout=30,
             connect_timeout=15,

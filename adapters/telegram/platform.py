@@ -2,13 +2,22 @@
 
 import asyncio
 import re
+import shutil
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractContextManager, asynccontextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup, LinkPreviewOptions, ReplyParameters, error
+from telegram import (
+    Bot,
+    InlineKeyboardButton,
+    InlineKeyboardMarkup,
+    InputFile,
+    LinkPreviewOptions,
+    ReplyParameters,
+    error,
+)
 
 from adapters.core.config import AdapterConfig
 from adapters.core.errors import PlatformError, TryAgain
@@ -16,7 +25,7 @@ from adapters.core.messages import DM, Key, MenuItem, Outgoing, Upload
 from adapters.core.platform import Inbox, Limits
 from adapters.markdown import Piece
 from adapters.markdown.telegram import TELEGRAM
-from adapters.telegram.client import open_bot, translated
+from adapters.telegram.client import fetch, open_bot, translated
 from adapters.telegram.reading import UPDATE_KINDS, read
 from hub.api import Json
 
@@ -90,9 +99,9 @@ class Telegram:
         return await self._upload(body, "file" if message.simple else body.kind, options)
 
     async def _upload(self, upload: Upload, kind: str, options: dict[str, Any]) -> str:
-        data = await asyncio.to_thread(upload.path.read_bytes)
-        options |= {"filename": upload.name, "caption": upload.caption or None, "read_timeout": 120}
-        with self._errors():
+        options |= {"caption": upload.caption or None, "read_timeout": 120}
+        with upload.path.open("rb") as file, self._errors():
+            data = InputFile(file, upload.name, read_file_handle=False)  # streamed, not held in memory
             if kind == "voice":
                 return str((await self._bot.send_voice(voice=data, **options)).id)
             if kind == "image":
@@ -127,12 +136,11 @@ class Telegram:
 
     async def download(self, ref: str, target: Path) -> None:
         with self._errors():
-            file = await self._bot.get_file(ref)
-            try:
-                data = await file.download_as_bytearray()
-            except error.InvalidToken:  # the library's name for any 404
-                raise TryAgain("Telegram did not find the file") from None
-        await asyncio.to_thread(target.write_bytes, data)
+            place = (await self._bot.get_file(ref)).file_path or ""
+        if place.startswith("/"):  # a Bot API server on this machine, run with --local
+            await asyncio.to_thread(shutil.copyfile, place, target)
+        else:
+            await fetch(self._config, place, target)
 
     async def set_menu(self, items: Sequence[MenuItem]) -> None:
         shown = {item.plain_name: item for item in items if re.fullmatch("[a-z0-9_]{1,32}", item.plain_name)}
