@@ -25,7 +25,7 @@ _TMP, _RUN = Path("/tmp"), Path("/run")
 _STAND_INS = {"commondir": ".\n", ".bash_profile": ". ~/.profile\n", ".mcp.json": '{"mcpServers": {}}\n'}
 _STAND_INS |= dict.fromkeys(("opencode.json", "opencode.jsonc", ".claude.json", ".aider.conf.yml"), "{}\n")
 _STAND_INS |= dict.fromkeys(("config", "config.worktree", "exclude", ".gitconfig", ".profile", ".bashrc"), "")
-_STAND_INS |= dict.fromkeys((".zshenv", ".zprofile", ".zshrc"), "")
+_STAND_INS |= dict.fromkeys((".zshenv", ".zprofile", ".zshrc", ".clawmini"), "")
 
 
 @dataclass(frozen=True)

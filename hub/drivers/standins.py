@@ -59,16 +59,15 @@ def undo(path: str, text: str | None, appended: bool = False) -> None:
 
 
 def main(ledger_path: str, plan: str, *command: str) -> int:
-    signal.signal(signal.SIGTERM, lambda *_: None)  # the whole group gets it, and this has to outlast the rest
     with open(ledger_path, "a+", buffering=1) as ledger:
         fcntl.flock(ledger, fcntl.LOCK_SH)
         wanted, directory, exclude = json.loads(plan)
         made = [change for path, text in wanted.items() for change in make(path, text)]
         ledger.writelines(json.dumps(change) + "\n" for change in made + hide(made, directory, exclude))
+        signal.signal(signal.SIGTERM, lambda *_: None)  # the whole group gets it, and this has to outlast the rest
         child = os.posix_spawn(command[0], command, os.environ, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
-        signal.signal(signal.SIGTERM, lambda *_: os.kill(child, signal.SIGTERM))
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        fcntl.flock(ledger, fcntl.LOCK_UN)  # or two that end together could each leave it to the other
         with contextlib.suppress(BlockingIOError):
             fcntl.flock(ledger, fcntl.LOCK_EX | fcntl.LOCK_NB)
             ledger.seek(0)

@@ -12,7 +12,7 @@ from hub.drivers.acp.permissions import allows
 from hub.drivers.acp.profile import Profile, briefing
 from hub.drivers.acp.session import AUTH_REQUIRED, AcpSession, error_text
 from hub.drivers.acp.turn import Turn
-from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Setup
+from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, Result, SessionStarted, Setup
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.warm import Refused, WarmConversation
 from hub.drivers.wire import Died, Wire, defuse
@@ -20,6 +20,7 @@ from hub.errors import ClawError
 from hub.workspace.files import Json
 
 _BY_CODE = {AUTH_REQUIRED: Next.LOG_IN, 401: Next.LOG_IN, 429: Next.WAIT_FOR_QUOTA}
+_RECALL = Part("[You were interrupted while answering this:]"), Part("[The new message:]")
 _PATIENCE = 2.0  # seconds for a cancelled turn to end, before it is cancelled again
 
 
@@ -49,6 +50,7 @@ class AcpConversation(WarmConversation):
         self._session = AcpSession(setup, profile, self._connection, self.session_id)
         self._turn: Turn | None = None  # updates at any other time, such as a replayed history, are dropped
         self._briefed = False
+        self._forgotten: tuple[Part, ...] = ()
         wire.on_stderr = self._logged
 
     async def greet(self) -> None:
@@ -63,6 +65,7 @@ class AcpConversation(WarmConversation):
         if not self.session_id:
             self.session_id = self._session.id
             listener.emit(SessionStarted(self.session_id))
+        prompt = self._recalled(prompt)
         request = {"sessionId": self.session_id, "prompt": [{"type": "text", "text": self._text(prompt)}]}
         turn = self._turn = Turn(self.setup, self._profile, listener)
         if self._interrupted:
@@ -81,9 +84,16 @@ class AcpConversation(WarmConversation):
             cancelling.cancel()
             if turn.stopping.is_set() and self._briefed:  # the agent may have dropped that message
                 self.totals.pop("briefing", None)
+            if self._interrupted and self._profile.forgets_interrupted:
+                self._forgotten = prompt.parts
             turn.stopping.set()  # no question to the owner outlives its turn
         usage, code = turn.usage(response, self.totals), int(bool(turn.failure))
         return Result(turn.text, turn.failure, usage, dict(self.totals), self.wire.command, code)
+
+    def _recalled(self, prompt: Prompt) -> Prompt:
+        """A correction means nothing without the message that it interrupted."""
+        lost, self._forgotten = [part for part in self._forgotten if part not in (*prompt.parts, *_RECALL)], ()
+        return Prompt((_RECALL[0], *lost, _RECALL[1], *prompt.parts)) if lost else prompt
 
     def _text(self, prompt: Prompt) -> str:
         # Gemini CLI also takes "$memory" for a command.

@@ -27,6 +27,7 @@ _OWN_BACKOFF = 15  # seconds. One such retry is waited for; a longer wait is the
 class Gemini(Profile):
     takes_system_prompt = True
     marks_responses = True
+    forgets_interrupted = True
     own_files = ("~/.gemini/tmp/*", "~/.gemini/skills/*")
 
     @property

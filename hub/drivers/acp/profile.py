@@ -23,6 +23,7 @@ class Profile:
     takes_system_prompt = False  # else it is sent ahead of a message, whenever it is new to the session
     marks_responses = False  # a `usage_update` follows each of the model's responses
     names_tools = False  # a tool call's first title is the name of the tool
+    forgets_interrupted = False  # the message of a cancelled turn leaves its history
     mode: str | None = None  # the session mode that holds the agent's limits
     own_files: tuple[str, ...] = ()  # outside the agent's directory, and read without asking
 

@@ -1,6 +1,5 @@
 """Starts or resumes the session on a new connection, and puts it in the right mode and on the right model."""
 
-import json
 import re
 
 from acp import PROTOCOL_VERSION, RequestError
@@ -14,12 +13,12 @@ from hub.drivers.warm import Refused
 from hub.workspace.files import Json
 
 AUTH_REQUIRED, NOT_FOUND = -32000, -32002
-# The last is all that opencode says.
-_UNKNOWN = r'session.{0,60}not found|(invalid|unknown|no( previous| such)?) session|"service": "session"'
+_UNKNOWN = r"session.{0,60}not found|(invalid|unknown|no( previous| such)?) session"
 
 
 def error_text(error: RequestError) -> str:
-    return f"{error} {json.dumps(error.data, ensure_ascii=False)}" if error.data else str(error)
+    data = error.data if isinstance(error.data, dict) else {"details": error.data}
+    return " ".join(str(part) for part in (error, *map(data.get, ("details", "message", "errorKind"))) if part)
 
 
 class AcpSession:
@@ -59,7 +58,8 @@ class AcpSession:
         try:
             return await self._send("session/resume" if quiet else "session/load", place | {"sessionId": self.id}) or {}
         except RequestError as error:
-            if error.code == NOT_FOUND or re.search(_UNKNOWN, error_text(error), re.I):
+            vague = error.data == {"service": "session"}  # all that opencode says of it
+            if error.code == NOT_FOUND or re.search(_UNKNOWN, error_text(error), re.I) or vague:
                 raise lost from error
             raise
 

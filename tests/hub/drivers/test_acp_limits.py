@@ -1,5 +1,6 @@
 """What the hub does for Gemini CLI, opencode and pi beyond the driver contract."""
 
+import asyncio
 import os
 
 import pytest
@@ -134,3 +135,13 @@ async def test_a_wrapper_that_loses_the_limits_stops_the_run(rig):
     await rig.open(access="read-only", wrapper=[*hides, "env", config])
     assert (await rig.turn("MSG-one")).failure
     assert not rig.model.requests
+
+
+@ours
+async def test_an_interrupted_message_is_still_known(rig):
+    owner = Owner()
+    running = asyncio.create_task(rig.turn("MSG-one [[slow]]", owner=owner))
+    await owner.sees_text()
+    await rig.conversation.interrupt()
+    await running
+    assert (await rig.turn("MSG-two [[say]]")).text == f"{HELLO} seen=MSG-one,MSG-two"

@@ -163,6 +163,21 @@ async def test_stand_ins_stay_until_the_last_sandbox_ends_even_if_it_is_stopped(
     assert box.files() == before
 
 
+async def test_sandboxes_that_are_stopped_together_leave_nothing_behind(box):
+    argv = confine(box.setup(box.agent()), shell("echo up; sleep 600"))
+    for _ in range(5):
+        children = [await box.launcher.start(argv, box.root) for _ in range(3)]
+        for child in children:
+            await child.stdout.readline()
+        await box.launcher.end_all()
+        assert box.files() == {box.workspace.home: False}
+
+
+async def test_a_stand_in_is_not_taken_for_a_workspace(box):
+    (box.root / "me").mkdir()
+    assert await box.output("test -f .clawmini && echo file", directory=box.root / "me") == "file\n"
+
+
 async def test_git_works_in_a_repository_and_in_a_worktree_that_the_hub_adds_and_removes(box):
     box.host("git init -q")
     await box.output(f"echo a > a && git add -A && {COMMIT} first")
