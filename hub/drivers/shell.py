@@ -23,10 +23,11 @@ class ShellConversation:
         self._env = dict(setup.env) | (setup.session.env if setup.session else {})
 
     async def run(self, prompt: Prompt, listener: Listener) -> Result:
-        command = (self._setup.session and self._commands.append) or self._commands.new
+        continuing = bool(self._setup.session and self._commands.append)
+        command = self._commands.append if continuing else self._commands.new
         if not command:
             raise ClawError(f'Agent "{self._setup.agent.id}" has no command. Set "commands.new" in its settings.')
-        self._hand_over(prompt, continuing=command == self._commands.append)
+        self._hand_over(prompt, continuing)
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
         overflow = self._setup.workspace.chat(self._setup.chat_id) / "output"
         # Output that still has to go through an extractor is not fit to show.
@@ -37,7 +38,7 @@ class ShellConversation:
             command=command,
             exit_code=ran.exit_code,
             stdout=ran.stdout.text,
-            stderr=ran.stderr.text,
+            stderr=ran.stderr.ends,
             stdout_file=ran.stdout.file,
             stderr_file=ran.stderr.file,
         )

@@ -31,6 +31,13 @@ class Capture:
     def tail(self) -> str:
         return self._tail.decode(errors="replace")
 
+    @property
+    def ends(self) -> str:
+        """The text, with the middle left out if it is too long to keep."""
+        if self.size <= MEMORY_LIMIT:
+            return self.text
+        return f"{self.head[: -2 * TAIL].decode(errors='replace')}\n[…]\n{self.tail}"
+
     async def fill(self, stream: asyncio.StreamReader) -> None:
         try:
             await self._fill(stream)

@@ -41,6 +41,7 @@ class Launcher:
     def __init__(self, ledger: Path) -> None:
         self._folder, self._ledger = ledger, orphans.Ledger(ledger)
         self._children: set[Child] = set()
+        self._groups: dict[str, int] = {}  # mark -> the group of a child that has exited, while it has members
 
     async def start(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, stdin: Path | bool = False
@@ -50,9 +51,11 @@ class Launcher:
         environment = inherited() | dict(env or {}) | {orphans.MARK: mark}
         try:
             child = await spawn(argv, cwd, environment, stdin)
-        except OSError as error:
+        except BaseException as error:
             self._ledger.strike(mark)
-            raise _explained(error, argv[0], cwd, environment) from error
+            if isinstance(error, OSError | ValueError):
+                raise _explained(error, argv[0], cwd, environment) from error
+            raise
         self._ledger.started(mark, child.pid)
         self._children.add(child)
         child.exited.add_done_callback(lambda _: self._forget(child, mark))
@@ -60,8 +63,10 @@ class Launcher:
 
     def _forget(self, child: Child, mark: str) -> None:
         self._children.discard(child)
-        if not signal_group(child.pid, 0):  # what it left running stays in the ledger, and ends with the hub
-            self._ledger.strike(mark)
+        self._groups[mark] = child.pid  # what it left running stays in the ledger, and ends with the hub
+        for gone in [mark for mark, group in self._groups.items() if not signal_group(group, 0)]:
+            del self._groups[gone]
+            self._ledger.strike(gone)
 
     async def run(
         self,
@@ -92,9 +97,9 @@ class Launcher:
         await asyncio.to_thread(orphans.sweep, self._folder)
 
 
-def _explained(error: OSError, program: str, cwd: Path, env: Mapping[str, str]) -> ClawError:
+def _explained(error: OSError | ValueError, program: str, cwd: Path, env: Mapping[str, str]) -> ClawError:
     if not cwd.is_dir():
         return ClawError(f"The working directory {cwd} does not exist. Create it, or change the agent's directory.")
     if isinstance(error, FileNotFoundError):
         return ProgramMissing(f"`{program}` was not found on the hub's PATH ({env.get('PATH', '')}).")
-    return ClawError(f"`{program}` could not be started: {error.strerror}.")
+    return ClawError(f"`{program}` could not be started: {getattr(error, 'strerror', error)}.")

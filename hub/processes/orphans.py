@@ -8,6 +8,7 @@ and are written over, which needs no new space on the disk.
 import contextlib
 import itertools
 import os
+import re
 import signal
 import time
 import uuid
@@ -49,10 +50,10 @@ class Ledger:
 
 def sweep(folder: Path) -> None:
     file = folder / "ledger"
-    lines = [line.split() for line in file.read_text().replace("\0", "").splitlines()] if file.exists() else []
-    if entries := {words[0]: (int(words[1]), float(words[2])) for words in lines if len(words) == 3}:
-        _kill(entries)
-        file.write_bytes(b"")
+    with contextlib.suppress(OSError):
+        if lines := re.findall(r"(\w+) (\d+) (\d+\.\d)", file.read_text(errors="replace")):
+            _kill({mark: (int(pid), float(written)) for mark, pid, written in lines})
+            file.write_bytes(b"")
 
 
 def _kill(entries: dict[str, tuple[int, float]]) -> None:

@@ -29,6 +29,8 @@ def read_bytes(path: Path) -> bytes | None:
 def read_text(path: Path) -> str:
     try:
         return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise ClawError(f"Can't read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise Invalid(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 

@@ -135,3 +135,8 @@ def test_a_setting_that_the_cli_cannot_honour_is_reported_once(hub):
     (notice,) = hub.records(source="hub")
     assert notice["content"].endswith("temperature.")
     assert "env" not in json.dumps(list(map(list, hub.records())))
+
+
+def test_a_failure_shows_the_real_end_of_a_huge_stderr(hub):
+    hub.agent("yes noise | head -c 3000000 >&2; echo the cause >&2; exit 1")
+    assert hub.cli("messages", "send", "go", code=1).stderr.count("the cause") == 1
