@@ -24,6 +24,7 @@ class ChatLog:
         self.path, self._observer = path, observer
         self.end = reader.size(path)
         self.closed = False
+        self._cuts: list[int] = []  # where it went on, each time that someone had emptied or shortened the file
         self._grew, self._lock = Signal(), asyncio.Lock()
 
     async def append(self, fields: Record) -> Record:
@@ -36,7 +37,10 @@ class ChatLog:
         async with self._lock:
             if self.closed:
                 raise NotFound(f'The chat "{self.path.parent.name}" was deleted.')
-            self.end = await asyncio.to_thread(_write, self.path, data)
+            end = await asyncio.to_thread(_write, self.path, data)
+            if end - len(data) < self.end:
+                self._cuts.append(end - len(data))
+            self.end = end
             record: Record = json.loads(data)
             self._observer(Stored(record, self.end - len(data), self.end))
         self._grew.fire()
@@ -44,8 +48,10 @@ class ChatLog:
 
     async def follow(self, offset: int) -> AsyncIterator[Stored]:
         """Every record from an offset on, then each new one. It ends if the chat is deleted."""
-        offset = min(offset, self.end)
+        offset, cuts = min(offset, self.end), len(self._cuts)
         while not self.closed:
+            if cuts < len(self._cuts):
+                offset, cuts = min(offset, *self._cuts[cuts:]), len(self._cuts)
             if offset >= self.end:
                 await self._grew.wait()
                 continue

@@ -42,8 +42,10 @@ async def cancel(hub: Hub, call: Invocation) -> str:
 
 async def retry(hub: Hub, call: Invocation) -> str:
     chat = call.chat
-    if not call.args and await chat.lane.unpark():
+    if call.args in ("", "parked") and await chat.lane.unpark():
         return "Trying again now."
+    if call.args == "parked":  # an old button, which must not run some other turn again
+        raise ClawError("No message is parked any more.")
     messages = await asyncio.to_thread(_turn_in, chat.log.path, call.args)
     if not messages:
         raise ClawError("There is no turn to run again.")

@@ -39,6 +39,8 @@ class Approvals:
 
     async def permit(self, turn: Turn, run: Run, permission: Permission) -> bool:
         scope = (run.chat_id, run.agent.id, run.session_id, permission.tool, permission.scope)
+        if turn.halted:
+            return False
         if run.agent.settings.approvals == "never" or scope in self._allowed:
             return True
         request_id = secrets.token_hex(4)
@@ -107,6 +109,10 @@ class Approvals:
         if not fitting:
             raise ClawError("That request is no longer open." if request_id else "Nothing is waiting for an answer.")
         return fitting.popitem()
+
+    def forget(self, chat_id: str) -> None:
+        """A new chat of the same name has the same session ids, and must not inherit what was allowed."""
+        self._allowed = {scope for scope in self._allowed if scope[0] != chat_id}
 
     def answer(self, request_id: str, answer: str) -> None:
         self.open.pop(request_id).answer.set_result(answer)

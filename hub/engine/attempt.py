@@ -59,6 +59,8 @@ async def attempt(hub: Hub, turn: Turn, run: Run) -> Result:
     agent = run.agent
     await _check(turn, run)
     session = None if agent.settings.replay else await hub.pool.session(run)
+    if session and session.lost:  # and the run that was to replace it failed
+        return await _converse(hub, turn, run, None, lost=handover.keeps_conversation(agent))
     if session and not session.fits(agent):
         return await _afresh(hub, turn, run, "The agent's program or folder has changed")
     result = await _converse(hub, turn, run, session, lost=False)
@@ -81,7 +83,7 @@ async def _check(turn: Turn, run: Run) -> None:
 
 async def _afresh(hub: Hub, turn: Turn, run: Run, why: str) -> Result:
     await hub.pool.session(run)  # lets a write of the useless id finish first
-    forget_session(hub.workspace, run.agent.id, run.session_id)
+    await asyncio.to_thread(forget_session, hub.workspace, run.agent.id, run.session_id)
     if remembers := handover.keeps_conversation(run.agent):
         await turn.notify(f"{why}, so its context was lost. A new session starts, with the recent conversation.")
     return await _converse(hub, turn, run, None, lost=remembers)
@@ -90,10 +92,11 @@ async def _afresh(hub: Hub, turn: Turn, run: Run, why: str) -> Result:
 async def _converse(hub: Hub, turn: Turn, run: Run, session: Session | None, lost: bool) -> Result:
     briefings = [] if session else [await brief(run) for brief in hub.hooks.briefing]
     opening = [*briefings, await handover.for_run(turn, run, resumed=session is not None, lost=lost)]
+    opening += [prompts.BEGUN] if turn.used_tools else []
     prompt = prompts.cleaned(Prompt((*map(Part, filter(None, opening)), *await prompts.parts(turn, run.agent))))
     listener, limit = _Listener(hub, turn, run, session), run.agent.settings.timeout_ms
     turn.interruptible = traits_of(run.agent).warm
-    turn.begin(run.agent)
+    turn.begin(run.agent, run.session_id)
     try:
         async with asyncio.timeout(limit and limit / 1000) as timer, hub.pool.conversation(run, session) as talk:
             result = Result() if turn.halted else await _run(turn, talk, prompt, listener)

@@ -1,5 +1,6 @@
 """Decides which waiting messages make the next turn, and when it may start."""
 
+import itertools
 from collections.abc import Callable, Collection, Mapping, Sequence
 
 from hub.engine.messages import Message
@@ -46,7 +47,14 @@ class Batcher:
         """A continuation comes first, then what /interrupt has gathered, then the oldest."""
         if continuation := next((message for message in waiting if message.continues), None):
             return [continuation]
-        return [message for message in waiting if message.id in gathered] or self.batch_from(waiting)
+        if together := [message for message in waiting if message.id in gathered]:
+            first, *rest = together
+
+            def fits(message: Message) -> bool:
+                return (message.agent, message.session) == (first.agent, first.session) and not self._alone(message)
+
+            return [first, *itertools.takewhile(fits, rest)] if fits(first) else [first]
+        return self.batch_from(waiting)
 
 
 def unparked(waiting: Sequence[Message], parked: Mapping[str, float], now: float) -> list[Message]:

@@ -39,6 +39,7 @@ class Chat:
         self.turn: Turn | None = None
         self.changed = Signal()  # a record was appended, or the turn began, progressed or ended
         self.lane = Lane(hub, self)
+        self._settling: set[str] = set()  # messages whose outcome is on its way to the disk
 
     @property
     def settings(self) -> ChatSettings:
@@ -53,7 +54,7 @@ class Chat:
     @property
     def waiting(self) -> list[Message]:
         """The messages that are next for the agent, in order."""
-        taken = {message.id for message in self.turn.messages} if self.turn else set()
+        taken = {*self.inbox.started, *self._settling, *(m.id for m in (self.turn.messages if self.turn else ()))}
         pending = self.inbox.pending.values()
         return [message for message in pending if message.id not in taken and not self._hub.commands.immediate(message)]
 
@@ -63,7 +64,7 @@ class Chat:
 
     async def append(self, fields: Record) -> Record | None:
         """None if its `origin` was seen before."""
-        if self.inbox.saved_at is None or self.log.end - self.inbox.saved_at > CHECKPOINT_EVERY:
+        if self.inbox.saved_at is None or not 0 <= self.log.end - self.inbox.saved_at <= CHECKPOINT_EVERY:
             await self.inbox.save()
         if key := fields.get("origin"):
             return await self._hub.origins.once(key, lambda: self.log.append(fields))
@@ -71,7 +72,7 @@ class Chat:
 
     def _appended(self, stored: Stored) -> None:
         self.inbox.apply(stored)
-        if stored.record.get("role") == "user":
+        if stored.record.get("role") == "user" or "amends" in stored.record:  # an edit can make a command
             self.lane.wake()
         self.touch()
         for hook in self._hub.hooks.appended:
@@ -95,13 +96,19 @@ class Chat:
         notice = {"role": "log", "source": source, "content": text} | decorations(reply_to, buttons, files)
         return await self.append(notice | ({"origin": key} if key else {}) | (fields or {}))
 
-    async def settle(self, messages: Sequence[Message], outcome: Outcome, fields: Record) -> Record:
-        """Give messages their outcome. It waits out a full disk."""
-        ids = [message.id for message in messages]
+    async def settle(self, messages: Sequence[Message], outcome: Outcome, fields: Record) -> Record | None:
+        """Give an outcome to those that have none. It waits out a full disk, and goes on if it is cancelled."""
+        ids = [m.id for m in messages if m.id in self.inbox.pending and m.id not in self._settling]
+        if not ids:
+            return None
+        reply_to, *others = {message.reply_to for message in messages}
         result: Record = {"role": "log", "messageId": ids[-1], "messageIds": ids, "outcome": outcome}
         result |= {"content": "", "stdout": "", "stderr": "", "command": "", "cwd": ""}
-        result |= {"exitCode": int(outcome != "answered")} | decorations(messages[-1].reply_to) | fields
-        return await self.supervisor.until_stored(lambda: self.log.append(result))
+        result |= {"exitCode": int(outcome != "answered")} | decorations("" if others else reply_to) | fields
+        self._settling.update(ids)
+        writing = self.supervisor.spawn(self.supervisor.until_stored(lambda: self.log.append(result)))
+        writing.add_done_callback(lambda _: self._settling.difference_update(ids))
+        return await asyncio.shield(writing)
 
     async def new_file(self, name: str) -> Path:
         """A place for an attachment, under a name that is safe and that no other has."""

@@ -17,6 +17,7 @@ from hub.engine.turn import Turn
 from hub.errors import ClawError, DiskFull
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.limits import Limits
+from hub.workspace.sessions import cli_of
 from hub.workspace.settings import Fallback
 
 if TYPE_CHECKING:
@@ -37,16 +38,18 @@ def _plan(agent: Agent) -> Iterator[tuple[Fallback, float]]:
 def _run_of(turn: Turn, base: Agent, fallback: Fallback | None) -> Run:
     if not fallback:
         return Run(turn.chat.id, base, turn.session_id)
-    agent, session_id = base, turn.session_id
-    if fallback.agent not in (None, base.id):
-        assert fallback.agent
-        carried = {"env": turn.env} | {key: value for key, value in turn.overrides.items() if key == "maxTurns"}
+    agent = base
+    if fallback.agent and fallback.agent != base.id:
+        other = resolve(turn.chat.workspace, fallback.agent)
+        steps = min(filter(None, (base.settings.max_turns, other.settings.max_turns)), default=None)
         # It carries on the same work, so in the same folder.
-        agent = replace(resolve(turn.chat.workspace, fallback.agent).overlaid(carried), directory=base.directory)
-        # A session of its own for this conversation, so that it is not mixed up with its other work.
-        session_id = "for-" + hashlib.sha256(f"{base.id}/{session_id}".encode()).hexdigest()[:16]
+        agent = replace(other.overlaid({"env": turn.env, "maxTurns": steps}), directory=base.directory)
     changes = {key: value for key, value in fallback.to_json().items() if key in ("commands", "env", "model")}
-    return Run(turn.chat.id, agent.overlaid(changes).within(Limits.of(base.settings)), session_id)
+    agent, session_id = agent.overlaid(changes).within(Limits.of(base.settings)), turn.session_id
+    if (agent.id, cli_of(agent)) != (base.id, cli_of(base)):
+        # A session of its own, so that it neither replaces the first agent's nor is mixed up with its other work.
+        session_id = "for-" + hashlib.sha256(f"{base.id}/{session_id}".encode()).hexdigest()[:16]
+    return Run(turn.chat.id, agent, session_id)
 
 
 async def run(hub: Hub, turn: Turn, agent: Agent) -> Result:

@@ -54,15 +54,15 @@ def framed(text: str) -> str:
 
 async def for_run(turn: Turn, run: Run, resumed: bool, lost: bool) -> str:
     agent = run.agent
-    standing_in = agent.id != turn.agent_id
-    if resumed and keeps_conversation(agent):
-        if not (standing_in or any(fallback.agent for fallback in agent.settings.fallbacks)):
-            return ""
-        known = agent.id  # it has everything up to its own last answer
-    elif lost or standing_in or agent.settings.replay:
-        known = ""
-    else:
+    standing_in = run.session_id != turn.session_id
+    remembers = resumed and keeps_conversation(agent)
+    if not (standing_in or (agent.settings.fallbacks if remembers else lost or agent.settings.replay)):
         return ""
-    past = exchanges(turn.chat.log.path, turn.agent_id, turn.session_id)
-    missed = itertools.takewhile(lambda exchange: exchange.result["answeredBy"] != known, past)
+
+    def is_news(exchange: PastTurn) -> bool:
+        """A session that remembers has everything up to its own last answer."""
+        by = exchange.result["answeredBy"], exchange.result.get("answeredIn", turn.session_id)
+        return not remembers or by != (agent.id, run.session_id)
+
+    missed = itertools.takewhile(is_news, exchanges(turn.chat.log.path, turn.agent_id, turn.session_id))
     return framed(await asyncio.to_thread(transcript, missed))

@@ -11,7 +11,6 @@ from typing import Literal, TypeVar
 from hub.changes import Signal
 from hub.chatlog import reader
 from hub.chatlog.records import Record
-from hub.engine import recovery
 from hub.engine.approvals import Approvals
 from hub.engine.chat import Chat
 from hub.engine.command_table import CommandTable
@@ -23,7 +22,7 @@ from hub.engine.slots import Slots
 from hub.engine.supervisor import Supervisor
 from hub.engine.turn import Halt
 from hub.engine.usage import Ledger
-from hub.errors import ClawError, Invalid, NotFound, OverLimit
+from hub.errors import ClawError, Invalid, OverLimit
 from hub.limits import TEXT_LIMIT, TOO_LONG
 from hub.processes.launcher import Launcher
 from hub.workspace import chats
@@ -58,7 +57,9 @@ class Hub:
     def chat(self, chat_id: str) -> Chat:
         """Any valid id will do: the chat's folder is made when something is first stored in it."""
         if chat_id not in self.chats:
-            self.chats[chat_id] = Chat(self, chat_id)
+            chat = self.chats[chat_id] = Chat(self, chat_id)
+            if chat.inbox.pending:  # its files could not be read at the start
+                chat.lane.wake()
         return self.chats[chat_id]
 
     def root_of(self, chat: Chat) -> Chat:
@@ -92,12 +93,17 @@ class Hub:
         """Give a message that still waits a new text."""
         _require_size(text)
         chat = self.chat(chat_id)
-        if message := next((message for message in chat.waiting if message.key == key), None):
+        unstarted = (m for m in chat.inbox.pending.values() if m.id not in chat.inbox.started)
+        if message := next((message for message in unstarted if message.key == key), None):
             if message.text == text:
                 return "same"
             await chat.append({"role": "log", "source": "edit", "amends": message.id, "content": text})
-            taken = chat.turn and any(m.id == message.id and m.text != text for m in chat.turn.messages)
-            return "started" if taken else "amended"
+            turn = chat.turn
+            if not turn or all(taken.id != message.id for taken in turn.messages):
+                return "amended"
+            if not turn.agent and turn.halt(Halt.REJOIN):  # it may have stood in line for long
+                return "amended"
+            return "started"
         if key not in self.origins.seen:
             return "unknown"
         earlier = (s.record for s in reader.backward(chat.log.path, holding=key) if s.record.get("origin") == key)
@@ -110,38 +116,48 @@ class Hub:
         return [self.chat(chat_id) for chat_id in sorted(ids)]
 
     async def delete_chat(self, chat_id: str) -> None:
-        chat = self.chat(chat_id)
-        if not chat.folder.is_dir():
-            raise NotFound(f'There is no chat "{chat_id}".')
+        chats.require(self.workspace, chat_id)
+        await asyncio.shield(self._delete(self.chat(chat_id)))  # a chat left half closed would take no message
+
+    async def _delete(self, chat: Chat) -> None:
         await chat.lane.stop()
         await chat.lane.close()
-        await self.pool.release(chat_id)
+        await self.pool.release(chat.id)
+        await chat.inbox.close()
         await chat.log.close()
-        chats.delete(self.workspace, chat_id)
-        del self.chats[chat_id]
+        if self.chats.get(chat.id) is not chat:  # another call has deleted it meanwhile
+            return
+        del self.chats[chat.id]
         chat.touch()
+        self.approvals.forget(chat.id)
+        remains = chats.set_aside(self.workspace, chat.id)
         for hook in self.hooks.deleted:
-            await hook(chat_id)
+            await hook(chat.id)
+        await asyncio.to_thread(remains.cleanup)
 
-    async def start(self) -> None:
+    async def clear_up(self) -> None:
+        """End and remove what the last hub left. It comes before any plug-in, whose children it would end too."""
         await self.launcher.end_all()
         shutil.rmtree(self.workspace.run / "scratch", ignore_errors=True)
-        for chat in list(self.chats.values()):
-            await recovery.recover(self, chat)
+
+    def start(self) -> None:
         with contextlib.suppress(ClawError):  # the chat's next turn reports it
             for chat in self.owner_chats():
                 self.pool.warm_up(
                     Run(chat.id, agent := chat.agent(), current_session(self.workspace, chat.id, agent.id))
                 )
         self.running = True
-        self.ready.set()
         for chat in list(self.chats.values()):
             chat.lane.wake()
-        await asyncio.to_thread(remove_drafts, self.workspace.home)
+        self.ready.set()
+        self.supervisor.spawn(asyncio.to_thread(remove_drafts, self.workspace.home))
 
     async def drain(self) -> None:
-        """Take no new turn, and give the running ones a little time. Messages are still stored."""
+        """Start no more agents, and give the running ones a little time. Messages are still stored."""
         self.running = False
+        for chat in self.chats.values():
+            if chat.turn and not chat.turn.agent:
+                chat.turn.halt(Halt.SHUTDOWN)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(GRACE):
                 while any(chat.turn or chat.inbox.started for chat in self.chats.values()):

@@ -20,15 +20,17 @@ class Inbox:
         self._file, self._seen = log.with_name("checkpoint.json"), seen
         self._keys: dict[str, deque[str]] = {}
         self._lock = asyncio.Lock()
+        self._closed = False
         self.pending: dict[str, Message] = {}
         saved, end = read_json(self._file), reader.size(log)
         self.saved_at: int | None = saved.get("offset")
         self.started: dict[str, Json] = saved.get("started", {})  # message -> the agent and session that took it
         self.parked: dict[str, float] = saved.get("parked", {})  # message -> when it may run
+        self.acted: dict[str, bool] = saved.get("acted", {})  # messages that wait again after a tool has run for them
         for key in saved.get("keys", ()):
             self._remember(key)
         if self.saved_at is None or self.saved_at > end:  # history from elsewhere is never run
-            self.saved_at, self.started, self.parked = None, {}, {}
+            self.saved_at, self.started, self.parked, self.acted = None, {}, {}, {}
         else:
             for offset in saved["pending"]:
                 if stored := next(reader.forward(log, offset), None):
@@ -50,7 +52,7 @@ class Inbox:
         elif message := self.pending.get(record.get("amends", "")):
             message.text, message.offsets[1:] = record["content"], [stored.start]
         for settled in settled_ids(record):
-            for table in (self.pending, self.started, self.parked):
+            for table in (self.pending, self.started, self.parked, self.acted):
                 table.pop(settled, None)
 
     def _remember(self, key: str) -> None:
@@ -67,13 +69,20 @@ class Inbox:
 
     async def _save(self) -> None:
         async with self._lock:
+            if self._closed:  # writing would bring a deleted chat's folder back
+                return
             offset = self.offset
             state = {
                 "offset": offset,
                 "pending": [start for message in self.pending.values() for start in message.offsets],
                 "started": self.started,
                 "parked": self.parked,
+                "acted": self.acted,
                 "keys": [key for recent in self._keys.values() for key in recent],
             }
             await asyncio.to_thread(write_bytes, self._file, json.dumps(state).encode())
             self.saved_at = offset
+
+    async def close(self) -> None:
+        async with self._lock:
+            self._closed = True

@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from typing import TYPE_CHECKING, Any
 
 from hub.drivers.registry import traits_of
-from hub.engine import runner
+from hub.engine import recovery, runner
 from hub.engine.batching import Batcher, unparked
 from hub.engine.command_table import Command, Invocation, Reply, split
 from hub.engine.messages import Message, decorations
@@ -29,15 +29,18 @@ class Lane:
         self._hub, self._chat = hub, chat
         self.batcher = Batcher(lambda text: hub.commands.is_command(chat.id, text))
         self._gathered: set[str] = set()
-        self._dropping: set[str] = set()
+        self._cut_off, self._closed = bool(chat.inbox.started), False
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
     def wake(self) -> None:
-        if not self._hub.running:
+        if self._closed or not self._hub.running:
+            return
+        if self._cut_off:
+            self._ensure("recovery", self._recover)
             return
         if self._next_command():
             self._ensure("commands", self._commands)
-        if waiting := self._waiting():
+        if waiting := self._chat.waiting:
             self._ensure("turns", self._turns)
             if (turn := self._chat.turn) and self._should_restart(turn, waiting):
                 turn.halt(Halt.REJOIN)
@@ -54,11 +57,15 @@ class Lane:
         if name not in self._tasks or self._tasks[name].done():
             self._tasks[name] = self._hub.supervisor.spawn(loop())
 
-    def _waiting(self) -> list[Message]:
-        return [message for message in self._chat.waiting if message.id not in self._dropping]
+    async def _recover(self) -> None:
+        await recovery.recover(self._hub, self._chat)
+        self._cut_off = False
+        self.wake()
 
     def _next_command(self) -> tuple[Message, Command] | None:
-        calls = ((message, self._hub.commands.immediate(message)) for message in self._chat.inbox.pending.values())
+        taken = {message.id for message in self._chat.turn.messages} if self._chat.turn else ()
+        free = (message for message in self._chat.inbox.pending.values() if message.id not in taken)
+        calls = ((message, self._hub.commands.immediate(message)) for message in free)
         return next(((message, command) for message, command in calls if command), None)
 
     async def _commands(self) -> None:
@@ -77,7 +84,7 @@ class Lane:
             await self._chat.settle([message], "answered", fields)
 
     async def _turns(self) -> None:
-        while self._hub.running and (waiting := self._waiting()):
+        while self._hub.running and (waiting := self._chat.waiting):
             batch, delay = self._choose(waiting, time.time())
             if delay > 0:
                 await self._chat.changed.wait(min(delay, LONGEST_NAP))
@@ -89,6 +96,7 @@ class Lane:
             finally:
                 self._chat.turn = None
                 self._chat.touch()
+            self.wake()  # a message that was put back may have been edited into a command
 
     def _choose(self, waiting: Sequence[Message], now: float) -> tuple[list[Message], float]:
         """The next turn's messages, and how long they must still wait."""
@@ -109,38 +117,36 @@ class Lane:
         except ClawError:  # the turn will report it
             return False
 
-    def earlier_than(self, message: Message | None) -> list[Message]:
-        """What was waiting when a command was sent."""
-        earlier = set(itertools.takewhile(lambda id_: not message or id_ != message.id, self._chat.inbox.pending))
-        return [waiting for waiting in self._waiting() if waiting.id in earlier]
+    def earlier_than(self, command: Message | None) -> list[Message]:
+        """What was waiting when a command was sent. A continuation is as old as the turn that it carries on."""
+        earlier = set(itertools.takewhile(lambda id_: not command or id_ != command.id, self._chat.inbox.pending))
+        return [message for message in self._chat.waiting if message.id in earlier or message.continues]
 
     async def drop(self, messages: Sequence[Message]) -> None:
         """Give waiting messages the outcome "stopped", without a word."""
-        ids = {message.id for message in messages}
-        self._dropping |= ids
-        try:
-            if messages:
-                await self._chat.settle(messages, "stopped", {"source": "hub"})
-        finally:
-            self._dropping -= ids
+        await self._chat.settle(messages, "stopped", {"source": "hub"})
 
     async def halt(self, why: Halt) -> bool:
         """End the running turn, and wait for that. False if there was none."""
         turn = self._chat.turn
-        if not turn or turn.over:
-            return False
-        turn.halt(why)
-        while self._chat.turn is turn:
+        halted = turn is not None and turn.halt(why)
+        await self._outlast(turn)
+        return halted
+
+    async def _outlast(self, turn: Turn | None) -> None:
+        while turn and self._chat.turn is turn:
             await self._chat.changed.wait()
-        return True
 
     async def stop(self, command: Message | None = None) -> tuple[bool, int]:
         """End the run and drop the queue. Says whether anything ran, and how many messages waited."""
-        waiting = self.earlier_than(command)
-        _, ran = await asyncio.gather(self.drop(waiting), self.halt(Halt.STOP))
+        turn, waiting = self._chat.turn, self.earlier_than(command)
+        ran = turn is not None and turn.halt(Halt.STOP)
+        await self.drop(waiting)
+        await self._outlast(turn)
+        await self.drop(parked := self.earlier_than(command))  # a turn that was just ending may have been put back
         for hook in self._hub.hooks.stopping:
             await hook(self._chat)
-        return ran, len(waiting)
+        return ran, len(waiting) + len(parked)
 
     def gather(self, ids: Sequence[str]) -> None:
         """Make these messages the next turn, together."""
@@ -155,4 +161,5 @@ class Lane:
         return True
 
     async def close(self) -> None:
+        self._closed = True
         await cancel(*self._tasks.values())

@@ -23,6 +23,7 @@ PHONE = (
     "Markdown: keep it short, and put the result first. They cannot see your terminal or open paths on this machine. "
     f"When there is nothing to tell them, answer {NO_REPLY}."
 )
+BEGUN = "An earlier run of what follows ended part-way. Check what was already done, and repeat none of it."
 FILES = "clawmini-files"
 # Controls, bidi overrides and invisible padding. Tag characters hide text, except where they spell a flag.
 UNSEEN = re.compile(
@@ -39,7 +40,7 @@ def _quote(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())
 
 
-def _parts_of(message: Message) -> list[Part]:
+def parts_of(message: Message) -> list[Part]:
     before = [Part(f"In reply to:\n{_quote(message.quoted)}")] if message.quoted else []
     if message.forwarded_from:
         return [*before, Part(f"Forwarded from {message.forwarded_from}:\n{_quote(message.text)}")]
@@ -48,7 +49,7 @@ def _parts_of(message: Message) -> list[Part]:
 
 async def parts(turn: Turn, agent: Agent) -> list[Part]:
     found: list[Part] = []
-    for part in (part for message in turn.messages for part in _parts_of(message)):
+    for part in (part for message in turn.messages for part in parts_of(message)):
         joined = part.typed and found and found[-1].typed
         found.append(Part(f"{found.pop().text}\n{part.text}", True) if joined else part)
     if sources := [turn.chat.folder / file.path for message in turn.messages for file in message.files]:

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hub.chatlog.records import quoted
+from hub.drivers.contract import Prompt
 from hub.drivers.registry import traits_of
 from hub.engine.messages import Message
+from hub.engine.prompts import parts_of
 from hub.engine.results import retry_button
 from hub.errors import ClawError
 from hub.workspace.agents import resolve
@@ -41,9 +43,10 @@ async def report_interrupted(hub: Hub, chat: Chat, messages: Sequence[Message]) 
     if taken_by and not last.continues and _resumable(hub, taken_by):
         # Stored before the outcome: after another crash between the two, its key makes this a no-op.
         continuation = last.again(
-            text=CONTINUE + asked,
+            text=CONTINUE + Prompt(tuple(part for message in messages for part in parts_of(message))).render(),
             key=f"continue:{last.id}",
             typed=False,
+            quoted="",
             forwarded_from="",
             continues=last.id,
             **taken_by,

@@ -24,6 +24,8 @@ def about(turn: Turn) -> Record:
         return {}
     record: Record = {"agentId": turn.agent_id, "sessionId": turn.session_id, "answeredBy": turn.agent.id}
     record["cwd"] = str(turn.agent.directory)
+    if turn.stand_in_session:
+        record["answeredIn"] = turn.stand_in_session
     if turn.usages:
         usage = asdict(total(turn.usages))
         record["usage"] = {to_camel(name): value for name, value in usage.items() if value is not None}

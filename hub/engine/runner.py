@@ -45,8 +45,7 @@ async def take(hub: Hub, turn: Turn) -> None:
         ending = await _ending(hub, turn, work)
     except Exception as error:  # noqa: BLE001 - left without an outcome, the messages would be run again
         ending = "failed", {"error": explain(error)}
-    if ending:
-        record = await turn.chat.settle(turn.messages, ending[0], results.about(turn) | ending[1])
+    if ending and (record := await turn.chat.settle(turn.messages, ending[0], results.about(turn) | ending[1])):
         for hook in hub.hooks.finished:
             hub.supervisor.spawn(hook(turn, record))
 
@@ -77,7 +76,9 @@ async def _work(hub: Hub, turn: Turn) -> Result | None:
     async with hub.slots.session(agent.id, turn.session_id):
         await turn.take_slot()
         hub.usage.require_budget()
-        turn.chat.inbox.started |= {m.id: {"agent": agent.id, "session": turn.session_id} for m in turn.messages}
+        for message in turn.messages:
+            turn.chat.inbox.started[message.id] = {"agent": agent.id, "session": turn.session_id}
+            turn.chat.inbox.parked.pop(message.id, None)
         await hub.supervisor.until_stored(turn.chat.inbox.save)
         return await fallbacks.run(hub, turn, agent)
 
@@ -85,8 +86,12 @@ async def _work(hub: Hub, turn: Turn) -> Result | None:
 async def _ending(hub: Hub, turn: Turn, work: asyncio.Task[Result | None]) -> tuple[Outcome, Record] | None:
     """The outcome; None if the messages are not to be settled here."""
     error = None if work.cancelled() else work.exception()
-    if turn.halted is Halt.REJOIN or (turn.halted is Halt.SHUTDOWN and not turn.agent):
-        _unstart(turn)
+    if turn.halted is Halt.REJOIN:
+        _put_back(turn)  # the next turn saves the inbox
+        return None
+    if turn.halted is Halt.SHUTDOWN and not turn.agent:
+        _put_back(turn)
+        await hub.supervisor.until_stored(turn.chat.inbox.save)
         return None
     if turn.halted is Halt.SHUTDOWN:
         await recovery.report_interrupted(hub, turn.chat, turn.messages)
@@ -103,9 +108,11 @@ async def _ending(hub: Hub, turn: Turn, work: asyncio.Task[Result | None]) -> tu
     return "failed" if result.failure else "answered", await results.fields(turn, result)
 
 
-def _unstart(turn: Turn) -> None:
+def _put_back(turn: Turn) -> None:
     for message in turn.messages:
         turn.chat.inbox.started.pop(message.id, None)
+        if turn.used_tools:
+            turn.chat.inbox.acted[message.id] = True
 
 
 async def _park(hub: Hub, turn: Turn, result: Result) -> bool:
@@ -116,10 +123,10 @@ async def _park(hub: Hub, turn: Turn, result: Result) -> bool:
     if failure.resets_at.timestamp() <= time.time() or message.parkings >= MOST_PARKINGS:
         return False
     message.parkings += 1
-    _unstart(turn)
+    _put_back(turn)
     inbox.parked |= dict.fromkeys((each.id for each in turn.messages), failure.resets_at.timestamp())
     await hub.supervisor.until_stored(inbox.save)
     when = dates.spoken(hub.workspace, failure.resets_at)
-    buttons = [Button("Try now", "/retry"), Button("Cancel", f"/cancel {turn.messages[0].id}")]
+    buttons = [Button("Try now", "/retry parked"), Button("Cancel", f"/cancel {turn.messages[0].id}")]
     await turn.notify(f"{failure.reason}\n\nYour message is kept, and runs by itself at {when}.", "parked", "", buttons)
     return True

@@ -49,8 +49,10 @@ class Turn:
         # Progress. `chat.changed` fires when any of it changes.
         self.began = time.time()
         self.agent: Agent | None = None  # the one that is running, once one is
+        self.stand_in_session = ""  # that agent's session, if it is not the turn's
         self.tool, self._text = "", ""
-        self.used_tools = self.queued = self.asking = self.over = False
+        self.used_tools = any(message.id in chat.inbox.acted for message in messages)
+        self.queued = self.asking = self.over = False
         self.usages: list[Usage] = []
 
         self.halted: Halt | None = None
@@ -74,8 +76,9 @@ class Turn:
             self.tool, self.used_tools = redact(tool), True
         self.chat.touch()
 
-    def begin(self, agent: Agent) -> None:
+    def begin(self, agent: Agent, session_id: str) -> None:
         self.agent, self.tool, self._text = agent, "", ""
+        self.stand_in_session = "" if session_id == self.session_id else session_id
         self.chat.touch()
 
     async def notify(self, text: str, source: str = "hub", key: str = "", buttons: Sequence[Button] = ()) -> None:
@@ -86,10 +89,12 @@ class Turn:
             )
         )
 
-    def halt(self, why: Halt) -> None:
+    def halt(self, why: Halt) -> bool:
+        """False if it is too late."""
         if not self.over and self.halted in (None, Halt.REJOIN):
             self.halted = why
             self.halting.set()
+        return not self.over
 
     async def take_slot(self) -> None:
         self.queued = True

@@ -12,6 +12,7 @@ class Routed:
     agent_id: str
     session_id: str
     env: dict[str, str]
+    message_id: str  # for the built-in routers only
 
 
 class Change(Model):

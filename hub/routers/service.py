@@ -56,7 +56,7 @@ async def _route(hub: Hub, turn: Turn) -> None:
         return
     text = as_typed = "\n".join(message.text for message in typed if message.text)
     for number, router in enumerate(_listed(hub.workspace, turn.chat.id)):
-        routed = Routed(text, turn.chat.id, *turn.chosen(), turn.env)
+        routed = Routed(text, turn.chat.id, *turn.chosen(), turn.env, turn.messages[0].id)
         change = BUILT_IN[router][0](hub.workspace, routed) if router in BUILT_IN else await _ask(hub, router, routed)
         text = text if change.message is None else change.message
         await _apply(turn, change, key=f"router:{turn.messages[0].id}:{number}")

@@ -1,7 +1,6 @@
 """The built-in routers."""
 
 import re
-import uuid
 from pathlib import Path
 
 from hub.engine.command_table import Command, split
@@ -17,8 +16,9 @@ _NAME = r"[\w-]+(?::[\w-]+)*"
 
 def new_session(workspace: Workspace, routed: Routed) -> Change:
     name, rest = split(routed.message)
+    # The message's id is random, and still the same when a parked turn is routed again.
     return (
-        Change(message=rest, session=str(uuid.uuid4()), reply="Started a new session.") if name == "new" else Change()
+        Change(message=rest, session=routed.message_id, reply="Started a new session.") if name == "new" else Change()
     )
 
 

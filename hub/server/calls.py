@@ -83,7 +83,9 @@ async def _updates(chat: Chat, message_id: str, offset: int, progress: bool) -> 
             if message_id in settled_ids(record):
                 yield {"result": record}
                 return
-            if record["role"] != "user" and not is_result(record) and record.get("messageId", message_id) == message_id:
+            # A request holds up this message too, whichever turn made it.
+            ours = "request" in record or record.get("messageId", message_id) == message_id
+            if ours and record["role"] != "user" and not is_result(record):
                 yield {"notice": record}
         if progress and (turn := chat.turn) and turn.id == message_id and time.time() - shown_at >= PROGRESS_EVERY:
             shown_at = time.time()

@@ -53,8 +53,9 @@ async def _run(workspace: Workspace, listener: socket.socket, greet: bool) -> No
         stack.push_async_callback(hub.close)
         stack.push_async_callback(plugins.close)
         stack.enter_context(hub.hooks.calls.using(*calls.table(hub), Call("down", down), Call("reload", reload)))
+        await hub.clear_up()
         await plugins.match_settings()
-        hub.supervisor.spawn(hub.start())  # on a full disk it waits, and `status` must still answer
+        hub.start()
         await stack.enter_async_context(control.serving(hub, listener))
         await stack.enter_async_context(hub.supervisor.keep("settings", plugins.watch, quiet=True))
         gc.freeze()  # what is loaded by now stays, so collections need not walk it

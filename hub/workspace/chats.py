@@ -46,12 +46,19 @@ def add(workspace: Workspace, chat_id: str, agent_id: str | None = None) -> None
 
 
 def delete(workspace: Workspace, chat_id: str) -> None:
-    """For when no hub runs; otherwise ask the hub. The chat's own session goes too, so that its name is fresh again."""
+    """For when no hub runs; otherwise ask the hub."""
+    set_aside(workspace, chat_id).cleanup()
+
+
+def set_aside(workspace: Workspace, chat_id: str) -> tempfile.TemporaryDirectory[str]:
+    """The quick part of deleting. The chat's own sessions go too, so that its name is fresh again."""
     require(workspace, chat_id)
-    with storing(workspace.chat(chat_id)), tempfile.TemporaryDirectory(dir=workspace.home, suffix=".tmp") as bin_:
-        workspace.chat(chat_id).rename(f"{bin_}/chat")
-    for session in workspace.agents.glob(f"*/sessions/{chat_id}") if chat_id != DEFAULT else ():  # others may share it
-        shutil.rmtree(session, ignore_errors=True)
+    sessions = workspace.agents.glob(f"*/sessions/{chat_id}") if chat_id != DEFAULT else ()  # others may share that
+    with storing(workspace.chat(chat_id)):
+        remains = tempfile.TemporaryDirectory(dir=workspace.home, suffix=".tmp")
+        for number, folder in enumerate([workspace.chat(chat_id), *sessions]):
+            shutil.move(folder, f"{remains.name}/{number}")
+    return remains
 
 
 def set_default(workspace: Workspace, chat_id: str) -> None:

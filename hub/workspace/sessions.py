@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from hub.workspace.agents import Agent
-from hub.workspace.files import editing
+from hub.workspace.files import editing, write_json
 from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.schema import Env, Model, load
 from hub.workspace.settings import chat_settings
@@ -14,13 +14,15 @@ class Session(Model):
     directory: str | None = None
     driver: str | None = None
     totals: dict[str, float] = {}  # the CLI's running totals after the last turn
+    lost: bool = False  # whatever starts it again is owed the conversation so far
 
     def fits(self, agent: Agent) -> bool:
         """An id made by another CLI or in another folder must not be resumed."""
-        return self.directory in (None, str(agent.directory)) and (self.driver or "shell") == _cli(agent)
+        same = self.directory in (None, str(agent.directory)) and (self.driver or "shell") == cli_of(agent)
+        return same and not self.lost
 
 
-def _cli(agent: Agent) -> str:
+def cli_of(agent: Agent) -> str:
     """One driver can serve several CLIs."""
     return " ".join([agent.settings.driver, *(PurePath(name).name for name in agent.settings.program[:1])])
 
@@ -39,10 +41,11 @@ def save_session(
 ) -> None:
     with editing(workspace.session(agent.id, session_id)) as session:
         session["env"] = session.get("env", {}) | ({"SESSION_ID": native_id} if native_id else {})
-        session.update(directory=str(agent.directory), driver=_cli(agent))
+        session.update(directory=str(agent.directory), driver=cli_of(agent))
+        session.pop("lost", None)
         if totals:
             session["totals"] = totals
 
 
 def forget_session(workspace: Workspace, agent_id: str, session_id: str) -> None:
-    workspace.session(agent_id, session_id).unlink(missing_ok=True)
+    write_json(workspace.session(agent_id, session_id), {"lost": True})

@@ -74,6 +74,9 @@ while True:
     with open("prompts.jsonl", "a") as prompts:
         print(json.dumps({"text": prompt, "pid": os.getpid(), "session": session} | options), file=prompts)
     send(type="system", subtype="init", session_id=session)
+    if prompt == "exhaust":
+        assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make deploy"}})
+        Path("quota").write_text(str(time.time() + 3600))
     if Path("quota").exists() and (returns := float(Path("quota").read_text())) > time.time():
         send(type="rate_limit_event", rate_limit_info={"status": "rejected", "resetsAt": returns})
         assistant(error="rate_limit")

@@ -87,3 +87,12 @@ def test_a_terminal_shows_progress_and_takes_the_answer(hub):
             see("Stopped.")
         finally:
             chat.kill()
+
+
+def test_what_was_allowed_goes_with_its_chat(hub):
+    for _ in range(2):
+        message = hub.post("run make", chat="work")
+        hub.wait_for("work", source="approval", messageId=message)
+        hub.send("/approve session", chat="work")
+        assert hub.outcome(message, "work")["content"] == "allow"
+        hub.call("chats.delete", chat="work")

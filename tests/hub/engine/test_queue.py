@@ -97,3 +97,11 @@ def test_a_slip_in_the_settings_does_not_cost_a_running_turn_its_answer(hub):
     release(hub)
     assert hub.outcome(running)["content"] == "slow"
     assert "settings.json, line 1" in hub.send("new", chat="default")["error"]
+
+
+def test_interrupt_merges_neither_a_command_nor_a_message_for_another_agent(hub):
+    hub.agent('printf "other %s" "$CLAW_CLI_MESSAGE"', "other")
+    start_slow(hub)
+    ids = [hub.post("one", agent="other"), hub.post("/new"), hub.post("two", agent="default"), hub.post("three")]
+    hub.send("/interrupt")
+    assert [hub.outcome(message)["content"] for message in ids] == ["other one", "", "two", "three"]

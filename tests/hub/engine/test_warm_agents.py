@@ -116,3 +116,36 @@ def test_the_daily_budget_stops_turns_until_it_is_lifted(hub):
     assert "Today: 2 turns, 200 tokens in, 20 out, $0.50" in hub.send("/usage")["content"]
     hub.send(refused["buttons"][0]["command"])
     hub.wait_for(content="got three")
+
+
+def test_a_turn_parked_part_way_goes_on_in_its_session_and_is_told_so(hub):
+    message = hub.start().post("/new exhaust")
+    try_now, _ = hub.wait_for(source="parked")["buttons"]
+    hub.stop()
+    (hub.root / "quota").write_text("0")
+    hub.start().send(try_now["command"])
+    assert hub.outcome(message)["outcome"] == "answered"
+    first, second = prompts(hub)
+    assert second["session"] == first["session"] and "repeat none of it" in second["text"]
+    assert "No message is parked" in hub.send(try_now["command"])["error"] and len(prompts(hub)) == 2
+
+
+def test_a_fallback_to_a_shell_command_leaves_the_session_alone(hub):
+    make_warm(hub, fallbacks=[{"commands": {"new": "echo from-shell"}, "delayMs": 0}]).start().send("one")
+    (hub.root / "quota").write_text(str(time.time() + 3600))
+    assert hub.send("two")["content"] == "from-shell\n"
+    (hub.root / "quota").unlink()
+    hub.send("three")
+    first, *_, last = prompts(hub)
+    assert last["session"] == first["session"] and not hub.records(source="hub")
+    assert "Assistant: from-shell" in last["text"] and "User: one" not in last["text"]
+
+
+def test_the_hand_over_is_still_owed_after_a_new_session_fails_to_start(hub):
+    hub.start().send("remember me")
+    command = '[ -e mended ] && cat "$CLAW_MESSAGE_FILE"'
+    hub.agent(command, commands={"append": command})
+    assert hub.send("fails")["outcome"] == "failed"
+    (hub.root / "mended").touch()
+    assert "User: remember me" in hub.send("again")["content"]
+    assert hub.send("once")["content"] == "once" and len(hub.records(source="hub")) == 1
