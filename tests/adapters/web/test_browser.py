@@ -106,6 +106,7 @@ def test_a_request_shows_whole_and_takes_one_answer(page, site, label, answer):
     say(page, f"permit echo {'x' * 20_000}; rm last")
     expect(page.locator(".asking code").last).to_contain_text("rm last")
     page.reload()
+    ready(page)
     button(page, label).click()
     expect(page.locator(".answer .body")).to_have_text(answer)
     expect(button(page, label)).to_have_count(0)
@@ -143,6 +144,7 @@ def test_sending_again_after_a_lost_acknowledgement_stores_one_message(page, sit
 def test_it_follows_the_bottom_until_scrolled_up_and_loads_older_messages(page, site):
     site.seed("long", history(100))
     page.goto("/chats/long")
+    ready(page)
     view = page.locator("#conversation")
     site.hub.send("new", chat="long")
     expect(page.locator(".answer").last).to_contain_text("new")
@@ -208,6 +210,7 @@ def test_commands_are_offered_and_chosen_by_keyboard(page):
 
 def test_an_agent_is_created_edited_given_a_chat_and_deleted(page, site):
     page.get_by_role("link", name="Agents").click()
+    page.wait_for_url("/agents")
     page.get_by_label("Agent name").fill("my agent")
     page.get_by_label("Environment").fill("KEY=hush\nOLD=1")
     page.get_by_text("Shell commands").click()
@@ -219,7 +222,7 @@ def test_an_agent_is_created_edited_given_a_chat_and_deleted(page, site):
     button(page, "Create agent").click()
 
     page.get_by_role("link", name="Edit mine").click()
-    page.wait_for_load_state()
+    page.wait_for_url("/agents/mine")
     expect(page.get_by_label("Environment")).to_have_value("KEY=********\nOLD=********\n")
     page.get_by_label("Environment").fill('KEY=********\nNEW="a b"')
     page.get_by_label("Sandbox").select_option("Off")
@@ -244,7 +247,7 @@ def test_an_agent_is_created_edited_given_a_chat_and_deleted(page, site):
 def test_a_chats_settings_hold_its_agent_and_jobs(page, site):
     site.hub.agent("echo", "coder")
     page.get_by_role("link", name="Chat settings").click()
-    page.wait_for_load_state()
+    page.wait_for_url("**/settings")
     page.get_by_label("Who answers").select_option("coder")
     button(page, "Save").click()
     expect(page.get_by_text("Saved")).to_be_visible()
