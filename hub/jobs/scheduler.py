@@ -80,8 +80,9 @@ class Scheduler:
         with self._contained(chat_id):
             async with self.opened(chat_id) as book:
                 self._start(chat_id, book)
+                at_rest = not any(entry.firing for entry in book.entries.values())  # else the runs decide how it went
                 await asyncio.to_thread(book.save, now())
-                if not any(entry.firing for entry in book.entries.values()):
+                if at_rest:
                     self._trouble.pop(chat_id, None)
             await self._report(chat_id, book)
 
