@@ -20,6 +20,7 @@ from hub.engine.lane import Lane
 from hub.engine.messages import Button, File, Message, decorations
 from hub.engine.supervisor import explain
 from hub.engine.turn import Turn
+from hub.errors import NotFound
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.files import make_folder, storing
 from hub.workspace.settings import ChatSettings, chat_settings
@@ -48,7 +49,10 @@ class Chat:
     def agent(self, agent_id: str = "") -> Agent:
         """An agent, by default the chat's own, with the model that was chosen for it here."""
         chosen = self.settings
-        agent = resolve(self.workspace, agent_id or chosen.default_agent)
+        try:
+            agent = resolve(self.workspace, agent_id or chosen.default_agent)
+        except NotFound as error:
+            raise NotFound(f"{error} `/agent NAME` switches to one.") from None
         return agent.overlaid({"model": model}) if (model := chosen.agent_models.get(agent.id)) else agent
 
     @property

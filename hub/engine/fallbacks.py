@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import hashlib
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -17,7 +17,7 @@ from hub.engine.turn import Turn
 from hub.errors import ClawError, DiskFull
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.limits import Limits
-from hub.workspace.sessions import cli_of
+from hub.workspace.sessions import cli_of, stand_in_id
 from hub.workspace.settings import Fallback
 
 if TYPE_CHECKING:
@@ -47,8 +47,7 @@ def _run_of(turn: Turn, base: Agent, fallback: Fallback | None) -> Run:
     changes = {key: value for key, value in fallback.to_json().items() if key in ("commands", "env", "model")}
     agent, session_id = agent.overlaid(changes).within(Limits.of(base.settings)), turn.session_id
     if (agent.id, cli_of(agent)) != (base.id, cli_of(base)):
-        # A session of its own, so that it neither replaces the first agent's nor is mixed up with its other work.
-        session_id = "for-" + hashlib.sha256(f"{base.id}/{session_id}".encode()).hexdigest()[:16]
+        session_id = stand_in_id(base.id, session_id)
     return Run(turn.chat.id, agent, session_id)
 
 
@@ -81,6 +80,7 @@ async def run(hub: Hub, turn: Turn, agent: Agent) -> Result:
     )(once)
     last = results[-1]
     resets = [(r.failure.resets_at, r) for r in results if r.failure and r.failure.resets_at]
+    resets = [reset for reset in resets if reset[0].timestamp() > time.time()]
     if last.failure and last.failure.next is not Next.GIVE_UP and resets:
         return min(resets, key=lambda reset: reset[0])[1]
     return last

@@ -9,6 +9,7 @@ from hub.engine.history import REACH, PastTurn, turns
 from hub.engine.hooks import Run
 from hub.engine.turn import Turn
 from hub.workspace.agents import Agent
+from hub.workspace.sessions import stand_ins
 
 BUDGET = 60_000  # characters of conversation in one hand-over
 LONGEST_ENTRY = 8_000
@@ -52,17 +53,21 @@ def framed(text: str) -> str:
     return f"{intro}\n\n<earlier>\n{text}\n</earlier>" if text else ""
 
 
+async def _had_stand_in(turn: Turn, agent: Agent) -> bool:
+    return bool(agent.settings.fallbacks and await asyncio.to_thread(stand_ins, turn.chat.workspace, turn.session_id))
+
+
 async def for_run(turn: Turn, run: Run, resumed: bool, lost: bool) -> str:
     agent = run.agent
-    standing_in = run.session_id != turn.session_id
-    remembers = resumed and keeps_conversation(agent)
-    if not (standing_in or (agent.settings.fallbacks if remembers else lost or agent.settings.replay)):
+    keeps = keeps_conversation(agent)
+    owed = lost or agent.settings.replay or run.session_id != turn.session_id
+    if not (owed or (keeps and await _had_stand_in(turn, agent))):
         return ""
 
     def is_news(exchange: PastTurn) -> bool:
         """A session that remembers has everything up to its own last answer."""
         by = exchange.result["answeredBy"], exchange.result.get("answeredIn", turn.session_id)
-        return not remembers or by != (agent.id, run.session_id)
+        return not (resumed and keeps) or by != (agent.id, run.session_id)
 
     missed = itertools.takewhile(is_news, exchanges(turn.chat.log.path, turn.agent_id, turn.session_id))
     return framed(await asyncio.to_thread(transcript, missed))

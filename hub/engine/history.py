@@ -41,3 +41,12 @@ def turns(log: Path, wanted: Callable[[Record], bool], reach: int = REACH) -> It
         while incomplete and len(incomplete[0].messages) == len(settled_ids(incomplete[0].result)):
             yield incomplete.pop(0)
     yield from incomplete
+
+
+def last_text(log: Path, key: str) -> str | None:
+    """The text of the message with this origin key, as last edited."""
+    message = next((s.record for s in reader.backward(log, holding=key) if s.record.get("origin") == key), None)
+    if not message:
+        return None
+    about = (stored.record for stored in reader.backward(log, holding=message["id"]))
+    return next(str(r["content"]) for r in about if message["id"] in (r.get("id"), r.get("amends")))

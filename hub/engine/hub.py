@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import Literal, TypeVar
 
 from hub.changes import Signal
-from hub.chatlog import reader
 from hub.chatlog.records import Record
 from hub.engine.approvals import Approvals
 from hub.engine.chat import Chat
 from hub.engine.command_table import CommandTable
+from hub.engine.history import last_text
 from hub.engine.hooks import Hooks, Run
 from hub.engine.messages import Incoming, Message
 from hub.engine.origins import Origins
@@ -106,9 +106,7 @@ class Hub:
             return "started"
         if key not in self.origins.seen:
             return "unknown"
-        earlier = (s.record for s in reader.backward(chat.log.path, holding=key) if s.record.get("origin") == key)
-        record = await asyncio.to_thread(next, earlier, None)
-        return "same" if record and record["content"] == text else "started"
+        return "same" if await asyncio.to_thread(last_text, chat.log.path, key) == text else "started"
 
     def owner_chats(self) -> list[Chat]:
         """Where news of the hub as a whole goes: the chat of each DM, or else the default chat."""
@@ -138,7 +136,7 @@ class Hub:
     async def clear_up(self) -> None:
         """End and remove what the last hub left. It comes before any plug-in, whose children it would end too."""
         await self.launcher.end_all()
-        shutil.rmtree(self.workspace.run / "scratch", ignore_errors=True)
+        shutil.rmtree(self.workspace.scratch, ignore_errors=True)
 
     def start(self) -> None:
         with contextlib.suppress(ClawError):  # the chat's next turn reports it

@@ -33,6 +33,7 @@ class _Open:
     run: Run
     conversation: Conversation
     resources: AsyncExitStack
+    providers: list[object]  # the `process` hooks that it began with: a token dies with the plug-in that gave it
     expiry: asyncio.TimerHandle | None = None
 
 
@@ -77,7 +78,8 @@ class Pool:
     @asynccontextmanager
     async def conversation(self, run: Run, session: Session | None) -> AsyncIterator[Conversation]:
         key, held = _key(run), self._idle.get(_key(run))
-        if held and session and held.run == run and held.conversation.alive:
+        providers = list(self._hub.hooks.process)
+        if held and session and (held.run, held.providers) == (run, providers) and held.conversation.alive:
             self._take(key)
         else:
             self._retire(key)
@@ -108,13 +110,13 @@ class Pool:
     async def _open(self, run: Run, session: Session | None) -> _Open:
         hub, agent = self._hub, run.agent
         async with AsyncExitStack() as stack:
-            scratch = hub.workspace.run / "scratch" / uuid.uuid4().hex
+            scratch = hub.workspace.scratch / uuid.uuid4().hex
             with storing(scratch):
                 scratch.mkdir(parents=True)
             stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             env = agent.settings.env | {"CLAW_CHAT_ID": run.chat_id, "CLAW_AGENT_ID": agent.id}
-            instructions = [prompts.PHONE]
-            for provide in hub.hooks.process if run.tools else ():
+            instructions, providers = [prompts.PHONE], list(hub.hooks.process)
+            for provide in providers if run.tools else ():
                 provision = await stack.enter_async_context(provide(run))
                 env |= provision.env
                 instructions.append(provision.instructions)
@@ -134,7 +136,7 @@ class Pool:
             )
             conversation = await driver_named(agent.settings.driver).open(setup)
             stack.push_async_callback(conversation.close)
-            return _Open(run, conversation, stack.pop_all())
+            return _Open(run, conversation, stack.pop_all(), [*providers])
 
     def _keep(self, key: Key, held: _Open) -> None:
         self._idle[key] = held

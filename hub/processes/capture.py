@@ -15,10 +15,12 @@ TAIL = 4096
 
 
 class Capture:
-    """Keeps the first MiB and the last few lines. Past a MiB the whole goes to a file in `overflow`, if given."""
+    """Keeps `limit` bytes and the last few lines. Past that the whole goes to a file in `overflow`, if given."""
 
-    def __init__(self, overflow: Path | None = None, watch: Callable[[bytes], None] | None = None) -> None:
-        self._overflow, self._watch = overflow, watch
+    def __init__(
+        self, overflow: Path | None = None, watch: Callable[[bytes], None] | None = None, limit: int = MEMORY_LIMIT
+    ) -> None:
+        self._overflow, self._watch, self._limit = overflow, watch, limit
         self.head, self._tail = bytearray(), b""
         self.size = 0
         self.file: Path | None = None
@@ -34,7 +36,7 @@ class Capture:
     @property
     def ends(self) -> str:
         """The text, with the middle left out if it is too long to keep."""
-        if self.size <= MEMORY_LIMIT:
+        if self.size <= self._limit:
             return self.text
         return f"{self.head[: -2 * TAIL].decode(errors='replace')}\n[…]\n{self.tail}"
 
@@ -51,7 +53,7 @@ class Capture:
                 self.size += len(data)
                 if self.size > FILE_LIMIT:
                     raise OverLimit(f"It printed more than 1 GiB and was stopped. The output is in {self.file}.")
-                if self.size > MEMORY_LIMIT and self._overflow and not sink:
+                if self.size > self._limit and self._overflow and not sink:
                     self.file = self._overflow / f"{uuid.uuid4()}.txt"
                     self._overflow.mkdir(parents=True, exist_ok=True)
                     sink = stack.enter_context(self.file.open("wb"))
@@ -62,7 +64,7 @@ class Capture:
 
     def _keep(self, data: bytes) -> None:
         self._tail = (self._tail + data[-TAIL:])[-TAIL:]
-        if kept := data[: MEMORY_LIMIT - len(self.head)]:
+        if kept := data[: self._limit - len(self.head)]:
             self.head += kept
             if self._watch:
                 self._watch(kept)

@@ -13,6 +13,8 @@ from hub.engine.hooks import Stage
 from hub.engine.hub import Hub
 from hub.engine.turn import Turn
 from hub.errors import ClawError
+from hub.limits import TEXT_LIMIT
+from hub.processes.capture import Capture
 from hub.processes.launcher import shell
 from hub.routers import slash
 from hub.routers.routing import Change, Routed
@@ -24,6 +26,7 @@ from hub.workspace.settings import chat_settings, settings
 
 log = logging.getLogger(__name__)
 TIME_LIMIT = 10
+OUTPUT_LIMIT = 8 * TEXT_LIMIT  # the longest message, with every character escaped
 BUILT_IN = {
     "@clawmini/slash-new": (slash.new_session, slash.new_session_menu),
     "@clawmini/slash-command": (slash.expand, slash.expand_menu),
@@ -86,10 +89,14 @@ async def _ask(hub: Hub, router: str, routed: Routed) -> Change:
             raise ClawError(f"there is no such router; the built-in ones are {' and '.join(BUILT_IN)}")
         async with asyncio.timeout(TIME_LIMIT):
             stdin = json.dumps({"message": routed.message} | given, ensure_ascii=False).encode()
-            ran = await hub.launcher.run(shell(router), hub.workspace.root, stdin=stdin)
+            ran = await hub.launcher.run(
+                shell(router), hub.workspace.root, stdin=stdin, stdout=Capture(limit=OUTPUT_LIMIT)
+            )
         if ran.exit_code:
             raise ClawError(f"exit code {ran.exit_code}: {ran.stderr.tail.strip()}")
-        return parse(Change, parse_json(bytes(ran.stdout.head).strip() or b"{}", Path("its output")))
+        printed = parse_json(bytes(ran.stdout.head).strip() or b"{}", Path("its output"))
+        # Most routers print what they read, with a change. Its "sessionId" is no misspelling of "session".
+        return parse(Change, {key: value for key, value in printed.items() if (key, value) not in given.items()})
     except (ClawError, TimeoutError) as error:
         log.warning("Router `%s` is passed over: %s", router, str(error) or f"it took more than {TIME_LIMIT} s")
         return Change()

@@ -37,7 +37,8 @@ def serve(workspace: Workspace, echo: bool, greet: bool) -> None:
 async def _run(workspace: Workspace, listener: socket.socket, greet: bool) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
     hub = Hub(workspace)
     plugins = Plugins(hub)
 

@@ -8,6 +8,7 @@ from hub.errors import ClawError, Conflict, NotFound
 from hub.workspace.agents import resolve
 from hub.workspace.files import editing, make_folder, storing
 from hub.workspace.paths import DEFAULT, Workspace, check_id, is_id
+from hub.workspace.sessions import stand_ins
 from hub.workspace.settings import chat_settings, settings
 
 
@@ -53,9 +54,11 @@ def delete(workspace: Workspace, chat_id: str) -> None:
 def set_aside(workspace: Workspace, chat_id: str) -> tempfile.TemporaryDirectory[str]:
     """The quick part of deleting. The chat's own sessions go too, so that its name is fresh again."""
     require(workspace, chat_id)
-    sessions = workspace.agents.glob(f"*/sessions/{chat_id}") if chat_id != DEFAULT else ()  # others may share that
+    own = [*workspace.agents.glob(f"*/sessions/{chat_id}"), *stand_ins(workspace, chat_id)]
+    sessions = own if chat_id != DEFAULT else ()  # other chats may share that one
     with storing(workspace.chat(chat_id)):
-        remains = tempfile.TemporaryDirectory(dir=workspace.home, suffix=".tmp")
+        workspace.scratch.mkdir(parents=True, exist_ok=True)
+        remains = tempfile.TemporaryDirectory(dir=workspace.scratch)
         for number, folder in enumerate([workspace.chat(chat_id), *sessions]):
             shutil.move(folder, f"{remains.name}/{number}")
     return remains

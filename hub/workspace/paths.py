@@ -33,6 +33,7 @@ class Workspace:
         self.adapters = self.home / "adapters"
         self.state = self.home / "state"  # survives restarts, but is nothing to edit
         self.run = self.home / "run"  # belongs to the running hub
+        self.scratch = self.run / "scratch"  # emptied at each start
         self.hub_log = self.home / "hub.log"
 
     def chat(self, chat_id: str) -> Path:

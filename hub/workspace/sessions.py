@@ -1,6 +1,7 @@
 """A session's file holds what an agent needs to resume its conversation."""
 
-from pathlib import PurePath
+import hashlib
+from pathlib import Path, PurePath
 
 from hub.workspace.agents import Agent
 from hub.workspace.files import editing, write_json
@@ -29,6 +30,20 @@ def cli_of(agent: Agent) -> str:
 
 def current_session(workspace: Workspace, chat_id: str, agent_id: str) -> str:
     return chat_settings(workspace, chat_id).sessions.get(agent_id, DEFAULT if chat_id == DEFAULT else chat_id)
+
+
+def stand_in_id(agent_id: str, session_id: str) -> str:
+    """The session in which another CLI carries on this one, apart from its own work."""
+    return f"for-{_digest(session_id)}-{_digest(agent_id)}"
+
+
+def stand_ins(workspace: Workspace, session_id: str) -> list[Path]:
+    """The folders of the sessions that have stood in for one with this id."""
+    return list(workspace.agents.glob(f"*/sessions/for-{_digest(session_id)}-*"))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def read_session(workspace: Workspace, agent_id: str, session_id: str) -> Session | None:

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 
 from tests.harness import CLAWMINI, Hub, until
@@ -74,3 +75,8 @@ def test_a_plug_in_that_fails_stops_nothing_else_and_starts_when_it_is_turned_on
     hub.configure(extra=True)
     until(lambda: "extra plug-in: It is broken." in hub.cli("status").stdout)
     assert hub.send("hi")["content"] == "hi"
+
+
+def test_a_hub_under_nohup_outlives_the_terminal(hub):
+    hub.start(prefix=("sh", "-c", 'trap "" HUP; exec "$@"', "sh")).process.send_signal(signal.SIGHUP)
+    assert hub.send("still here")["content"] == "still here" and "Stopping" not in hub.log

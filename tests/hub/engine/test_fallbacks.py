@@ -60,3 +60,14 @@ def test_a_fallback_has_no_more_access_than_the_agent(hub):
     hub.agent("touch changed", "bold")
     assert hub.start().send("go", agent="careful")["outcome"] == "failed"
     assert not list(hub.root.rglob("changed"))
+
+
+def test_an_agent_that_never_got_a_session_hears_what_it_missed_until_the_chat_is_deleted(hub):
+    first, second = '[ -e up ] && cat "$CLAW_MESSAGE_FILE"', 'cat "$CLAW_MESSAGE_FILE"'
+    hub.agent(first, commands={"append": first}, fallbacks=[{"agent": "second", "delayMs": 0}])
+    hub.agent(second, "second", commands={"append": "echo remembered"})
+    hub.start().send("forgotten", chat="work")
+    hub.call("chats.delete", chat="work")
+    assert hub.send("one", chat="work")["content"] == "one"
+    (hub.root / "up").touch()
+    assert "User: one" in hub.send("two", chat="work")["content"]

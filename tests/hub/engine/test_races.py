@@ -51,6 +51,7 @@ async def test_an_edit_counts_until_the_agent_starts_and_can_make_a_command(hub,
     assert await engine.amend(chat, "test:typo", text) == "amended"
     release(hub)
     assert answer in (await asyncio.to_thread(hub.outcome, message, chat))["content"] and "typo" not in ran(hub)
+    assert [await engine.amend(chat, "test:typo", again) for again in (text, "typo")] == ["same", "started"]
 
 
 async def test_a_deletion_that_is_abandoned_still_ends_and_the_name_works_again(hub, engine):

@@ -49,3 +49,9 @@ def test_a_broken_router_is_logged_and_a_slow_one_holds_up_only_its_chat(hub):
     assert hub.send("meanwhile", chat="other")["content"] == "meanwhile"
     assert hub.outcome(message)["content"] == "unchanged"
     assert all(f"Router `{router}` is passed over" in hub.log for router in broken)
+
+
+def test_a_router_may_print_all_that_it_read_even_for_the_longest_message(hub):
+    hub.agent('head -c 1 "$CLAW_MESSAGE_FILE"')
+    hub.configure(routers=["sed s/x/y/"])
+    assert hub.start().send("x" * (1 << 20))["content"] == "y"
