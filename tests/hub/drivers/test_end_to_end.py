@@ -76,6 +76,17 @@ def test_approvals(hub, add, cli):
     assert made.exists()
 
 
+@claude_and_codex
+def test_the_built_in_agents_run_on_the_workspaces_cli(hub, add, cli):
+    add("me", cli, approvals="never")
+    hub.start()
+    for name in ("plan", "explore", "build"):
+        hub.send(cli.write(hub.root / "me" / f"{name}.txt", "text"), agent=name)
+    assert [path.name for path in hub.root.glob("me/*.txt")] == ["build.txt"]
+    hub.send(cli.log_without_shell("planned"), agent="plan")
+    assert hub.records(content="planned")
+
+
 @each_cli
 def test_stop_ends_a_running_command_and_keeps_the_session(hub, add, cli):
     def sleepers():
