@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from hub.cli import client
+from hub.server import lock
 from hub.workspace.paths import Workspace
 
 CLAWMINI = str(Path(sys.executable).with_name("clawmini"))
@@ -99,6 +100,7 @@ class Hub:
     def kill(self):
         self.process.kill()
         self.process.wait()
+        lock.is_free(self.workspace, PATIENCE)  # a child that it had just forked holds the socket until it execs
 
     def stop(self):
         self.process.terminate()
