@@ -268,6 +268,8 @@ class McpServer:
             return
         values = {name: value for name, value in values.items() if value is not None}
         try:
+            if unknown := set(values) - {arg.name for arg in COMMANDS[command][1]}:
+                raise Failed(f"This tool has no argument {min(unknown)}.")
             files = values.get("files", [])
             if not isinstance(files, list) or not all(isinstance(path, str) for path in files):
                 raise Failed("files must be a list of paths.")
@@ -339,7 +341,11 @@ def manual(group: str) -> str:
 
 
 def read_arguments(command: str, words: list[str]) -> Json:
-    values = vars(parser_of(command).parse_args(words))
+    parser = parser_of(command)
+    values = vars(parser.parse_args(words))
+    files, first = values.get("files"), (values.get("text") or [""])[0]
+    if files and first not in files and os.path.isfile(first):  # `-f *.png` would send the names as the caption
+        parser.error(f"put -f before each file, also before {first}")
     for arg in COMMANDS[command][1]:
         if arg.kind == "words" and arg.name in values:
             given = values[arg.name]
@@ -364,7 +370,8 @@ def main(argv: list[str]) -> int:
         result, note, code = "", f"clawmini-lite: {error}", 1
     for stream, text in ((sys.stdout, result), (sys.stderr, note)):
         if text:
-            stream.buffer.write(text.rstrip("\n").encode(errors="replace") + b"\n")
+            with contextlib.suppress(BrokenPipeError), open(stream.fileno(), "wb", closefd=False) as out:  # `| head`
+                out.write(text.rstrip("\n").encode(errors="replace") + b"\n")
     return code
 
 

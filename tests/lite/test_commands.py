@@ -1,7 +1,10 @@
 import ast
+import asyncio
 import json
 import os
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -78,6 +81,24 @@ async def test_reply_uploads_bytes_under_their_names(lite):
     (lite.folder / "empty").touch()
     assert await lite.run("reply", "-f", name, "-f", "empty", "two", "files") == (0, "", "")
     assert lite.requests == [("/reply", [(None, b"two files"), (name, data), ("empty", b"")])]
+
+
+async def test_a_second_file_is_not_taken_for_the_caption(lite):
+    for name in ("a.png", "b.png"):
+        (lite.folder / name).touch()
+    code, _, err = await lite.run("reply", "-f", "a.png", "b.png")
+    assert (code, lite.requests) == (2, []) and "-f before each file" in err
+    for caption in ("a.png", "b.png is next"):
+        assert await lite.run("reply", "-f", "a.png", caption) == (0, "", "")
+
+
+async def test_a_reader_that_has_had_enough_is_no_error(lite):
+    lite.answer = ["x" * 1_000_000]
+    script = '"$0" -I -S ../clawmini-lite history | { read -r line; echo "$line"; }'
+    env = {"CLAW_API_URL": lite.url, "CLAW_API_TOKEN": "the-token"}
+    options = {"cwd": lite.folder, "env": env, "capture_output": True}
+    done = await asyncio.to_thread(subprocess.run, ["/bin/sh", "-c", script, sys.executable], **options)
+    assert (done.stdout, done.stderr) == (b"[\n", b"")
 
 
 @pytest.mark.parametrize("name", ["missing", "pipe", "."])

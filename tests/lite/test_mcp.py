@@ -69,6 +69,7 @@ async def test_it_outlives_bad_messages(mcp):
     assert (await client.ask("resources/list"))["code"] == -32601
     assert (await client.ask("tools/call", name="mcp"))["code"] == -32602
     assert await client.call("reply", files=[0]) == (True, "files must be a list of paths.")
+    assert await client.call("reply", text="here", file="a.png") == (True, "This tool has no argument file.")
 
 
 async def test_it_reads_files_only_where_the_hub_allows(lite, mcp):
