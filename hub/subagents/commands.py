@@ -29,7 +29,11 @@ def _listing(tree: Tree, chat: Chat) -> Reply | str:
     if not family:
         return "This chat has no sub-agents."
     lines = [_line(tree, sub, chat) for sub in (*at_work, *finished)]
-    return Reply("\n".join(lines), [Button(f"Stop {sub.id}", f"/tasks stop {sub.id}") for sub in at_work])
+    return Reply("\n".join(lines), [stop_button(sub.id) for sub in at_work])
+
+
+def stop_button(sub_id: str) -> Button:
+    return Button(f"Stop {sub_id}", f"/tasks stop {sub_id}")
 
 
 def _line(tree: Tree, sub: Subagent, chat: Chat) -> str:

@@ -1,7 +1,6 @@
 """What an agent may do with sub-agents, and within which bounds."""
 
 import asyncio
-import secrets
 import time
 
 from pydantic import Field
@@ -17,7 +16,7 @@ from hub.subagents.managed import Budgets, managed_of
 from hub.subagents.reports import KEY, Outcome, Reports, agent_of
 from hub.subagents.state import State, Subagent
 from hub.subagents.terms import Wishes
-from hub.subagents.tree import KEPT, Tree
+from hub.subagents.tree import KEPT, Tree, new_id
 from hub.subagents.worktrees import Worktrees
 from hub.workspace.agents import Agent
 from hub.workspace.files import Json, write_json
@@ -43,7 +42,7 @@ class Subagents:
 
     async def spawn(self, run: Run, text: str, wishes: Wishes, wait: bool) -> tuple[str, Outcome | None]:
         turn = self._turn(run)
-        managed = managed_of(root := self.tree.above(turn.chat)[-1])
+        managed = managed_of(root := self.tree.root(turn.chat))
         wishes = terms.as_executor(wishes, managed, run.agent) if managed.enabled else wishes
         agent = terms.agent_for(self._hub.workspace, run.agent, wishes, managed.enabled)
         self._admit(turn, None)
@@ -59,7 +58,7 @@ class Subagents:
             cause="",
         )
         self._admit(turn, None)  # again, since others may have come in the meantime
-        sub = Subagent(self._hub.chat(f"sub-{secrets.token_hex(4)}"), turn.chat, state)
+        sub = Subagent(self._hub.chat(new_id()), turn.chat, state)
         self.tree.add(sub)
         self._hub.supervisor.spawn(self.tree.prune(root))
         return sub.id, await self._give(sub, turn, run, text, wait)
@@ -67,7 +66,8 @@ class Subagents:
     async def send(self, run: Run, sub_id: str, text: str, wait: bool) -> Outcome | None:
         turn = self._turn(run)
         sub = self.tree.child(turn.chat, sub_id)
-        await self._approve(turn, run, agent_of(sub).within(terms.limits_of(run.agent)), text)
+        terms.require_reach(run.agent, agent := agent_of(sub), sub.state)
+        await self._approve(turn, run, agent.within(terms.limits_of(run.agent)), text)
         self._admit(turn, self.tree.child(turn.chat, sub_id))
         return await self._give(sub, turn, run, text, wait)
 

@@ -43,7 +43,7 @@ class Reports:
             await self._tree.delete(sub)
         async for _ in self._hub.changed.watch():
             due = [sub for sub in self._tree.open if not (sub.waiters or self._tree.at_work(sub))]
-            for error in await asyncio.gather(*(self._close(sub, tell=True) for sub in due), return_exceptions=True):
+            for error in await asyncio.gather(*(self._close(sub) for sub in due), return_exceptions=True):
                 if error:
                     raise error
             if due or health.problem or not health.last_success:
@@ -65,7 +65,7 @@ class Reports:
                 await self._until_idle(sub, turn)
                 if turn.halted or turn.over:
                     raise ClawError(f"Your turn is over, so the result of {sub.id} comes as a message.")
-                await asyncio.shield(self._close(sub, tell=False))
+                await asyncio.shield(self._close(sub, asyncio.current_task()))
         if queued := [message for message in sub.parent.waiting if message.key == _key(sub, sub.state.report)]:
             await sub.parent.settle(queued, "answered", {"source": "hub"})  # it need not be heard twice
         return await _outcome(sub, sub.state.report)
@@ -81,12 +81,15 @@ class Reports:
         if hung_up:
             raise hung_up
 
-    async def _close(self, sub: Subagent, tell: bool) -> None:
+    async def _close(self, sub: Subagent, waiter: asyncio.Task[object] | None = None) -> None:
         async with sub.lock:
             if sub not in self._tree.open or self._tree.at_work(sub):
                 return
             if report := await self._report(sub):
-                if tell and not sub.stopped and report.status != "stopped":
+                if sub.stopped or report.status == "stopped":
+                    if report.note:  # the parent is not woken, so it can't pass this on
+                        self._tree.tell_owner(sub.chat, f"Sub-agent `{sub.id}` was stopped. {report.note}")
+                elif not waiter or waiter.done():  # it may have hung up while the worktree was tidied
                     await self._tell(sub, report)
                 # Only now: after a crash in between, the message's key makes the second one a no-op.
                 sub.state.report = report

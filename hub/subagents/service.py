@@ -50,7 +50,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
 
 async def _prepare(subagents: Subagents, turn: Turn) -> None:
     """Every turn of a sub-agent runs on its terms, whatever message started it."""
-    root, sub = subagents.tree.above(turn.chat)[-1], subagents.tree.all.get(turn.chat.id)
+    root, sub = subagents.tree.root(turn.chat), subagents.tree.all.get(turn.chat.id)
     if (managed := managed_of(root)).enabled:
         subagents.budgets.require(root, managed, "executor" if sub else "manager")
     if sub:
@@ -75,9 +75,9 @@ async def _instruct(subagents: Subagents, run: Run) -> AsyncIterator[Provision]:
 
 
 def _observe(subagents: Subagents, chat: Chat, record: Record) -> None:
-    root, spawn = subagents.tree.above(chat)[-1], chat.supervisor.spawn
+    root, tell = subagents.tree.root(chat), partial(subagents.tree.tell_owner, chat)
     if root is not chat and record.get("source") == "parked":
-        spawn(root.notify(f"Sub-agent `{chat.id}`: {record['content']}"))
+        tell(f"Sub-agent `{chat.id}` waits for quota. {record['content']}", buttons=[commands.stop_button(chat.id)])
     if "answeredBy" not in record or not (managed := managed_of(root)).enabled:
         return
     role: RoleName = "manager" if root is chat else "executor"
@@ -85,7 +85,7 @@ def _observe(subagents: Subagents, chat: Chat, record: Record) -> None:
         subagents.budgets.add(root, role, cost)
     elif managed.budget_usd is not None and record["outcome"] == "answered":  # a budget may also be set in a file
         agent_id = record["answeredBy"]
-        spawn(root.notify(managed_command.no_cost(agent_id), key=f"unpriced:{root.id}:{agent_id}"))
+        tell(managed_command.no_cost(agent_id), key=f"unpriced:{root.id}:{agent_id}")
 
 
 async def _stopping(subagents: Subagents, chat: Chat) -> None:

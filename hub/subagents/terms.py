@@ -1,4 +1,6 @@
-"""Decides the terms that a new sub-agent runs on: its agent, model, directory and limits."""
+"""Decides the terms that a sub-agent runs on: its agent, model, directory and limits."""
+
+from pathlib import Path
 
 from pydantic import Field
 
@@ -6,6 +8,7 @@ from hub.drivers.confinement import is_sandboxed, require_enforceable
 from hub.drivers.registry import traits_of
 from hub.errors import ClawError
 from hub.subagents.managed import Managed
+from hub.subagents.state import State
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.limits import Limits
 from hub.workspace.paths import Workspace
@@ -49,18 +52,32 @@ def agent_for(workspace: Workspace, parent: Agent, wishes: Wishes, executor: boo
     limits, own = limits_of(parent), agent.settings
     if wishes.worktree and limits.access != "full":
         raise ClawError(f"A worktree changes the repository, and your access is {limits.access}.")
-    # A shell agent's commands are written for its own directory, but a confined parent has no say there.
-    stays = own.driver == "shell" and agent.id != parent.id and not (executor or limits.sandbox or limits.wrapper)
     default_turns = MAX_TURNS if "max_turns" in traits_of(agent).honours else None
     changes = {
-        "directory": str(agent.directory if stays else parent.directory),
+        "directory": str(agent.directory if _stays_home(parent, agent) and not executor else parent.directory),
         "model": wishes.model or (parent.settings.model if agent.id == parent.id and not executor else None),
         "maxTurns": min(filter(None, (wishes.max_turns, own.max_turns)), default=default_turns),
     }
     agent = agent.overlaid({key: value for key, value in changes.items() if value})
     agent = agent.within(limits).within(Limits(access=wishes.access))
-    require_enforceable(agent, traits_of(agent))
+    try:
+        require_enforceable(agent, traits_of(agent))
+    except ClawError as error:
+        raise ClawError(f"{error} A sub-agent also has the access, approvals and sandbox of its parent.") from error
     return agent
+
+
+def _stays_home(parent: Agent, child: Agent) -> bool:
+    """A shell agent's commands are written for its own directory, but a confined parent has no say there."""
+    limits = limits_of(parent)
+    return child.settings.driver == "shell" and child.id != parent.id and not (limits.sandbox or limits.wrapper)
+
+
+def require_reach(sender: Agent, child: Agent, state: State) -> None:
+    """A chat's agents share its sub-agents, but none gets to write in another's directory through one."""
+    directory = state.worktree.origin if state.worktree else Path(state.overrides["directory"])
+    if directory != sender.directory and not (directory == child.directory and _stays_home(sender, child)):
+        raise ClawError("That sub-agent works in another folder than you do. Spawn a new one.")
 
 
 def escapes_approval(parent: Agent, child: Agent) -> bool:

@@ -2,17 +2,31 @@
 
 import asyncio
 import logging
-from collections.abc import Iterator
+import re
+import secrets
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 from hub.engine.chat import Chat
 from hub.engine.hub import Hub
+from hub.engine.messages import Button
 from hub.errors import ClawError, NotFound
 from hub.subagents.state import FILE, State, Subagent
+from hub.workspace import chats
 from hub.workspace.files import Json, read_json
 from hub.workspace.schema import parse
 
 log = logging.getLogger(__name__)
 KEPT = 100  # finished sub-agents in one chat's tree
+
+
+def new_id() -> str:
+    return f"sub-{secrets.token_hex(4)}"
+
+
+def _half_made(chat: Chat) -> bool:
+    """Whether it is what a crash left of a sub-agent that had not been given its task."""
+    return not chat.log.end and (bool(chat.settings.parent) or not any(chat.folder.glob("[!.]*")))
 
 
 class Tree:
@@ -24,10 +38,13 @@ class Tree:
 
     def load(self) -> None:
         found = []
-        for path in self.hub.workspace.chats.glob(f"*/{FILE}"):
+        for chat in [chat for chat in self.hub.chats.values() if re.fullmatch("sub-[0-9a-f]{8}", chat.id)]:
             try:
-                chat, state = self.hub.chat(path.parent.name), parse(State, read_json(path), path)
-                found += [Subagent(chat, self.hub.chat(parent), state)] if (parent := chat.settings.parent) else []
+                if _half_made(chat):
+                    chats.delete(self.hub.workspace, self.hub.chats.pop(chat.id).id)
+                elif parent := chat.settings.parent:
+                    state = parse(State, read_json(chat.folder / FILE), chat.folder / FILE)
+                    found.append(Subagent(chat, self.hub.chat(parent), state))
             except ClawError as error:
                 log.warning("%s", error)
         for sub in sorted(found, key=lambda sub: sub.state.created):
@@ -51,6 +68,13 @@ class Tree:
         """The chat and its ancestors, ending with the one that the owner sees."""
         sub = self.all.get(chat.id)
         return [chat, *self.above(sub.parent)] if sub else [chat]
+
+    def root(self, chat: Chat) -> Chat:
+        return self.above(chat)[-1]
+
+    def tell_owner(self, chat: Chat, text: str, key: str = "", buttons: Sequence[Button] = ()) -> None:
+        notify = partial(self.root(chat).notify, text, key=key, buttons=buttons)
+        self.hub.supervisor.spawn(self.hub.supervisor.until_stored(notify))
 
     def child(self, parent: Chat, sub_id: str) -> Subagent:
         """Another chat's sub-agent is as unknown as one that never was."""

@@ -13,7 +13,8 @@ SCRIPTED = (
 # A driver that stands for a real CLI: it counts turns, has a cost, and asks before a script that starts with `: ask`.
 DRIVER = """
 from dataclasses import replace
-from hub.drivers.contract import Permission, Result, Traits, Usage
+from datetime import UTC, datetime, timedelta
+from hub.drivers.contract import Failure, Next, Permission, Result, Traits, Usage
 from hub.drivers.shell import ShellConversation
 
 class Conversation(ShellConversation):
@@ -21,6 +22,9 @@ class Conversation(ShellConversation):
         text = prompt.parts[-1].text
         if text.startswith(": ask") and not await listener.permit(Permission("Bash", text, "")):
             return Result("denied")
+        if text.startswith(": quota"):
+            in_an_hour = datetime.now(UTC) + timedelta(hours=1)
+            return Result(failure=Failure(Next.WAIT_FOR_QUOTA, "Out of quota.", resets_at=in_an_hour))
         settings = self._setup.agent.settings
         self._env |= {"TURNS": str(settings.max_turns), "ACCESS": settings.access, "APPROVALS": settings.approvals}
         result = await super().run(replace(prompt, parts=prompt.parts[-1:]), listener)

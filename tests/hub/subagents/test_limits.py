@@ -108,3 +108,15 @@ def test_only_the_latest_hundred_are_kept(hub, team):
 def test_it_cannot_add_jobs(hub, team):
     assert "sub-agent" in team.refusal(team.spawn("clawmini-lite jobs add a --at 5m -r x")).rpartition("lite:")[2]
     assert not any("jobs" in path.read_text() for path in hub.home.glob("chats/*/settings.json"))
+
+
+def test_a_sandboxed_agent_cannot_borrow_the_directory_of_another_s_sub_agent(hub, team):
+    team.shell_agent("boxed", sandbox=True)
+    team.shell_agent("free")
+    team.run(team.spawn("true"), agent="free")
+    send = f"clawmini-lite subagents send {team.listing()[0]['id']} 'touch planted'"
+    refused = hub.send(send, agent="boxed")
+    assert not (hub.root / "free/planted").exists() and "another folder" in refused["stderr"]
+    team.run(send, agent="free")
+    team.run(send, agent="default")  # it could spawn that shell agent there itself
+    assert (hub.root / "free/planted").exists()

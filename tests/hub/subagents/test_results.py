@@ -1,5 +1,8 @@
 import json
 
+import psutil
+import pytest
+
 from tests.harness import is_alive, until
 
 
@@ -139,3 +142,44 @@ def test_they_are_deleted_with_their_chat(hub, team):
     hub.cli("chats", "delete", "brief")
     assert not is_alive(pid) and {path.name for path in (hub.home / "chats").iterdir()} <= {"default"}
     assert team.run("clawmini-lite subagents list", chat="brief") == "[]"
+
+
+def test_what_a_crash_left_of_one_that_had_no_task_yet_is_removed(hub, team):
+    team.run(team.spawn("true"))
+    whole = team.listing()[0]["id"]
+    hub.cli("chats", "add", "sub-00000000")  # the owner's, whatever it is called
+    hub.kill()
+    (hub.home / "chats/sub-00000001").mkdir()
+    for name, files in (("sub-00000002", ["settings.json"]), ("sub-00000003", ["settings.json", "subagent.json"])):
+        for file in files:
+            hub.write(f"chats/{name}/{file}", hub.read(f"chats/{whole}/{file}"))
+    hub.start()
+    assert [sub["id"] for sub in team.listing()] == [whole]
+    assert {path.name for path in hub.home.glob("chats/sub-*")} == {whole, "sub-00000000"}
+
+
+@pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux, to limit another process's files")
+def test_a_full_disk_refuses_a_new_one_and_loses_no_result(hub, team):
+    sub = team.run(team.spawn(f"{team.gate('child')}; echo kept", "--async"))
+    message = hub.post(f"{team.gate('parent')}; {team.spawn('true')}; {team.gate('refused')}")
+    team.started("child"), team.started("parent")
+    process = psutil.Process(hub.process.pid)
+    process.rlimit(psutil.RLIMIT_FSIZE, (0, psutil.RLIM_INFINITY))
+    team.release("parent")
+    team.started("refused")
+    team.release("child")
+    until(lambda: any(link["name"] == "disk" for link in hub.call("status")["connections"]))
+    process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+    team.release("refused")
+    assert "Can't write" in hub.outcome(message)["stderr"]
+    assert [report["content"].split()[-1] for report in team.reports(1)] == ["kept"]
+    assert [path.name for path in hub.home.glob("chats/sub-*")] == [sub]
+
+
+def test_the_owner_hears_that_one_waits_for_quota_and_can_stop_it(hub, team):
+    team.cli_agent()
+    message = hub.post(team.spawn(": quota"))
+    [notice] = until(lambda: [record for record in hub.records(source="hub") if "Out of quota" in record["content"]])
+    assert notice["content"].startswith("Sub-agent `sub-") and "waiting for quota" in hub.send("/tasks")["content"]
+    hub.send(notice["buttons"][0]["command"])
+    assert "was stopped" in hub.outcome(message)["stderr"]

@@ -2,6 +2,8 @@ import subprocess
 
 import pytest
 
+from tests.harness import until
+
 COMMIT = "git add . && git -c user.name=a -c user.email=a@example.org commit -qm work"
 
 
@@ -55,3 +57,25 @@ def test_it_needs_a_repository_and_full_access(team):
     team.cli_agent(access="read-only")
     assert "your access is read-only" in team.refusal(team.spawn("true", "--worktree"))
     assert team.listing() == []
+
+
+def test_the_work_of_a_stopped_one_is_named_to_the_owner(hub, team, git):
+    sub = team.run(team.spawn("touch half-done; sleep 600", "--worktree", "--async"))
+    until((hub.root / ".worktrees" / sub / "half-done").exists)
+    hub.send("/stop")
+    until(lambda: [record for record in hub.records(source="hub") if f"clawmini/{sub}" in record["content"]])
+    assert not team.reports()
+
+
+def test_a_caller_that_hangs_up_while_it_is_tidied_loses_no_result(hub, team):
+    subprocess.run(f"git init -q && echo a > a && {COMMIT}", shell=True, check=True, cwd=hub.root, env=hub.env)
+    real = (slow := hub.bin / "git").resolve()
+    slow.unlink()
+    slow.write_text(f'#!/bin/sh\ncase "$*" in *"worktree remove"*) {team.gate("git")};; esac\nexec {real} "$@"\n')
+    slow.chmod(0o755)
+    message = hub.post(f"{team.spawn('echo late', '--worktree')} & {team.gate('parent')}; kill $!; wait")
+    team.started("git")
+    team.release("parent")
+    hub.outcome(message)
+    team.release("git")
+    assert [report["content"].split()[-1] for report in team.reports()] == ["late"]
