@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
@@ -56,8 +56,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     server = web.Server(Door(hub, tokens).handle, access_log=None, handler_cancellation=True, auto_decompress=False)
     runner = web.ServerRunner(server, shutdown_timeout=0.1)
     await runner.setup()
-    async with AsyncExitStack() as stack:
-        stack.push_async_callback(runner.cleanup)
+    try:
         try:
             await web.TCPSite(runner, address.host, address.port).start()
         except OSError as error:
@@ -65,12 +64,10 @@ async def service(hub: Hub) -> AsyncIterator[None]:
                 f'The agent API can\'t listen on {address.host}, port {address.port}: {error.strerror}. Change "api" '
                 "in the settings."
             ) from error
-        stack.push_async_callback(hub.pool.release)  # warm agents hold an address and a token that end here
-        stack.enter_context(
-            hub.hooks.process.using(partial(_provide, tokens, address.url(runner.addresses[0][1]), folder))
-        )
-        await hub.pool.release()
-        yield
+        with hub.hooks.process.using(partial(_provide, tokens, address.url(runner.addresses[0][1]), folder)):
+            yield
+    finally:
+        await runner.cleanup()
 
 
 @asynccontextmanager

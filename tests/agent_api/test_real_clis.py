@@ -25,3 +25,15 @@ def test_claude_reads_nothing_outside_its_directory_unasked(hub, add):
     ):
         hub.send(f"[[run: {command}]]")
     assert [record["content"] for record in hub.records(source="log")] == ["ready"] and not hub.records(source="reply")
+
+
+def test_a_warm_agent_gets_a_new_token_after_api_changed_during_its_turn(hub, add):
+    add("me", CLIS["claude"])
+    held = hub.start().post("[[run: touch held]]", agent="me")
+    hub.wait_for(source="approval")
+    hub.configure(api={"host": "127.0.0.1"})
+    hub.call("reload")
+    hub.send("/deny")
+    hub.outcome(held)
+    hub.send("[[run: clawmini-lite log again]]")
+    assert hub.records(source="log", content="again")
