@@ -69,6 +69,20 @@ def load_config(workspace: Workspace, name: str, model: type[C]) -> C | None:
     return config
 
 
+def proxy_for(config: AdapterConfig, address: str) -> str | None:
+    """The configured proxy, or else the one that HTTPS_PROXY, ALL_PROXY and NO_PROXY give for this address."""
+    from urllib.request import getproxies, proxy_bypass
+
+    parts, usual = urlsplit(address), getproxies()
+    proxy = config.proxy or (not proxy_bypass(parts.netloc) and (usual.get(parts.scheme) or usual.get("all")))
+    if not proxy:
+        return None
+    # Desktops write `socks://` and people `host:port`, and the client libraries take neither.
+    proxy = proxy.replace("socks://", "socks5://", 1) if "://" in proxy else f"http://{proxy}"
+    protect(urlsplit(proxy).password or "")
+    return proxy
+
+
 def _overrides(name: str, model: type[AdapterConfig]) -> dict[str, Any]:
     """`CLAWMINI_TELEGRAM_BOT_TOKEN` stands for `botToken`, and so on for every key."""
     prefix = f"CLAWMINI_{name.upper().replace('-', '_')}_"

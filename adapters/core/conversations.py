@@ -9,7 +9,7 @@ from contextlib import suppress
 from adapters.core.config import AdapterConfig
 from adapters.core.messages import DM
 from adapters.core.state import Cursor, Store
-from hub.api import Chat, Conflict, Hub, Signal, chats, reader
+from hub.api import Chat, Conflict, Hub, Invalid, NotFound, Record, Signal, Workspace, chats, read_json, reader
 
 
 class Conversations:
@@ -35,6 +35,16 @@ class Conversations:
     def destination(self, chat_id: str, reply_to: str) -> str | None:
         return self.addressed(reply_to) if reply_to else self.showing(chat_id)
 
+    async def is_stray_job(self, chat: Chat, record: Record) -> bool:
+        """Whether it comes from a job in a chat that no bot shows any more. The DM then gets it, or nobody would."""
+        bots = (each for each in self._hub.hooks.features if isinstance(each, Conversations))
+        if record.get("replyTo") or any(bot.showing(chat.id) for bot in bots):
+            return False
+        if record.get("source") == "job" or str(record.get("origin")).startswith("job:"):
+            return True
+        cause = record.get("messageId") and await asyncio.to_thread(reader.find, chat.log.path, record["messageId"])
+        return bool(cause and "job" in cause.record.get("extra", ()))
+
     async def resume(self, config: AdapterConfig) -> None:
         """Fit the saved state to the settings and the logs as they are now. The caller saves it."""
         state, configured_chat = self._state, config.chat_id
@@ -57,10 +67,7 @@ class Conversations:
 
     async def map(self, conversation: str, chat_id: str) -> bool:
         """Take the chat from whichever conversation had it. True if the chat had to be created."""
-        created = False
-        with suppress(Conflict):
-            await asyncio.to_thread(chats.add, self._hub.workspace, chat_id)
-            created = True
+        created = await asyncio.to_thread(_create, self._hub.workspace, chat_id, self._state.conversations[DM])
         self._assign(conversation, chat_id)
         self._follow(chat_id)
         await self._hub.supervisor.until_stored(self._store.save)
@@ -87,6 +94,18 @@ class Conversations:
     def _follow(self, chat_id: str) -> None:
         self._state.cursors.setdefault(chat_id, Cursor(offset=self._hub.chat(chat_id).log.end))
         self.changed.fire()
+
+
+def _create(workspace: Workspace, chat_id: str, like: str) -> bool:
+    """With the agent of the chat `like`. Setup chooses an agent for one chat, and the workspace's own only echoes."""
+    try:
+        chats.add(workspace, chat_id)
+    except Conflict:
+        return False
+    with suppress(Invalid, NotFound):  # the chat `like` says what is wrong with it when it is used
+        if agent_id := read_json(workspace.chat_settings(like)).get("defaultAgent"):
+            chats.switch_agent(workspace, chat_id, str(agent_id))
+    return True
 
 
 def _relocate(followed: list[tuple[Chat, Cursor]]) -> None:

@@ -34,17 +34,20 @@ class Courier:
         cursor, conversations = self._cursor, self._link.conversations
         async for stored in self._chat.log.follow(cursor.offset):
             conversation = conversations.destination(self._chat.id, str(stored.record.get("replyTo") or ""))
-            if sending := conversation is not None and has_pieces(stored):
-                await self._deliver(stored, conversation or DM)
+            sending = has_pieces(stored) and (
+                conversation is not None or await conversations.is_stray_job(self._chat, stored.record)
+            )
+            if sending:
+                await self._deliver(stored, conversation or DM, "" if conversation else f"In `{self._chat.id}`:\n\n")
             cursor.offset, cursor.after, cursor.piece = stored.end, str(stored.record.get("id") or ""), 0
             if conversations.chat_of(DM) == self._chat.id:
                 self._link.store.state.last_synced_message_id = cursor.after
             if sending:
                 await self._save()
 
-    async def _deliver(self, stored: Stored, conversation: str) -> None:
-        platform, cursor = await self._link.connection.platform(), self._cursor
-        pieces = await self._retry(lambda: asyncio.to_thread(pieces_of, self._chat, stored, platform, self._scratch))
+    async def _deliver(self, stored: Stored, conversation: str, heading: str) -> None:
+        platform, cursor, chat = await self._link.connection.platform(), self._cursor, self._chat
+        pieces = await self._retry(lambda: asyncio.to_thread(pieces_of, chat, stored, heading, platform, self._scratch))
         for index, piece in list(enumerate(pieces))[cursor.piece :]:
             try:
                 await self._send_somehow(stored, conversation, piece)

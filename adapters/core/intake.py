@@ -11,12 +11,14 @@ from hub.api import Button, Chat, Incoming, OverLimit, split_command
 
 PASTE_HOLD_MS = 2500  # the parts of a split paste are sent one by one, over a phone's connection
 ALBUM_HOLD_MS = 1500
+TEXTS_KEPT = 1000
 
 
 class Intake:
     def __init__(self, link: Link, downloads: Downloads) -> None:
         self._link, self._hub, self._downloads = link, link.hub, downloads
         self._strangers = Strangers(link.name)
+        self._texts: dict[str, int] = {}  # a hash of each recent message's latest text
 
     def hears(self, received: Received) -> bool:
         is_open = received.private or self._link.conversations.chat_of(received.conversation) is not None
@@ -30,7 +32,16 @@ class Intake:
         """True if it was news to the hub. After a StorageError, it can be called again."""
         if _is_press(received):
             return await self._press(received)
-        chat = await self._chat_for(received)
+        key, text = self._key(received), hash(received.text)
+        if received.kind == "edit" and self._texts.get(key) == text:
+            return False  # services report a reaction, the bot's own too, or a link's preview as an edit
+        is_news = await self._message(await self._chat_for(received), received)
+        self._texts[key] = text
+        if len(self._texts) > TEXTS_KEPT:
+            del self._texts[next(iter(self._texts))]
+        return is_news
+
+    async def _message(self, chat: Chat, received: Received) -> bool:
         try:
             if received.kind == "edit":
                 return await self._edit(chat, received)
@@ -115,7 +126,7 @@ class Intake:
         key = self._key(received)
         followed = map(self._hub.chat, self._link.store.state.cursors)
         home = next((each for each in followed if any(m.key == key for m in each.inbox.pending.values())), chat)
-        outcome = await self._hub.amend(home.id, key, received.text)
+        outcome = await self._hub.amend(home.id, key, self._by_real_name(home, received.text))
         if outcome in ("started", "unknown"):
             text = "That message had already been taken up, so your edit was not run."
             await self._tell(home, received, text, Button("Run the new text", received.text))

@@ -21,10 +21,10 @@ def has_pieces(stored: Stored) -> bool:
     return stored.record.get("role") != "user" and bool(stored.record.get("files") or shown(stored.record))
 
 
-def pieces_of(chat: Chat, stored: Stored, platform: Platform, scratch: Path) -> list[Outgoing]:
+def pieces_of(chat: Chat, stored: Stored, heading: str, platform: Platform, scratch: Path) -> list[Outgoing]:
     """Slow for a long text, which it also writes to `scratch`: keep it off the event loop."""
     record, text = stored.record, shown(stored.record) or ""
-    rendered = _rendered(text, platform)
+    rendered = _rendered(heading + text, platform)
     bodies: list[Piece | Upload] = list(rendered.pieces)
     with_keys = max(0, len(bodies) - 1)
     if not rendered.whole:

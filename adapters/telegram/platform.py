@@ -20,7 +20,7 @@ from telegram import (
 )
 
 from adapters.core.config import AdapterConfig
-from adapters.core.errors import PlatformError, TryAgain
+from adapters.core.errors import PlatformError, Refused, TryAgain
 from adapters.core.messages import DM, Key, MenuItem, Outgoing, Upload
 from adapters.core.platform import Inbox, Limits
 from adapters.markdown import Piece
@@ -48,6 +48,7 @@ class Telegram:
 
     def __init__(self, config: AdapterConfig) -> None:
         self._config = config
+        self._contested = False  # by another poller, which ends only a poll that waits: a quick one proves nothing
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[str]:
@@ -63,8 +64,9 @@ class Telegram:
                 await self._pass_on(update, inbox, catching_up)
             # Ids can start again lower, so an offset is used once and never kept.
             offset = updates[-1]["update_id"] + 1 if updates else None
+            self._contested = self._contested and catching_up and not updates
             catching_up = catching_up and bool(updates)
-            if not catching_up:
+            if not (catching_up or self._contested):
                 await inbox.alive()
 
     async def _poll(self, offset: int | None, seconds: int) -> list[Json]:
@@ -73,8 +75,9 @@ class Telegram:
         try:
             with self._errors():
                 return list(await self._bot.do_api_request("getUpdates", request, read_timeout=seconds + POLL_GRACE))
-        except TryAgain as fault:
-            raise TryAgain(str(fault), after=fault.after, still_connected=True) from None
+        except (TryAgain, Refused) as fault:
+            self._contested = "409" in str(fault)
+            raise TryAgain(str(fault), after=getattr(fault, "after", None), still_connected=True) from None
 
     async def _pass_on(self, update: Json, inbox: Inbox, catching_up: bool) -> None:
         received = read(update, self._bot)
@@ -92,15 +95,14 @@ class Telegram:
             "reply_parameters": ReplyParameters(int(message.reply_to)) if message.reply_to else None,
             "disable_notification": message.silent,
         }
-        body = message.body
-        if isinstance(body, Piece):
-            with self._errors():
+        with translated(self._bot.token, in_group=options["chat_id"] < 0):
+            if isinstance(body := message.body, Piece):
                 return str((await self._bot.send_message(**options, **_text(body, message.simple))).id)
-        return await self._upload(body, "file" if message.simple else body.kind, options)
+            return await self._upload(body, "file" if message.simple else body.kind, options)
 
     async def _upload(self, upload: Upload, kind: str, options: dict[str, Any]) -> str:
         options |= {"caption": upload.caption or None, "read_timeout": 120}
-        with upload.path.open("rb") as file, self._errors():
+        with upload.path.open("rb") as file:
             data = InputFile(file, upload.name, read_file_handle=False)  # streamed, not held in memory
             if kind == "voice":
                 return str((await self._bot.send_voice(voice=data, **options)).id)
@@ -123,8 +125,9 @@ class Telegram:
                     raise
 
     async def delete(self, conversation: str, message_id: str) -> None:
-        with self._errors():
-            await self._bot.delete_message(self._address(conversation)["chat_id"], int(message_id))
+        chat_id = self._address(conversation)["chat_id"]
+        with translated(self._bot.token, in_group=chat_id < 0):
+            await self._bot.delete_message(chat_id, int(message_id))
 
     async def react(self, conversation: str, message_id: str) -> None:
         with self._errors():

@@ -15,6 +15,8 @@ UPDATE_KINDS = ("message", "edited_message", "callback_query")
 FILE_NAMES = {"document": "file", "audio": "audio.mp3", "video": "video.mp4", "video_note": "video.mp4"}
 UNSUPPORTED = {"sticker": "a sticker", "poll": "a poll", "dice": "a dice", "story": "a story", "game": "a game"}
 UNSUPPORTED |= {"checklist": "a checklist", "paid_media": "paid media", "invoice": "an invoice"}
+# The apps turn these into styles as a message is sent, also in pasted code: `__init__`, `a || b || c`.
+TYPED_MARKS = {"bold": "**", "italic": "__", "strikethrough": "~~", "spoiler": "||", "code": "`"}
 ENVELOPE = ("message_id", "date", "chat", "from", "message_thread_id", "is_topic_message")
 
 
@@ -51,7 +53,7 @@ def _read(update: Update, bot_name: str) -> Received | None:
     )
     if update.edited_message:
         if author or not (message.edit_date and (message.text or message.caption)):
-            return None  # a live location moved, or a reaction changed
+            return None  # a live location moved, say
         revision = f"{message.edit_date.timestamp():.0f}-{zlib.crc32(received.text.encode())}"
         received = replace(received, kind="edit", revision=revision, sent_at=message.edit_date)
     if (author or message.api_kwargs) and not (received.text or received.attachments or received.unsupported):
@@ -72,9 +74,9 @@ def _placed(received: Received, message: telegram.MaybeInaccessibleMessage) -> R
 
 
 def _command(text: str, bot_name: str) -> str:
-    """Undo what the app adds: the bot's name after a command, and the /start of its Start button."""
+    """Undo what the app adds: the bot's name after a command, and the /start of its button or the pairing link."""
     text = re.sub(rf"(?i)^(/\w+)@{re.escape(bot_name)}\b", r"\1", text)
-    return "/help" if text == "/start" else text
+    return "/help" if re.fullmatch("/start( [0-9a-f]{16})?", text) else text
 
 
 def _text(message: Message) -> str:
@@ -87,15 +89,15 @@ def _text(message: Message) -> str:
 
 
 def _spelt_out(text: str, entities: tuple[MessageEntity, ...]) -> str:
-    """Put back what the app took out of the text and the agent needs: link targets, and the marks around code."""
-    marks: list[tuple[int, int, str]] = []  # where, closing marks first, and what to insert
-    for entity in entities:
+    """Put back what the app took out of the text and the agent needs: link targets, and the marks of styles."""
+    marks: list[tuple[int, int, str]] = []  # where, in which order there, and what to insert
+    for rank, entity in enumerate(sorted(entities, key=lambda each: (each.offset, -each.length)), start=1):
+        typed = TYPED_MARKS.get(entity.type, "")
         before, after = {
             "text_link": ("[", f"]({entity.url})"),
-            "code": ("`", "`"),
             "pre": (f"```{entity.language or ''}\n", "\n```"),
-        }.get(entity.type, ("", ""))
-        marks += [(entity.offset, 1, before), (entity.offset + entity.length, 0, after)]
+        }.get(entity.type, (typed, typed))
+        marks += [(entity.offset, rank, before), (entity.offset + entity.length, -rank, after)]
     units, parts, done = text.encode("utf-16-le"), [], 0  # offsets count UTF-16 units
     for offset, _, mark in sorted(marks):
         parts += [units[done * 2 : offset * 2], mark.encode("utf-16-le")]

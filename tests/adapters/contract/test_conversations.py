@@ -30,6 +30,20 @@ async def test_switching_chats_neither_repeats_a_message_nor_strands_an_answer(b
     assert bot.hub.records(content="home again") and not bot.count("not shown")
 
 
+async def test_a_new_chat_talks_to_the_dms_agent_and_the_old_chats_jobs_still_reach_the_dm(bot):
+    bot.hub.agent('echo "mine: $CLAW_CLI_MESSAGE"', name="mine")
+    bot.hub.configure("chats/default/settings.json", defaultAgent="mine")
+    await bot.start()
+    bot.dm("/chat work")
+    await bot.ask("hello", "mine: hello")
+
+    job = {"id": "tea", "schedule": {"every": "1d"}, "reply": "Tea is ready", "message": "pour it"}
+    await bot.call("jobs", action="add", job=job)
+    await bot.call("jobs", action="run", id="tea")
+    answer = await bot.heard("pour it")
+    assert answer.text.startswith("In default:\n\nmine:") and bot.count("In default:\n\nTea is ready") == 1
+
+
 @pytest.mark.needs("in_group", "open_thread")
 async def test_a_thread_is_heard_once_turned_on_and_only_from_the_owner(bot):
     await bot.start()

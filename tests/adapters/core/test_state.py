@@ -12,28 +12,6 @@ from tests.adapters.rig import OWNER, REPEAT, STRANGER
 from tests.emulators.events import until
 
 
-def write_original_log(hub):
-    records = []
-    for number in range(3):
-        answer = {"content": f"answer {number}\n", "stdout": "", "stderr": "", "command": "echo", "exitCode": 0}
-        records += [{"id": f"q{number}", "role": "user", "content": f"question {number}"}]
-        records += [{"id": f"a{number}", "messageId": f"q{number}", "role": "log"} | answer]
-    hub.write("chats/default/chat.jsonl", "".join(json.dumps(record) + "\n" for record in records))
-
-
-@pytest.mark.parametrize(("last", "sent"), [("a0", ["answer 1", "answer 2"]), ("not in the log", [])])
-async def test_the_originals_state_resumes_after_its_record(telegram, last, sent):
-    write_original_log(telegram.hub)
-    telegram.hub.write(telegram.state, {"lastSyncedMessageId": last, "theirs": 1})
-    await telegram.start()
-    await telegram.quiet()
-    await telegram.stop()
-
-    assert telegram.texts == sent and not telegram.runs
-    state = telegram.hub.read(telegram.state)
-    assert (state["lastSyncedMessageId"], state["theirs"]) == (telegram.hub.records()[-1]["id"], 1)
-
-
 async def test_a_broken_state_is_reported_and_never_overwritten(telegram):
     telegram.hub.write(telegram.state, '{"cursors": ')
     await telegram.start(connected=False)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.adapters.rig import OWNER, REPEAT, STRANGER
 from tests.emulators.events import until
+from tests.emulators.telegram.users import GROUP
 
 
 async def test_update_ids_that_start_again_lower_are_followed(telegram):
@@ -29,6 +30,41 @@ async def test_a_conflict_is_named_and_outlasted(telegram):
 
     await telegram.heard("got sent meanwhile")
     assert not await telegram.problems() and telegram.hub.log.count("409") == 1
+
+
+async def test_a_rival_that_ends_only_the_long_polls_never_reads_as_healthy(telegram):
+    telegram.app.rival = True
+    await telegram.start(connected=False)
+    await until(lambda: len(telegram.app.of_kind("rejected")) >= 3)
+
+    assert "another program" in await telegram.problem("409") and "works again" not in telegram.hub.log
+
+
+async def test_a_proxys_error_page_is_no_reason_to_give_up_on_an_answer_or_the_token(telegram):
+    app = telegram.app
+    app.error_page = 404
+    await telegram.start(connected=False)
+    await telegram.problem("other than Telegram")
+    app.error_page = 0
+    await until(app.ready.is_set)
+    for status in (400, 403):
+        app.error_page = status
+        await telegram.call("notify", text=f"behind a {status}")
+        await telegram.problem("other than Telegram", of="delivery")
+        app.error_page = 0
+        await telegram.quiet()
+
+    assert telegram.texts == ["behind a 400", "behind a 403"]
+
+
+async def test_a_group_that_is_gone_holds_up_nothing(telegram):
+    await telegram.start()
+    telegram.app.in_group(OWNER, "/chat")
+    await telegram.heard("is now the chat")
+    telegram.app.users.remove(GROUP)
+    await telegram.call("notify", text="a reminder", chat="group")
+
+    assert (await telegram.heard("clawmini messages tail -c group")).user_id == OWNER
 
 
 async def test_a_stalled_poll_is_noticed_and_holds_up_no_send(telegram):

@@ -41,12 +41,29 @@ async def test_what_the_app_adds_or_takes_out_is_undone(telegram):
     await telegram.start()
     link = {"type": "text_link", "offset": 7, "length": 4, "url": "https://example.com/a"}
     telegram.dm("🚀 see this and ls", entities=[link, {"type": "code", "offset": 16, "length": 2}])
+    styles = [("italic", 4, 4), ("spoiler", 13, 3), ("bold", 18, 3), ("italic", 18, 1)]
+    telegram.dm("def init(): a b c xyz", entities=[{"type": t, "offset": at, "length": n} for t, at, n in styles])
     telegram.app.dm(OWNER, location={"latitude": 48.1, "longitude": 11.5})
     await telegram.ask("/status@fake_hub_bot", "Waiting")
     await telegram.ask("/start", "Anything else goes to the agent")
     await telegram.quiet()
 
-    assert telegram.runs == ["🚀 see [this](https://example.com/a) and `ls`", "[Location] 48.1, 11.5"]
+    assert telegram.runs == [
+        "🚀 see [this](https://example.com/a) and `ls`",
+        "def __init__(): a|| b ||c **__x__yz**",
+        "[Location] 48.1, 11.5",
+    ]
+
+
+async def test_the_bots_own_reaction_is_not_taken_for_an_edit(telegram):
+    telegram.hub.write("commands/code-review.md", "review the code")
+    await telegram.start()
+    for text, answer in (("/code_review", "got review the code"), ("/chat work", "Created")):
+        await telegram.ask(text, answer)
+    await until(lambda: len(telegram.app.of_kind("reaction")) == 2)
+    await telegram.quiet()
+
+    assert len(telegram.texts) == 2
 
 
 async def test_what_an_inline_bot_wrote_is_no_command(telegram):

@@ -120,7 +120,10 @@ class BotApi(Server):
         elif method == "setmessagereaction":
             emoji = "".join(reaction["emoji"] for reaction in p.get("reaction", [])).replace("\ufe0f", "")
             require(emoji in ("", *REACTIONS, *JOINED_REACTIONS), "REACTION_INVALID")
-            self.events.append(Event("reaction", chat_id, self._find(chat_id, p, "react")["message_id"], emoji, p))
+            message = self._find(chat_id, p, "react")
+            self.events.append(Event("reaction", chat_id, message["message_id"], emoji, p))
+            # The real service may report a message's first reaction as an edit.
+            self.push("edited_message", {"edit_date": int(time.time())} | message)
         else:
             return self._edit(method, chat_id, p)
         return True

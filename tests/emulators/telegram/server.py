@@ -24,6 +24,8 @@ class Server(Recorder):
         self.ready = asyncio.Event()  # set by every long poll; clear it before restarting the bot
         self.offline = False  # every request is answered 502
         self.conflict = False  # every poll is answered 409
+        self.rival = False  # another program polls too, which ends every poll that waits with a 409
+        self.error_page = 0  # every request is answered with this status and a page of HTML, as by a proxy
         self.stalled = False  # polls are accepted and never answered
         self.downloads_held = False  # downloads wait until this is cleared
         self.failing_downloads = 0
@@ -94,6 +96,9 @@ class Server(Recorder):
 
     async def _api(self, request):
         method, p = request.match_info["name"].lower(), dict(request.query)
+        if self.error_page:
+            self.events.append(Event("rejected", 0, 0, "error page", {"method": method}))
+            return web.Response(status=self.error_page, text="<html>Access denied</html>")
         try:
             if self.offline:
                 raise ApiError(502, "Bad Gateway")
@@ -122,7 +127,7 @@ class Server(Recorder):
         return result
 
     async def _get_updates(self, p):
-        if self.conflict:
+        if self.conflict or (self.rival and int(p.get("timeout", 0))):
             raise ApiError(409, CONFLICT)
         if self.stalled:
             await self._hang("getupdates")
