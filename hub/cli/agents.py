@@ -38,7 +38,7 @@ def _list(args: Namespace) -> None:
         return print(json.dumps(described))
     width = max(len(agent["id"]) for agent in described)
     for agent in described:
-        about = agent.get("error") or "{driver:<7} {access:<12} {directory}".format_map(agent["effective"])
+        about = agent.get("error") or "{cli:<12} {access:<12} {directory}".format_map(agent["effective"])
         print(f"{agent['id']:<{width}}  {about}")
     return None
 

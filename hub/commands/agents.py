@@ -26,7 +26,7 @@ def _line(described: Json) -> str:
     if "error" in described:
         return f"`{described['id']}`: {described['error']}"
     facts = described["effective"]
-    limits = [facts["driver"], facts["model"], facts["access"], facts["sandbox"] and "sandboxed"]
+    limits = [facts["cli"], facts["model"], facts["access"], facts["sandbox"] and "sandboxed"]
     limits.append(facts["maxTurns"] and f"{facts['maxTurns']} turns")
     return f"`{described['id']}` ({', '.join(filter(None, limits))}) {facts['description']}".rstrip()
 

@@ -46,7 +46,8 @@ def overview(hub: Hub) -> Json:
 
 def _spent(day: Json) -> str:
     tokens = f"{day['inputTokens']:,} tokens in, {day['outputTokens']:,} out"
-    return f"{day['turns']:,} turn{'s' * (day['turns'] != 1)}, {tokens}, ${day['costUsd']:.2f}"
+    cost = f", ${day['costUsd']:.2f}" if day["costUsd"] else ""  # some CLIs report none, which is not "free"
+    return f"{day['turns']:,} turn{'s' * (day['turns'] != 1)}, {tokens}{cost}"
 
 
 async def _added(hooks: Iterable[Callable[[Chat], Awaitable[str]]], chat: Chat) -> list[str]:
@@ -70,7 +71,7 @@ def _agent_lines(chat: Chat) -> list[str]:
         return [str(error)]
     model = agent.settings.model
     return [
-        f"Agent: `{agent.id}` ({agent.settings.driver}, {agent.settings.access})",
+        f"Agent: `{agent.id}` ({agent.cli}, {agent.settings.access})",
         f"Model: {f'`{model}`' if model else 'the default'}",
         f"Session: `{current_session(chat.workspace, chat.id, agent.id)}`",
     ]

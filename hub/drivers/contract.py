@@ -109,6 +109,7 @@ class Result:
     exit_code: int = 0
     stdout: str = ""
     stderr: str = ""
+    text_file: Path | None = None  # the whole answer, when `text` is only its start
     stdout_file: Path | None = None  # the whole, when it passed the limit for a record
     stderr_file: Path | None = None
 

@@ -20,6 +20,7 @@ class ShellConversation:
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._commands = setup, setup.agent.settings.commands
+        self._overflow = setup.workspace.chat(setup.chat_id) / "output"
         self._env = dict(setup.env) | (setup.session.env if setup.session else {})
 
     async def run(self, prompt: Prompt, listener: Listener) -> Result:
@@ -29,16 +30,16 @@ class ShellConversation:
             raise ClawError(f'Agent "{self._setup.agent.id}" has no command. Set "commands.new" in its settings.')
         self._hand_over(prompt, continuing)
         decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        overflow = self._setup.workspace.chat(self._setup.chat_id) / "output"
         # Output that still has to go through an extractor is not fit to show.
         watch = None if self._commands.get_message_content else lambda data: listener.emit(Text(decoder.decode(data)))
-        ran = await self._execute(command, None, Capture(overflow, watch), Capture(overflow))
+        ran = await self._execute(command, None, Capture(self._overflow, watch), Capture(self._overflow))
         result = Result(
             text=ran.stdout.text,
             command=command,
             exit_code=ran.exit_code,
             stdout=ran.stdout.text,
             stderr=ran.stderr.ends,
+            text_file=ran.stdout.file,
             stdout_file=ran.stdout.file,
             stderr_file=ran.stderr.file,
         )
@@ -66,27 +67,30 @@ class ShellConversation:
         return await self._setup.launcher.run(argv, self._setup.agent.directory, self._env, stdin, out, err)
 
     async def _extract(self, output: Capture, result: Result, listener: Listener) -> Result:
-        async def through(name: str, command: str | None) -> str | None:
+        async def through(name: str, command: str | None) -> Capture | None:
             nonlocal result
             if not command:
                 return None
             try:
-                ran = await self._execute(command, output, Capture(), Capture())
+                ran = await self._execute(command, output, Capture(self._overflow), Capture())
             except ClawError as error:  # the agent has run, so its output must not be lost
                 complaint = f"{name} failed: {error}"
             else:
                 if not ran.exit_code:
-                    return ran.stdout.text.strip()
+                    return ran.stdout
                 complaint = f"{name} failed with exit code {ran.exit_code}: {ran.stderr.tail.strip()}"
             result = replace(result, stderr=f"{result.stderr}\n{complaint}".lstrip())
             return None
 
         content = await through("getMessageContent", self._commands.get_message_content)
-        if content == "":
-            return replace(result, text="", failure=Failure(Next.RETRY, "The agent's answer was empty."))
+        if content:
+            result = replace(result, text=content.text.strip(), text_file=content.file)
+            if not (result.text or result.text_file):
+                return replace(result, failure=Failure(Next.RETRY, "The agent's answer was empty."))
         if not self._setup.session:
-            listener.emit(SessionStarted(await through("getSessionId", self._commands.get_session_id)))
-        return result if content is None else replace(result, text=content)
+            session_id = await through("getSessionId", self._commands.get_session_id)
+            listener.emit(SessionStarted(session_id.text.strip() if session_id else None))
+        return result
 
     def _why(self, ran: Finished) -> str:
         reason = f"The agent failed with exit code {ran.exit_code}."

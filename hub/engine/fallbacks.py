@@ -17,7 +17,7 @@ from hub.engine.turn import Turn
 from hub.errors import ClawError, DiskFull
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.limits import Limits
-from hub.workspace.sessions import cli_of, stand_in_id
+from hub.workspace.sessions import stand_in_id
 from hub.workspace.settings import Fallback
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def _run_of(turn: Turn, base: Agent, fallback: Fallback | None) -> Run:
         agent = replace(other.overlaid({"env": turn.env, "maxTurns": steps}), directory=base.directory)
     changes = {key: value for key, value in fallback.to_json().items() if key in ("commands", "env", "model")}
     agent, session_id = agent.overlaid(changes).within(Limits.of(base.settings)), turn.session_id
-    if (agent.id, cli_of(agent)) != (base.id, cli_of(base)):
+    if (agent.id, agent.cli) != (base.id, base.cli):
         session_id = stand_in_id(base.id, session_id)
     return Run(turn.chat.id, agent, session_id)
 

@@ -40,7 +40,7 @@ def remedies(turn: Turn, error: BaseException) -> Record:
 
 async def fields(turn: Turn, result: Result) -> Record:
     assert turn.agent
-    text, whole = result.text, result.stdout_file if result.text == result.stdout else None
+    text, whole = result.text, result.text_file
     if not whole and len(text) > MEMORY_LIMIT // 4 and len(data := text.encode(errors="replace")) > MEMORY_LIMIT:
         path = whole = turn.chat.folder / "output" / f"{uuid.uuid4()}.txt"
         await turn.chat.supervisor.until_stored(lambda: asyncio.to_thread(write_bytes, path, data))

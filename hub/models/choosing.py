@@ -27,6 +27,7 @@ class Chooser:
         agent = resolve(self._workspace, call.chat.settings.default_agent)
         if call.args.lower() == RESET:
             await asyncio.to_thread(self._save, call.chat.id, agent, None)
+            await call.chat.lane.unpark()
             return Reply(_heading(agent, None))
         if "model" not in traits_of(agent).honours:
             raise ClawError(f'The CLI of agent "{agent.id}" cannot be told which model to use.')
@@ -36,7 +37,9 @@ class Chooser:
             return await asyncio.to_thread(self._browse, agent, chosen, trail, int(browsing[1] or 0))
         if not is_model_name(call.args):
             raise ClawError("That is not a model's name. Send /model NAME, with no spaces in it, or /model to choose.")
-        return await asyncio.to_thread(self._choose, call.chat.id, agent, call.args)
+        reply = await asyncio.to_thread(self._choose, call.chat.id, agent, call.args)
+        await call.chat.lane.unpark()  # it was the other model's quota
+        return reply
 
     def _browse(self, agent: Agent, chosen: str | None, trail: menu.Trail, number: int) -> Reply:
         heading = _heading(agent, chosen)

@@ -95,7 +95,8 @@ def describe_agent(workspace: Workspace, agent_id: str) -> Json:
     own = stored(workspace, agent_id)
     shown = _without_env(own or {}) | {"fallbacks": list(map(_without_env, (own or {}).get("fallbacks", ())))}
     fields = {"driver", "model", "access", "approvals", "sandbox", "description", "color", "visible", "max_turns"}
-    effective = agent.settings.model_dump(by_alias=True, include=fields) | {"directory": str(agent.directory)}
+    effective = agent.settings.model_dump(by_alias=True, include=fields)
+    effective |= {"cli": agent.cli, "directory": str(agent.directory)}
     return shown | {"id": agent_id, "builtIn": own is None, "effective": effective}
 
 

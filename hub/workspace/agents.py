@@ -27,6 +27,11 @@ class Agent:
     settings: AgentSettings
     directory: Path
 
+    @property
+    def cli(self) -> str:
+        """Such as "acp gemini", since one driver can serve several programs."""
+        return " ".join([self.settings.driver, *(Path(name).name for name in self.settings.program[:1])])
+
     def overlaid(self, changes: Json) -> Self:
         return replace(self, settings=parse(AgentSettings, overlay(self.settings.to_json(), changes)))
 

@@ -1,7 +1,7 @@
 """A session's file holds what an agent needs to resume its conversation."""
 
 import hashlib
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from hub.workspace.agents import Agent
 from hub.workspace.files import editing, write_json
@@ -19,13 +19,8 @@ class Session(Model):
 
     def fits(self, agent: Agent) -> bool:
         """An id made by another CLI or in another folder must not be resumed."""
-        same = self.directory in (None, str(agent.directory)) and (self.driver or "shell") == cli_of(agent)
+        same = self.directory in (None, str(agent.directory)) and (self.driver or "shell") == agent.cli
         return same and not self.lost
-
-
-def cli_of(agent: Agent) -> str:
-    """One driver can serve several CLIs."""
-    return " ".join([agent.settings.driver, *(PurePath(name).name for name in agent.settings.program[:1])])
 
 
 def current_session(workspace: Workspace, chat_id: str, agent_id: str) -> str:
@@ -56,7 +51,7 @@ def save_session(
 ) -> None:
     with editing(workspace.session(agent.id, session_id)) as session:
         session["env"] = session.get("env", {}) | ({"SESSION_ID": native_id} if native_id else {})
-        session.update(directory=str(agent.directory), driver=cli_of(agent))
+        session.update(directory=str(agent.directory), driver=agent.cli)
         session.pop("lost", None)
         if totals:
             session["totals"] = totals

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -135,6 +136,12 @@ def test_a_setting_that_the_cli_cannot_honour_is_reported_once(hub):
     (notice,) = hub.records(source="hub")
     assert notice["content"].endswith("temperature.")
     assert "env" not in json.dumps(list(map(list, hub.records())))
+
+
+def test_a_huge_extracted_answer_is_kept_whole(hub):
+    hub.agent("yes noise | head -c 3000000", commands={"getMessageContent": "tr a-z A-Z"})
+    result = hub.start().send("go")
+    assert Path(result["contentFile"]).read_text() == "NOISE\n" * 500_000 and result["content"].startswith("NOISE")
 
 
 def test_a_failure_shows_the_real_end_of_a_huge_stderr(hub):

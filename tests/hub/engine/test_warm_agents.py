@@ -149,3 +149,12 @@ def test_the_hand_over_is_still_owed_after_a_new_session_fails_to_start(hub):
     (hub.root / "mended").touch()
     assert "User: remember me" in hub.send("again")["content"]
     assert hub.send("once")["content"] == "once" and len(hub.records(source="hub")) == 1
+
+
+def test_another_model_ends_the_wait_for_a_quota(hub):
+    (hub.root / "quota").write_text(str(time.time() + 3600))
+    message = hub.start().post("first")
+    hub.wait_for(source="parked")
+    (hub.root / "quota").unlink()
+    hub.send("/model small")
+    assert hub.outcome(message)["content"] == "got first" and prompts(hub)[-1]["model"] == "small"
