@@ -81,8 +81,8 @@ class Hooks:
         self.finished: Hook[Callable[[Turn, Record], Coroutine[Any, Any, None]]] = Hook()
         # For every record of every chat, once it is on disk. It must be quick.
         self.appended: Hook[Callable[[Chat, Record], None]] = Hook()
-        # When the owner stops a chat, even an idle one, and before one is deleted.
-        self.stopping: Hook[Callable[[Chat], Awaitable[None]]] = Hook()
+        # When the owner stops a chat, even an idle one, and before one is deleted. True if that ended something.
+        self.stopping: Hook[Callable[[Chat], Awaitable[bool | None]]] = Hook()
         self.deleted: Hook[Callable[[str], Awaitable[None]]] = Hook()
         # Lines for the terminal in which the hub was started. They are not logged.
         self.greeting: Hook[Callable[[], str]] = Hook()

@@ -145,7 +145,7 @@ class Lane:
         await self._outlast(turn)
         await self.drop(parked := self.earlier_than(command))  # a turn that was just ending may have been put back
         for hook in self._hub.hooks.stopping:
-            await hook(self._chat)
+            ran = await hook(self._chat) or ran
         return ran, len(waiting) + len(parked)
 
     def gather(self, ids: Sequence[str]) -> None:
