@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.harness import Hub
@@ -16,3 +18,11 @@ def bare_hub(tmp_path):
 def hub(bare_hub):
     """A new workspace with the echo agent. Its hub is not running yet."""
     return bare_hub.init()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI: {report.longrepr[-1]}"
+    return report
