@@ -6,17 +6,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import telegram
-from telegram import Message, MessageEntity, Update
+from telegram import Message, Update
 
 from adapters.core.messages import DM, Attachment, Received
+from adapters.telegram.styles import rich_blocks, rich_text, with_marks
 from hub.api import Json
 
 UPDATE_KINDS = ("message", "edited_message", "callback_query")
-FILE_NAMES = {"document": "file", "audio": "audio.mp3", "video": "video.mp4", "video_note": "video.mp4"}
+FILES = {"photo": ("photo.jpg", "image/jpeg"), "document": ("file", ""), "audio": ("audio.mp3", "")}  # name and type
+FILES |= dict.fromkeys(("voice", "voice_note"), ("voice.ogg", "audio/ogg"))
+FILES |= dict.fromkeys(("video", "video_note", "animation"), ("video.mp4", ""))
 UNSUPPORTED = {"sticker": "a sticker", "poll": "a poll", "dice": "a dice", "story": "a story", "game": "a game"}
 UNSUPPORTED |= {"checklist": "a checklist", "paid_media": "paid media", "invoice": "an invoice"}
-# The apps turn these into styles as a message is sent, also in pasted code: `__init__`, `a || b || c`.
-TYPED_MARKS = {"bold": "**", "italic": "__", "strikethrough": "~~", "spoiler": "||", "code": "`"}
 ENVELOPE = ("message_id", "date", "chat", "from", "message_thread_id", "is_topic_message")
 
 
@@ -36,7 +37,7 @@ def _read(update: Update, bot_name: str) -> Received | None:
         action = Received(f"press-{press.id}", str(press.from_user.id), press.data, datetime.now(UTC), kind="action")
         return _placed(action, press.message)
     message = update.message or update.edited_message
-    if not message or not message.from_user:
+    if not message or not message.from_user or message.new_chat_members or message.left_chat_member:
         return None
     # What an inline bot wrote is sent by the owner, but not typed by them.
     author = f"@{message.via_bot.username}" if message.via_bot else _author(message.forward_origin)
@@ -52,7 +53,7 @@ def _read(update: Update, bot_name: str) -> Received | None:
         unsupported=next((words for field, words in UNSUPPORTED.items() if getattr(message, field, None)), ""),
     )
     if update.edited_message:
-        if author or not (message.edit_date and (message.text or message.caption)):
+        if author or message.location or not (message.edit_date and received.text):
             return None  # a live location moved, say
         revision = f"{message.edit_date.timestamp():.0f}-{zlib.crc32(received.text.encode())}"
         received = replace(received, kind="edit", revision=revision, sent_at=message.edit_date)
@@ -85,24 +86,8 @@ def _text(message: Message) -> str:
         return f"[Location] {venue}{place.latitude}, {place.longitude}"
     if contact := message.contact:
         return " ".join(filter(None, ["[Contact]", contact.first_name, contact.last_name, contact.phone_number]))
-    return _spelt_out(message.text or message.caption or "", message.entities or message.caption_entities)
-
-
-def _spelt_out(text: str, entities: tuple[MessageEntity, ...]) -> str:
-    """Put back what the app took out of the text and the agent needs: link targets, and the marks of styles."""
-    marks: list[tuple[int, int, str]] = []  # where, in which order there, and what to insert
-    for rank, entity in enumerate(sorted(entities, key=lambda each: (each.offset, -each.length)), start=1):
-        typed = TYPED_MARKS.get(entity.type, "")
-        before, after = {
-            "text_link": ("[", f"]({entity.url})"),
-            "pre": (f"```{entity.language or ''}\n", "\n```"),
-        }.get(entity.type, (typed, typed))
-        marks += [(entity.offset, rank, before), (entity.offset + entity.length, -rank, after)]
-    units, parts, done = text.encode("utf-16-le"), [], 0  # offsets count UTF-16 units
-    for offset, _, mark in sorted(marks):
-        parts += [units[done * 2 : offset * 2], mark.encode("utf-16-le")]
-        done = offset
-    return b"".join([*parts, units[done * 2 :]]).decode("utf-16-le")
+    plain = with_marks(message.text or message.caption or "", message.entities or message.caption_entities)
+    return rich_text(message.to_dict().get("rich_message")) or plain
 
 
 def _quoted(message: Message) -> str:
@@ -125,13 +110,15 @@ def _author(origin: telegram.MessageOrigin | None) -> str:
 
 
 def _attachments(message: Message) -> tuple[Attachment, ...]:
-    if message.photo:
-        photo = max(message.photo, key=lambda size: size.width * size.height)
-        return (Attachment(photo.file_id, "photo.jpg", "image/jpeg", photo.file_size or 0),)
-    if note := message.voice:
-        return (Attachment(note.file_id, "voice.ogg", note.mime_type or "audio/ogg", note.file_size or 0, voice=True),)
-    for field, default_name in FILE_NAMES.items():  # a GIF comes as a document too
-        if file := getattr(message, field):
-            name, mime = getattr(file, "file_name", None), getattr(file, "mime_type", None)
-            return (Attachment(file.file_id, name or default_name, mime or "", file.file_size or 0),)
-    return ()
+    data = message.to_dict()
+    return tuple(filter(None, map(_file_in, [data, *rich_blocks(data.get("rich_message", {}))])))
+
+
+def _file_in(holder: Json) -> Attachment | None:
+    for field, (name, mime) in FILES.items():  # only the first: a GIF comes as a document too
+        if file := holder.get(field):
+            if field == "photo":
+                file = max(file, key=lambda size: size["width"] * size["height"])
+            name, mime = file.get("file_name") or name, file.get("mime_type") or mime
+            return Attachment(file["file_id"], name, mime, file.get("file_size", 0), voice=field == "voice")
+    return None

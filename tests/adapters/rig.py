@@ -3,6 +3,9 @@
 import asyncio
 import contextlib
 import itertools
+import json
+import sys
+from pathlib import Path
 
 from tests.emulators.events import until
 
@@ -21,7 +24,7 @@ class Bot:
     def __init__(self, hub, app):
         self.hub, self.app = hub, app
         self.config, self.state = (f"adapters/{app.name}/{name}.json" for name in ("config", "state"))
-        self._marks = itertools.count()
+        self._marks, self._timers = itertools.count(), {}
         hub.write(self.config, app.config(OWNER) | {"debounceMs": 0})
         hub.configure(startupReport="off")
         hub.agent(AGENT)
@@ -29,8 +32,14 @@ class Bot:
     def configure(self, **keys):
         self.hub.configure(self.config, **keys)
 
+    def hurry(self, **timers):
+        """Shorten waits that a test would only sit through. `hurried.py` lists them."""
+        self._timers |= timers
+
     async def start(self, connected=True, prefix=()):
         self.app.ready.clear()
+        if self._timers:
+            prefix = (*prefix, sys.executable, "-P", Path(__file__).with_name("hurried.py"), json.dumps(self._timers))
         await asyncio.to_thread(self.hub.start, prefix)
         if connected:
             await until(self.app.ready.is_set, explain=lambda: self.hub.log)

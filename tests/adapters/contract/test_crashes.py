@@ -47,6 +47,7 @@ async def test_killed_while_a_message_is_debounced_and_not_yet_confirmed(bot):
 
 
 async def test_killed_during_a_turn_with_another_message_waiting(bot):
+    bot.hurry(MESSAGE_AFTER=0.1)
     await bot.start()
     bot.dm("wait a")
     progress = await bot.app.wait_for(lambda event: "Stop" in event.buttons)
@@ -94,6 +95,7 @@ async def test_a_piece_in_doubt_is_marked_once_no_service_would_remember_its_non
 
 
 async def test_a_shutdown_that_cuts_a_send_off_leaves_it_in_doubt(bot):
+    bot.hurry(LAST_WORDS=0.1)
     await bot.start()
     bot.app.hold_next(after=True)
     await bot.ask("cut off")

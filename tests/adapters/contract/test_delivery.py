@@ -36,13 +36,13 @@ async def test_a_first_start_sends_no_history_and_a_later_one_catches_up_both_wa
 async def test_a_rate_limit_is_waited_out_and_delivery_resumes_at_that_piece(bot):
     await bot.start()
     bot.app.pass_next()
-    bot.app.fail_next(status=429, retry_after=2)
+    bot.app.fail_next(status=429, retry_after=1)
     bot.app.fail_next(status=503)
     await bot.call("notify", text=paragraphs(6, 1500))
     await bot.heard("part5")
 
     refusals = bot.app.of_kind("rejected")
-    assert refusals[1].at - refusals[0].at >= 2
+    assert refusals[1].at - refusals[0].at >= 1
     assert parts(bot.texts) == [f"part{number}" for number in range(6)]
     assert [event.silent for event in bot.messages] == [False] + [True] * (len(bot.messages) - 1)
     await bot.quiet()
@@ -102,6 +102,7 @@ async def test_no_network_at_start_is_shown_and_outlasted(bot):
 
 
 async def test_a_bad_token_gives_one_line_and_a_good_one_needs_no_restart(bot):
+    bot.hurry(CONFIG_EVERY=0.1)
     wrong = bot.app.token[:-4] + "oops"
     bot.configure(botToken=wrong)
     await bot.start(connected=False)

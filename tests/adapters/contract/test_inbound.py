@@ -96,10 +96,11 @@ async def test_quotes_and_forwards_are_told_apart_from_what_was_typed(bot):
 
 
 async def test_a_long_turn_shows_typing_and_one_silent_message_whose_stop_works(bot):
+    bot.hurry(MESSAGE_AFTER=0.5)
     await bot.start()
     bot.dm("wait a")
     progress = await bot.app.wait_for(lambda event: "Stop" in event.buttons)
-    assert progress.silent and bot.app.of_kind("typing")
+    assert progress.silent and await until(lambda: bot.app.of_kind("typing"))
     assert {"stop", "interrupt", "retry", "chat"} <= set(await until(bot.app.menu))
 
     bot.press(progress, "Stop", user=STRANGER)

@@ -36,6 +36,7 @@ async def test_a_chat_that_is_deleted_begins_anew(telegram):
 
 
 async def test_an_edit_of_chat_id_outranks_an_earlier_switch(telegram):
+    telegram.hurry(CONFIG_EVERY=0.1)
     await telegram.start()
     await telegram.ask("/chat work", "Created")
     telegram.app.ready.clear()

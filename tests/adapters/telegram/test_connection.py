@@ -68,6 +68,7 @@ async def test_a_group_that_is_gone_holds_up_nothing(telegram):
 
 
 async def test_a_stalled_poll_is_noticed_and_holds_up_no_send(telegram):
+    telegram.hurry(POLL_GRACE=3)
     telegram.app.stalled = True
     await telegram.start(connected=False)
     await telegram.call("notify", text="sent during the poll")
@@ -80,6 +81,7 @@ async def test_a_stalled_poll_is_noticed_and_holds_up_no_send(telegram):
 
 
 async def test_answers_wait_while_the_bot_is_blocked(telegram):
+    telegram.hurry(LAST_WORDS=0.1)
     await telegram.start()
     telegram.app.blocked.add(OWNER)
     await telegram.call("notify", text="kept")

@@ -55,6 +55,39 @@ async def test_what_the_app_adds_or_takes_out_is_undone(telegram):
     ]
 
 
+async def test_a_formatted_paste_arrives_as_markdown_with_its_pictures(telegram):
+    def paragraph(*text):
+        return {"type": "paragraph", "text": list(text)}
+
+    link = {"type": "url", "text": {"type": "code", "text": "ls"}, "url": "https://example.com"}
+    inner = {"type": "list", "items": [{"label": "-", "blocks": [paragraph("b")], "has_checkbox": True}]}
+    blocks = [
+        {"type": "heading", "text": "Title", "size": 2},
+        paragraph("See ", link, " ", {"type": "custom_emoji", "alternative_text": "🎉"}),
+        {"type": "list", "items": [{"label": "1.", "type": "1", "blocks": [paragraph("a"), inner]}]},
+        {"type": "divider"},
+        {"type": "pre", "text": "if x:\n    y", "language": "py"},
+        {"type": "table", "cells": [[{"text": "k"}, {"text": "v"}], [{}, {"text": "2"}]]},
+        {"type": "blockquote", "blocks": [paragraph("said")], "credit": "Ann"},
+        {"type": "from a later Bot API", "text": "kept"},
+    ]
+    await telegram.start()
+    telegram.app.paste(OWNER, blocks, b"a picture")
+    await telegram.quiet()
+
+    assert telegram.hub.records(role="user")[0]["content"].split("\n\n") == [
+        "## Title",
+        "See [`ls`](https://example.com) 🎉",
+        "1. a\n  - [ ] b",
+        "```py\nif x:\n    y\n```",
+        "| k | v |\n|  | 2 |",
+        "> said\n> Ann",
+        "kept",
+        "The caption",
+    ]
+    assert (telegram.hub.root / "clawmini-files/photo.jpg").read_bytes() == b"a picture"
+
+
 async def test_the_bots_own_reaction_is_not_taken_for_an_edit(telegram):
     telegram.hub.write("commands/code-review.md", "review the code")
     await telegram.start()

@@ -54,6 +54,12 @@ class FakeTelegram(BotApi):
         extra = {"caption": text, "media_group_id": album}
         return self.dm(user_id, photo=sizes, **{key: value for key, value in extra.items() if value})
 
+    def paste(self, user_id, blocks, picture):
+        """Formatted content, which has no `text`. It ends with a picture in a collage."""
+        photo = {"type": "photo", "photo": [self._upload(picture) | {"width": 9, "height": 9}]}
+        collage = {"type": "collage", "blocks": [photo], "caption": {"text": "The caption"}}
+        return self.dm(user_id, rich_message={"blocks": [*blocks, collage]})
+
     def voice(self, user_id, data, seconds=1):
         return self.dm(user_id, voice=self._upload(data) | {"duration": seconds, "mime_type": "audio/ogg"})
 
