@@ -2,9 +2,8 @@
 
 from typing import Literal
 
-from agent_api.calls import Body, Call, Count, Text
-from agent_api.chat_routes import DONE
-from hub.api import Json, Limits, jobs, memory
+from agent_api.calls import DONE, Body, Call, Count, Text
+from hub.api import Conflict, Json, Limits, jobs, memory, resolve
 
 
 class Named(Body):
@@ -64,9 +63,17 @@ async def delete_job(call: Call) -> Json:
     return DONE
 
 
+def _writer(call: Call) -> str:
+    """Memories brief an agent's later sessions, so a sub-agent that is held to less than those can't change them."""
+    held, own = call.run.agent.settings, resolve(call.hub.workspace, call.run.agent.id).settings
+    if call.chat is not call.root and (held.access, held.sandbox) != (own.access, own.sandbox):
+        raise Conflict("As a sub-agent with narrowed limits you can only read memories. Put this in your answer.")
+    return call.run.agent.id
+
+
 async def add_memory(call: Call) -> Json:
     body = await call.body(NewMemory)
-    return await memory.add_memory(call.hub, call.run.agent.id, body.text, body.topics, body.importance)
+    return await memory.add_memory(call.hub, _writer(call), body.text, body.topics, body.importance)
 
 
 async def search_memory(call: Call) -> list[Json]:
@@ -80,5 +87,5 @@ async def list_memories(call: Call) -> list[Json]:
 
 
 async def forget_memory(call: Call) -> Json:
-    await memory.forget_memory(call.hub, call.run.agent.id, (await call.body(Which)).id)
+    await memory.forget_memory(call.hub, _writer(call), (await call.body(Which)).id)
     return DONE

@@ -7,9 +7,10 @@ from aiohttp import web
 from pydantic import AfterValidator, ConfigDict, Field
 
 from agent_api.rates import Rates
-from hub.api import TEXT_LIMIT, Chat, Hub, Invalid, Model, OverLimit, Run, parse
+from hub.api import TEXT_LIMIT, Chat, Hub, Invalid, Json, Model, OverLimit, Run, parse
 
 BODY_LIMIT = 2 * TEXT_LIMIT
+DONE: Json = {"output": ""}
 
 
 def _fits(text: str) -> str:

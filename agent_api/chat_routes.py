@@ -10,13 +10,12 @@ from pathlib import Path
 from aiohttp import BodyPartReader
 from aiohttp.http import HttpProcessingError
 
-from agent_api.calls import Body, Call, Count, Text
+from agent_api.calls import DONE, Body, Call, Count, Text
 from hub.api import TEXT_LIMIT, File, Invalid, Json, NotFound, OverLimit, is_result, reader, shown, storing
 
 FILE_LIMIT = 50_000_000  # the most that Telegram takes from a bot
 MOST_FILES = 10
 PAGE_LIMIT = 4 * TEXT_LIMIT
-DONE: Json = {"output": ""}
 
 
 class Log(Body):

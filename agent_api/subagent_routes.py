@@ -4,8 +4,8 @@ import asyncio
 
 from pydantic import Field
 
-from agent_api.calls import Body, Call, Count, Text
-from agent_api.chat_routes import DONE, read_page
+from agent_api.calls import DONE, Body, Call, Count, Text
+from agent_api.chat_routes import read_page
 from hub.api import Id, Json
 from hub.api.subagents import Outcome, Subagents, Wishes
 

@@ -88,6 +88,8 @@ def _observe(subagents: Subagents, chat: Chat, record: Record) -> None:
         tell(managed_command.no_cost(agent_id), key=f"unpriced:{root.id}:{agent_id}")
 
 
-async def _stopping(subagents: Subagents, chat: Chat) -> None:
-    await subagents.tree.stop(subagents.tree.children(chat))
+async def _stopping(subagents: Subagents, chat: Chat) -> bool:
+    at_work = [sub for sub in subagents.tree.children(chat) if sub in subagents.tree.open]
+    await subagents.tree.stop(at_work)
     await chat.lane.drop([message for message in chat.waiting if KEY in message.extra])  # results that just slipped in
+    return bool(at_work)

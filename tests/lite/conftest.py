@@ -10,7 +10,7 @@ from aiohttp.test_utils import TestServer
 
 from agent_api.export import source
 
-PYTHON = os.environ.get("LITE_PYTHON", sys.executable)  # CI also names the oldest that is supported
+PYTHON = os.environ.get("LITE_PYTHON", sys.executable)  # set it to try the oldest that is supported
 
 
 class Recorder:

@@ -1,3 +1,4 @@
+import json
 import shlex
 
 from tests.harness import until
@@ -120,3 +121,14 @@ def test_a_sandboxed_agent_cannot_borrow_the_directory_of_another_s_sub_agent(hu
     team.run(send, agent="free")
     team.run(send, agent="default")  # it could spawn that shell agent there itself
     assert (hub.root / "free/planted").exists()
+
+
+def test_a_narrower_agent_cannot_change_another_s_memories_through_one(hub, team):
+    team.cli_agent()
+    team.cli_agent("boxed", sandbox=True)
+    kept = json.loads(team.run(team.spawn("clawmini-lite memory add kept")))["id"]
+    for agent, command in (("plan", f"forget {kept}"), ("boxed", "add planted")):
+        script = team.spawn(f"clawmini-lite memory {command}", "-a", "default")
+        assert "only read memories" in team.refusal(script, agent=agent)
+    memories = json.loads(team.run("clawmini-lite memory list", agent="default"))
+    assert [memory["text"] for memory in memories] == ["kept"]

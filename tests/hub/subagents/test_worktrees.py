@@ -62,7 +62,7 @@ def test_it_needs_a_repository_and_full_access(team):
 def test_the_work_of_a_stopped_one_is_named_to_the_owner(hub, team, git):
     sub = team.run(team.spawn("touch half-done; sleep 600", "--worktree", "--async"))
     until((hub.root / ".worktrees" / sub / "half-done").exists)
-    hub.send("/stop")
+    assert hub.send("/stop")["content"] == "Stopped."
     until(lambda: [record for record in hub.records(source="hub") if f"clawmini/{sub}" in record["content"]])
     assert not team.reports()
 
