@@ -34,9 +34,8 @@ def _before(chat: Chat, end: int, asking: list[str], then: Iterable[Stored] = ()
 def _around(chat: Chat, found: int, end: int, asking: list[str]) -> tuple[str, int | None]:
     """A record among its neighbours, and where the rest begins if they stop short of the end."""
     later = _pageful(reader.forward(chat.log.path, found, end))
-    return _before(chat, min(found, end), asking, later, found), later[-1].end if later and later[
-        -1
-    ].end < end else None
+    rest = later[-1].end if later and later[-1].end < end else None
+    return _before(chat, min(found, end), asking, later, found), rest
 
 
 @routes.get("/")

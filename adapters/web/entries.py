@@ -9,6 +9,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from adapters.web.files import media_type
+from adapters.web.login import Login
 from adapters.web.rendering import render
 from hub.api import Chat, Json, Record, Stored, has_failed, is_result, shown
 
@@ -125,7 +126,7 @@ def _files(chat: Chat, record: Record) -> list[Json]:
         if output.is_relative_to(chat.folder):
             label = f"The whole {'answer' if name == 'content' else name}"
             files.append({"path": str(output.relative_to(chat.folder)), "name": label})
-    return files
+    return [file | {"address": Login(chat.workspace).address(f"/chats/{chat.id}/{file['path']}")} for file in files]
 
 
 def _details(record: Record) -> list[tuple[str, str]]:

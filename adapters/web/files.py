@@ -39,13 +39,13 @@ def _inside(folder: Path, name: str) -> Path:
     return path
 
 
-@routes.get("/static/{version}/{name}")
+@routes.get("/static/{version}/{name}", name="static")
 async def static(request: web.Request) -> web.FileResponse:
     path = _inside(STATIC.resolve(), request.match_info["name"])
     return web.FileResponse(path, headers={"Cache-Control": "private, max-age=31536000, immutable"})
 
 
-@routes.get("/chats/{chat}/{folder:files|output}/{name:.+}")
+@routes.get("/chats/{chat}/{folder:files|output}/{name:.+}", name="download")
 async def download(request: web.Request) -> web.FileResponse:
     path = _inside(existing_chat(request).folder.resolve() / request.match_info["folder"], request.match_info["name"])
     kind = media_type(path.name)

@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from adapters.web.config import Config, host_name
-from adapters.web.login import Login, same
+from adapters.web.login import KEY_HEADER, Login, same
 from adapters.web.rendering import render
 from hub.api import ClawError, cancel
 
@@ -71,8 +71,10 @@ def guard(config: Config) -> Middleware:
             return _exchange(request, login)
         if offered is None and login.admits(request):
             return await handler(request)
+        if wants_page(request) and offered is None and login.nonce(request) and KEY_HEADER not in request.headers:
+            return web.Response(text=render("blank.html"), content_type="text/html")  # it asks again, with the key
         if wants_page(request):
-            page = render("login.html", style=_LOGIN_STYLE, refused=offered is not None)
+            page = render("login.html", style=_LOGIN_STYLE, refused=bool(offered))
             return web.Response(status=401, text=page, content_type="text/html")
         raise Unauthorized(
             "Not logged in. Open the link that `clawmini web` prints, "
@@ -98,7 +100,9 @@ def _exchange(request: web.Request, login: Login) -> web.Response:
     """Leave for the same page without the token, so that it doesn't stay in the address bar."""
     response = web.Response(status=303)
     secure = request.headers.get("X-Forwarded-Proto") == "https"
-    key = login.grant(response, browser=_is_navigation(request), secure=secure)
+    # Java's client asks for HTML too.
+    browser = _is_navigation(request) and request.headers.get("User-Agent", "").startswith("Mozilla/")
+    key = login.grant(response, browser=browser, secure=secure)
     target = request.rel_url.without_query_params("token").with_fragment(f"key={key}" if key else None)
     response.headers["Location"] = "/" + str(target).lstrip("/\\")  # two slashes would name another host
     return response

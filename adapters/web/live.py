@@ -22,7 +22,8 @@ routes = web.RouteTableDef()
 
 @routes.get("/live")
 async def live(request: web.Request) -> web.WebSocketResponse:
-    socket, cursor = web.WebSocketResponse(compress=False, max_msg_size=1024), number(request, "cursor", 0)
+    socket = web.WebSocketResponse(protocols=["clawmini"], compress=False, max_msg_size=1024)
+    cursor = number(request, "cursor", 0)
     await socket.prepare(request)
 
     async def push() -> None:

@@ -1,13 +1,14 @@
 """The workspace's web token, and the cookie that it is exchanged for.
 
 A browser sends a cookie to every port of a host, so also to a server that an agent started and the owner looked at.
-That is why a browser's cookie alone only reads. A change also needs a key that the page keeps in `localStorage`, which
-no other port can see.
+That is why a browser's cookie alone opens only the static files. The rest also needs a key that the page keeps in
+`localStorage`, which no other port can see, or, where a browser can send no header, a signature in the address.
 """
 
 import hashlib
 import hmac
 import secrets
+from urllib.parse import quote
 
 from aiohttp import web
 from itsdangerous import BadData, URLSafeTimedSerializer
@@ -39,22 +40,37 @@ class Login:
     def _serializer(self) -> URLSafeTimedSerializer:
         return URLSafeTimedSerializer(self.token(), salt="cookie", signer_kwargs={"digest_method": hashlib.sha256})
 
-    def _key(self, nonce: str) -> str:
-        return nonce and hmac.new(self.token().encode(), f"key:{nonce}".encode(), "sha256").hexdigest()
+    def _sign(self, text: str) -> str:
+        return hmac.new(self.token().encode(), text.encode(errors="replace"), "sha256").hexdigest()
 
     def grant(self, response: web.StreamResponse, *, browser: bool, secure: bool) -> str:
         """Set the cookie. Returns the key that goes with it; a script's cookie needs none."""
         nonce = secrets.token_hex(8) if browser else ""
         value = self._serializer().dumps(nonce)
         response.set_cookie(self._cookie, value, max_age=COOKIE_SECONDS, httponly=True, samesite="Lax", secure=secure)
-        return self._key(nonce)
+        return nonce and self._sign(f"key:{nonce}")
+
+    def address(self, path: str) -> str:
+        """For an image or a download. With the cookie it opens that one file."""
+        return f"{quote(path, errors='replace')}?signature={self._sign(f'file:{path}')}"
+
+    def nonce(self, request: web.Request) -> str | None:
+        """What the cookie holds, which is empty in a script's. None if there is no valid one."""
+        try:
+            return str(self._serializer().loads(request.cookies.get(self._cookie, ""), max_age=COOKIE_SECONDS))
+        except BadData:
+            return None
 
     def admits(self, request: web.Request) -> bool:
         scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return same(bearer.strip(), self.token())
-        try:
-            nonce = self._serializer().loads(request.cookies.get(self._cookie, ""), max_age=COOKIE_SECONDS)
-        except BadData:
+        if (nonce := self.nonce(request)) is None:
             return False
-        return request.method in ("GET", "HEAD") or same(request.headers.get(KEY_HEADER, ""), self._key(nonce))
+        if not nonce or request.match_info.route.name == "static":
+            return True
+        if request.match_info.route.name == "download" and "signature" in request.query:
+            return same(request.query["signature"], self._sign(f"file:{request.path}"))
+        # The only header that a page can give a WebSocket is its list of protocols.
+        key = request.headers.get(KEY_HEADER) or request.headers.get("Sec-WebSocket-Protocol", "").rpartition(",")[2]
+        return same(key.strip(), self._sign(f"key:{nonce}"))

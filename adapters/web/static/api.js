@@ -1,12 +1,14 @@
-// Requests to the hub. Logging in leaves a key in the address; a change needs it as well as the cookie (see login.py).
+// Requests to the hub. Logging in leaves a key in the address; all else needs it as well as the cookie (see login.py).
 if (location.hash.startsWith("#key=")) {
   localStorage.setItem("key", location.hash.slice("#key=".length));
   history.replaceState(null, "", location.pathname + location.search);
 }
 
+export const key = () => localStorage.getItem("key") ?? "none";
+
 /** The answer's text. A failure is an Error with a message for the user, and `fields` if the hub named any. */
 export async function request(method, url, body, headers = {}) {
-  headers["X-Clawmini-Key"] = localStorage.getItem("key") ?? "";
+  headers["X-Clawmini-Key"] = key();
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);

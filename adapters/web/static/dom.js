@@ -1,3 +1,5 @@
+import "./enter.js"; // so whatever imports this runs once the page is there
+
 export const $ = (selector, root = document) => root.querySelector(selector);
 export const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 

@@ -1,5 +1,5 @@
 // The page's one connection. It is a WebSocket because a browser allows a host only six HTTP streams across all tabs.
-import { request } from "./api.js";
+import { key, request } from "./api.js";
 import { $ } from "./dom.js";
 
 const SILENCE_MS = 60_000; // the hub sends something well within this
@@ -14,7 +14,8 @@ export const live = {
 
   connect() {
     drop();
-    socket = new WebSocket(`${location.origin.replace("http", "ws")}/live?${new URLSearchParams(live.position)}`);
+    const address = `${location.origin.replace("http", "ws")}/live?${new URLSearchParams(live.position)}`;
+    socket = new WebSocket(address, ["clawmini", key()]);
     socket.onclose = lost;
     socket.onmessage = ({ data }) => {
       [failures, heard, $("#offline").textContent] = [0, Date.now(), ""];

@@ -51,9 +51,10 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
-def test_logging_in_by_the_form_leads_to_the_page_that_was_asked_for(page, site):
+@pytest.mark.parametrize("lost", ["cookie", "key"])
+def test_logging_in_by_the_form_leads_to_the_page_that_was_asked_for(page, site, lost):
     site.seed("foo", history(2))
-    page.context.clear_cookies()
+    page.context.clear_cookies() if lost == "cookie" else page.evaluate("localStorage.clear()")
     page.goto("/chats/foo")
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
@@ -197,7 +198,9 @@ def test_files_are_attached_and_an_image_shows(page, site, tmp_path):
     with page.expect_download() as download:
         page.locator(".user").get_by_role("link", name="page.html").click()
     assert download.value.path().read_text() == "<script>window.ran=1</script>"
-    assert len(site.hub.wait_for(content="two\nfiles")["files"]) == 2
+    _, uploaded = site.hub.wait_for(content="two\nfiles")["files"]
+    page.goto(f"/chats/default/{uploaded['path']}")
+    expect(page.locator("body")).to_contain_text("not a page")
 
 
 def test_commands_are_offered_and_chosen_by_keyboard(page):

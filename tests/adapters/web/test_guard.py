@@ -9,7 +9,7 @@ from tests.adapters.web.site import Site, taken_port
 from tests.harness import until
 
 MESSAGES = "/api/chats/default/messages"
-BROWSER = {"Accept": "text/html"}
+BROWSER = {"Accept": "text/html", "User-Agent": "Mozilla/5.0"}
 
 
 def every_route():
@@ -84,12 +84,31 @@ def test_the_token_buys_a_cookie_and_leaves_the_address(site):
     assert site.token not in site.hub.log
 
 
-def test_a_browsers_cookie_alone_changes_nothing(site):
-    with site.client() as thief:
-        key = thief.get(site.link, headers=BROWSER).headers["location"].partition("#key=")[2]
-        assert key not in thief.get("/chats/default").text
-        assert thief.post(MESSAGES, json={"message": "run"}).status_code == 401
-        assert thief.post(MESSAGES, json={"message": "run"}, headers={"X-Clawmini-Key": key}).status_code == 200
+@pytest.mark.parametrize("accept", ["*/*", "text/html, image/gif, image/jpeg, */*; q=0.2"])
+def test_a_scripts_cookie_is_all_that_it_needs(site, accept):
+    with site.client(Accept=accept) as script:
+        assert 'id="composer"' in script.get(site.link, follow_redirects=True).text
+        assert script.post(MESSAGES, json={"message": "hi"}).status_code == 200
+        assert script.get("/api/chats/default").json()[0]["content"] == "hi"
+
+
+def test_a_browsers_cookie_alone_shows_and_changes_nothing(site):
+    """Every other server on this host that the browser visits is sent it."""
+    site.api.post(MESSAGES, data={"message": "private"}, files=[("file", (name, name)) for name in ("é %41?.txt", "b")])
+    first, second = re.findall(r'href="(/chats/default/files/.*?)"', site.api.get("/chats/default").text)[:2]
+    with site.client() as other, site.client() as nobody:
+        key = other.get(site.link, headers=BROWSER).headers["location"].partition("#key=")[2]
+        blank, signature = other.get("/chats/default", headers=BROWSER).text, first.partition("?")[2]
+        assert key not in blank and "default" not in blank
+        for method, path in [*every_route(), ("GET", second.partition("?")[0])]:
+            if not path.startswith("/static/"):
+                assert other.request(method, f"{path}?{signature}", json={"message": "run"}).status_code == 401, path
+                page = other.request(method, path, headers=BROWSER)
+                assert page.status_code == 401 or page.text == blank, path
+        assert other.get(first).text == "é %41?.txt"
+        assert "private" in other.get("/chats/default", headers={"X-Clawmini-Key": key}).text
+        assert other.post(MESSAGES, json={"message": "run"}, headers={"X-Clawmini-Key": key}).status_code == 200
+        assert nobody.get(first, headers={"X-Clawmini-Key": key}).status_code == 401
 
 
 def test_clawmini_web_turns_it_on_in_a_running_hub(hub):
