@@ -11,7 +11,7 @@ from hub.api import Button, Chat, Incoming, OverLimit, split_command
 
 PASTE_HOLD_MS = 2500  # the parts of a split paste are sent one by one, over a phone's connection
 ALBUM_HOLD_MS = 1500
-TEXTS_KEPT = 1000
+TEXTS_KEPT = 5000  # well past the backlog that a chat takes, whose reactions come only after it
 
 
 class Intake:

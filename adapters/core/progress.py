@@ -71,7 +71,7 @@ class Progress:
                 try:
                     await platform.typing(conversation)
                 except PlatformError as error:
-                    pause = max(pause, getattr(error, "after", 0) or 0)
+                    pause = max(pause, error.after or 0)
 
     async def _show(self, turn: Turn, conversation: str) -> str:
         """Keep the message up to date until the turn ends. Gives its id, if it came to be."""

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from adapters.core.errors import PlatformError
@@ -79,8 +78,10 @@ class Reception:
 
     async def _react(self, received: Received) -> None:
         async with self._reacting:  # one at a time, so that a backlog takes no connection from the answers
-            with suppress(PlatformError):
+            try:
                 await (await self._link.connection.platform()).react(received.conversation, received.id)
+            except PlatformError as error:  # to press on through a rate limit would lengthen it for the answers too
+                await asyncio.sleep(error.after or 0)
 
     async def _save(self) -> None:
         await self._supervisor.until_stored(self._link.store.save)

@@ -77,7 +77,7 @@ class Telegram:
                 return list(await self._bot.do_api_request("getUpdates", request, read_timeout=seconds + POLL_GRACE))
         except (TryAgain, Refused) as fault:
             self._contested = "409" in str(fault)
-            raise TryAgain(str(fault), after=getattr(fault, "after", None), still_connected=True) from None
+            raise TryAgain(str(fault), after=fault.after, still_connected=True) from None
 
     async def _pass_on(self, update: Json, inbox: Inbox, catching_up: bool) -> None:
         received = read(update, self._bot)

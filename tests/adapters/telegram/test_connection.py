@@ -67,6 +67,15 @@ async def test_a_group_that_is_gone_holds_up_nothing(telegram):
     assert (await telegram.heard("clawmini messages tail -c group")).user_id == OWNER
 
 
+async def test_reactions_wait_out_a_rate_limit_and_answers_do_not(telegram):
+    await telegram.start()
+    telegram.app.reactions_wait = 600
+    await telegram.ask("one")
+    await telegram.ask("two")
+
+    assert len(telegram.app.of_kind("rejected")) == 1 and not telegram.app.of_kind("reaction")
+
+
 async def test_a_stalled_poll_is_noticed_and_holds_up_no_send(telegram):
     telegram.hurry(POLL_GRACE=3)
     telegram.app.stalled = True

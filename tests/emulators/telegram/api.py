@@ -43,6 +43,7 @@ class BotApi(Server):
         super().__init__(token)
         self.users, self.blocked = set(users), set()
         self.commands = []
+        self.reactions_wait = 0  # seconds that the next reaction is told to wait
         self.topics = {}  # thread id -> the message that opened it
         self._ids = itertools.count(1)
         self._messages = {}
@@ -118,6 +119,9 @@ class BotApi(Server):
             del self._messages[number := self._find(chat_id, p, "delete")["message_id"]]
             self.events.append(Event("delete", chat_id, number, "", p))
         elif method == "setmessagereaction":
+            if seconds := self.reactions_wait:
+                self.reactions_wait = 0
+                raise ApiError(429, "Too Many Requests", parameters={"retry_after": seconds})
             emoji = "".join(reaction["emoji"] for reaction in p.get("reaction", [])).replace("\ufe0f", "")
             require(emoji in ("", *REACTIONS, *JOINED_REACTIONS), "REACTION_INVALID")
             message = self._find(chat_id, p, "react")
