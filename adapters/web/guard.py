@@ -69,7 +69,7 @@ def guard(config: Config) -> Middleware:
         offered = request.query.get("token") if request.method == "GET" else None
         if offered is not None and same(offered.strip(), login.token()):
             return _exchange(request, login)
-        if offered is None and login.admits(request):
+        if offered is None and (login.admits(request) or login.admits_to_file(request)):
             return await handler(request)
         if wants_page(request) and offered is None and login.nonce(request) and KEY_HEADER not in request.headers:
             return web.Response(text=render("blank.html"), content_type="text/html")  # it asks again, with the key

@@ -67,10 +67,12 @@ class Login:
             return same(bearer.strip(), self.token())
         if (nonce := self.nonce(request)) is None:
             return False
-        if not nonce or request.match_info.route.name == "static":
-            return True
-        if request.match_info.route.name == "download" and "signature" in request.query:
-            return same(request.query["signature"], self._sign(f"file:{request.path}"))
         # The only header that a page can give a WebSocket is its list of protocols.
         key = request.headers.get(KEY_HEADER) or request.headers.get("Sec-WebSocket-Protocol", "").rpartition(",")[2]
-        return same(key.strip(), self._sign(f"key:{nonce}"))
+        return not nonce or same(key.strip(), self._sign(f"key:{nonce}"))
+
+    def admits_to_file(self, request: web.Request) -> bool:
+        """For what a browser fetches by itself, with the cookie and no key."""
+        route, signature = request.match_info.route.name, request.query.get("signature", "")
+        signed = route == "download" and same(signature, self._sign(f"file:{request.path}"))
+        return (signed or route == "static") and self.nonce(request) is not None

@@ -105,6 +105,7 @@ def test_a_browsers_cookie_alone_shows_and_changes_nothing(site):
                 assert other.request(method, f"{path}?{signature}", json={"message": "run"}).status_code == 401, path
                 page = other.request(method, path, headers=BROWSER)
                 assert page.status_code == 401 or page.text == blank, path
+        assert "default" not in other.get("/static/1/none", headers=BROWSER).text  # an error page lists the chats
         assert other.get(first).text == "é %41?.txt"
         assert "private" in other.get("/chats/default", headers={"X-Clawmini-Key": key}).text
         assert other.post(MESSAGES, json={"message": "run"}, headers={"X-Clawmini-Key": key}).status_code == 200
