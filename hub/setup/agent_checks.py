@@ -12,8 +12,11 @@ from hub.errors import ClawError
 from hub.findings import Finding
 from hub.setup.probes import probe, sandbox_trouble
 from hub.setup.units import installed
+from hub.workspace import templates
 from hub.workspace.agents import Agent, is_echo, resolve, stored_ids
 from hub.workspace.paths import DEFAULT, Workspace
+from hub.workspace.schema import load
+from hub.workspace.settings import AgentSettings
 
 
 async def agents(workspace: Workspace) -> AsyncIterator[Finding]:
@@ -55,12 +58,21 @@ async def _examine(agent: Agent, service_path: str | None) -> str:
     raise ClawError(f'Agent "{agent.id}" needs `{missing}`, which is not on {whose} ({search_path}). {fix}.')
 
 
+def cli_presets() -> dict[str, AgentSettings]:
+    """The built-in templates that run a CLI. One that is a shell command is named after its program."""
+    presets = {path.parent.name: load(AgentSettings, path) for path in templates.BUILT_IN.glob("*/settings.json")}
+    return {name: preset for name, preset in presets.items() if preset.driver != "shell" or preset.commands.new}
+
+
 def _program(agent: Agent) -> str:
     """What has to be on this machine. Of a shell command, only a plain first word is certain."""
     if wrapper := agent.settings.wrapper:
         return next(iter(shlex.split(wrapper) if isinstance(wrapper, str) else wrapper), "")
-    word = re.match(r"\s*(?:exec\s+)?([\w./+-]+)(?:\s|$)", agent.settings.commands.new or "")
-    return traits_of(agent).program or (word[1] if word and word[1] != "clawmini-lite" else "")
+    if (program := traits_of(agent).program) or not (command := agent.settings.commands.new):
+        return program
+    word = re.match(r"\s*(?:exec\s+)?([\w./+-]+)(?:\s|$)", command)
+    plain = word[1] if word and word[1] != "clawmini-lite" else ""
+    return plain or next((name for name, preset in cli_presets().items() if preset.commands.new == command), "")
 
 
 async def _locate(program: str, agent: Agent, search_path: str) -> str:

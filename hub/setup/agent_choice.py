@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hub.cli.terminal import say
+from hub.cli.terminal import invocation, say
 from hub.drivers.contract import Traits
 from hub.drivers.registry import driver_named
 from hub.errors import ClawError
+from hub.setup.agent_checks import cli_presets
 from hub.setup.probes import sandbox_trouble
 from hub.setup.questions import Questions
-from hub.workspace import templates
 from hub.workspace.agent_edits import add_agent, delete_agent, update_agent
 from hub.workspace.agents import ECHO, resolve, stored
 from hub.workspace.files import Json
 from hub.workspace.paths import DEFAULT, Workspace
-from hub.workspace.schema import load
 from hub.workspace.settings import AgentSettings, chat_settings, settings
 
 NO_CLI = "echo"
@@ -60,13 +59,8 @@ class Choice:
 
 
 def _known() -> dict[str, Cli]:
-    """The built-in templates that run a CLI, those that stay warm first."""
-    presets = {path.parent.name: load(AgentSettings, path) for path in templates.BUILT_IN.glob("*/settings.json")}
-    clis = [
-        Cli(name, preset, driver_named(preset.driver).traits(preset))
-        for name, preset in presets.items()
-        if preset.driver != "shell" or preset.commands.new
-    ]
+    """Those that stay warm first."""
+    clis = [Cli(name, preset, driver_named(preset.driver).traits(preset)) for name, preset in cli_presets().items()]
     return {cli.template: cli for cli in sorted(clis, key=lambda cli: (not cli.traits.warm, cli.template))}
 
 
@@ -79,7 +73,7 @@ def choose(workspace: Workspace, ask: Questions) -> Choice | None:
             raise ClawError(f"This workspace has its own agent. Drop {given[0]}, and see `clawmini agents --help`.")
         say("This workspace has its own agent, which stays as it is.")
         return None
-    if not (cli := _pick(ask, known, current)):
+    if not (cli := _pick(workspace, ask, known, current)):
         return Choice(None, {})
     folder = resolve(workspace, DEFAULT).directory if current else workspace.root / "work"
     directory = ask.text("directory", "Which folder should it work in?", str(folder), partial(_folder, workspace))
@@ -92,7 +86,7 @@ def _is_custom(workspace: Workspace) -> bool:
     return not plain or chat_settings(workspace, shared.chats.default_id).default_agent != DEFAULT
 
 
-def _pick(ask: Questions, known: dict[str, Cli], current: str | None) -> Cli | None:
+def _pick(workspace: Workspace, ask: Questions, known: dict[str, Cli], current: str | None) -> Cli | None:
     def check(name: str) -> Cli | None:
         if name == NO_CLI:
             return None
@@ -105,8 +99,8 @@ def _pick(ask: Questions, known: dict[str, Cli], current: str | None) -> Cli | N
     found = [name for name, cli in known.items() if shutil.which(cli.program)]
     if not found and not ask.flags.agent:
         ways = [f"  {name}: {cli.traits.install}" for name, cli in known.items() if cli.traits.install]
-        say("\n".join(("No agent CLI is on PATH. Install one, log in to it, and run `clawmini setup` again:", *ways)))
-        say("Until then, the echo agent repeats what you send.")
+        say("\n".join(("No agent CLI is on PATH. Install one, and log in to it:", *ways)))
+        say(f"Then run `{invocation(workspace)} setup`. Until then, the echo agent repeats what you send.")
     offered = [*found, NO_CLI]
     return ask.text("agent", "Which agent should answer?", current or offered[0], check, offered)
 
@@ -120,6 +114,8 @@ def _folder(workspace: Workspace, written: str) -> str:
         raise ClawError(f"{workspace.home} holds the bot's token, so no agent works in it. Choose another folder.")
     if not (existing := next(path for path in (folder, *folder.parents) if path.exists())).is_dir():
         raise ClawError(f"{existing} is a file. Choose a folder.")
+    if existing != folder:
+        say(f"{folder} does not exist yet, and will be created.")
     if workspace.home.is_relative_to(folder):
         say(f"That folder contains {workspace.home}, with the bot's token. Only the sandbox hides it for certain.")
     return str(folder.relative_to(workspace.root) if folder.is_relative_to(workspace.root) else folder)

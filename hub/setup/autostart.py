@@ -11,7 +11,7 @@ from hub.cli import client
 from hub.cli.terminal import say
 from hub.errors import ClawError
 from hub.setup import probes
-from hub.setup.units import Unit, installed, unit_for
+from hub.setup.units import STOP_SECONDS, Unit, installed, unit_for
 from hub.workspace.files import write_bytes
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import settings
@@ -30,7 +30,7 @@ def install(workspace: Workspace, keep: Sequence[str]) -> None:
     unit, env = unit_for(workspace), _environment(keep)
     argv = [sys.executable, "-P", "-m", "hub.cli.main", "--workspace", str(workspace.root), "serve", "--quiet"]
     if replacing := unit.path.exists():
-        probes.run(unit.stop)  # it fails if the unit isn't loaded, which is as good
+        _stop(unit)
     write_bytes(unit.path, unit.render(argv, env))
     try:
         for command in unit.enable:
@@ -57,8 +57,16 @@ def uninstall(workspace: Workspace) -> None:
     return say("The service is removed." + " A hub is still running; `clawmini down` stops it." * running)
 
 
+def _stop(unit: Unit) -> None:
+    """launchd returns before the hub has gone, and until then refuses to load the same label again."""
+    if not probes.run(unit.stop).exit_code:  # it fails if the unit isn't loaded, which is as good
+        deadline = time.monotonic() + STOP_SECONDS
+        while not probes.run(unit.probe).exit_code and time.monotonic() < deadline:
+            time.sleep(0.2)
+
+
 def _remove(unit: Unit) -> None:
-    probes.run(unit.stop)
+    _stop(unit)
     unit.path.unlink()
 
 

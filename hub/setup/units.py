@@ -12,7 +12,7 @@ from pathlib import Path
 from hub.errors import ClawError
 from hub.workspace.paths import Workspace
 
-_STOP_SECONDS = 60  # longer than the hub gives a running turn
+STOP_SECONDS = 60  # longer than the hub gives a running turn
 
 
 def _name(workspace: Workspace) -> str:
@@ -48,7 +48,7 @@ class Systemd:
             "RestartSec=5",
             "KillMode=mixed",  # only the hub is signalled, and it lets a running turn finish
             "OOMPolicy=continue",  # an agent that runs out of memory doesn't take the hub with it
-            f"TimeoutStopSec={_STOP_SECONDS}",
+            f"TimeoutStopSec={STOP_SECONDS}",
             "",
             "[Install]",
             "WantedBy=default.target",
@@ -87,7 +87,7 @@ class Launchd:
                 "EnvironmentVariables": dict(env),
                 "RunAtLoad": True,
                 "KeepAlive": {"SuccessfulExit": False},
-                "ExitTimeOut": _STOP_SECONDS,
+                "ExitTimeOut": STOP_SECONDS,
                 "ProcessType": "Interactive",  # otherwise launchd throttles the agents' CPU and disk
                 "StandardErrorPath": str(self._errors),
             }

@@ -53,7 +53,8 @@ def _guide(workspace: Workspace, ask: Questions) -> bool:
     zone = ask.text("timezone", "Which time zone are you in?", dates.zone(workspace).key, _zone)
     paired = any(workspace.adapters.glob("*/config.json"))
     usual = commands.NO_BOT if paired or ask.flags.yes else next(iter(ask.flags.bots), commands.NO_BOT)
-    bot = ask.text("bot", "Which chat app should it connect to?", usual, str, [*ask.flags.bots, commands.NO_BOT])
+    question = "Which chat app should it connect to? You can add one later."
+    bot = ask.text("bot", question, usual, str, [*ask.flags.bots, commands.NO_BOT])
 
     if not workspace.settings.exists():
         creation.init(workspace)

@@ -29,6 +29,11 @@ def unquoted(line):
     words = (word.replace("%%", "%") for word in re.findall('"([^"]*)"', line))
     return [re.sub(r"\\\\x(..)", lambda match: chr(int(match[1], 16)), word) for word in words]
 
+leaving = home / "leaving"  # launchd keeps a label for a while after `bootout`: here, until it has been asked once
+if "bootout" in words: leaving.touch()
+if leaving.exists() and "bootstrap" in words: sys.exit("Bootstrap failed: 5: Input/output error")
+if leaving.exists() and "print" in words: sys.exit(leaving.unlink())
+
 if "restart" in words or "bootstrap" in words:
     if "restart" in words:
         lines = (home / ".config/systemd/user" / words[-1]).read_text().splitlines()

@@ -11,6 +11,7 @@ from tests.adapters.rig import OWNER
 from tests.emulators.discord import FakeDiscord
 from tests.emulators.telegram import FakeTelegram
 from tests.harness import until
+from tests.hub.drivers.test_templates import AIDER
 from tests.hub.setup import standins
 from tests.terminal import Terminal
 
@@ -126,6 +127,15 @@ def test_a_bad_flag_is_refused_before_anything_is_written(bare_hub, claude, no_s
 
     assert said in bare_hub.cli("setup", *flags.split(), code=1).stderr
     assert not os.listdir(bare_hub.root)
+
+
+def test_a_cli_that_is_a_shell_command_is_set_up_and_missed_when_it_has_gone(bare_hub):
+    standins.install(bare_hub.bin, "aider", AIDER.partition("\n")[2], "/bin/sh")
+
+    assert "It answered" in bare_hub.cli("setup", "-y", "--no-sandbox", "--unconfined").stderr
+    assert f"It runs {bare_hub.bin}/aider" in bare_hub.cli("doctor").stdout
+    (bare_hub.bin / "aider").unlink()
+    assert "needs `aider`" in bare_hub.cli("doctor", code=1).stdout
 
 
 def test_a_failed_test_turn_says_why_and_another_agent_can_be_chosen(bare_hub, claude):
