@@ -16,6 +16,7 @@ from markdown_it.token import Token
 
 _MAX_DEPTH = 16  # a list level counts twice
 _MAX_CELLS = 10_000
+_WORD = 100  # how far to look along one
 _LINKABLE = re.compile(r"https?://[^/?#]|mailto:", re.IGNORECASE)
 _BARE_ADDRESS = re.compile(r"(?:(?<=http)|(?<=https))://[^\s<>\[\]`*\\]{0,2000}[A-Za-z0-9/=]")
 
@@ -36,6 +37,7 @@ def parser() -> MarkdownIt:
     markdown.block.ruler.before("table", "too_deep", _too_deep)
     markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
     markdown.inline.ruler.after("text", "bare_address", _bare_address)
+    markdown.inline.ruler.before("escape", "literal_backslash", _literal_backslash)
     markdown.core.ruler.before("text_join", "tidy", _tidy)
     return markdown
 
@@ -71,6 +73,19 @@ def _bare_address(state: StateInline, silent: bool) -> bool:
         state.pending += "" if silent else match[0]
         state.pos = match.end()
     return match is not None
+
+
+def _literal_backslash(state: StateInline, silent: bool) -> bool:
+    r"""In a word where some backslash escapes nothing, none does: `C:\Users\me\.ssh`, `\d+\.\d+`."""
+    at, pair = state.pos, state.src[state.pos : min(state.pos + 2, state.posMax)]
+    if not pair.startswith("\\") or pair[1:].isspace():
+        return False
+    before, after = state.src[max(0, at - _WORD) : at + 1].rsplit(None, 1)[-1], state.src[at : at + _WORD].split()[0]
+    if not re.search(r"\\[A-Za-z]", before + after[1:]):
+        return False
+    state.pending += "" if silent else pair
+    state.pos += len(pair)
+    return True
 
 
 def _tidy(state: StateCore) -> None:

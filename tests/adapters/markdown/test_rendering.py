@@ -20,6 +20,7 @@ def markup(app, source):
         ("> a\n> > b", "<blockquote>a\n\nb</blockquote>", "> a\n> \n> b"),
         ("[a](https://b.c/?d&e)", '<a href="https://b.c/?d&amp;e">a</a>', "[a](<https://b.c/?d&e>)"),
         ("```c#\nx < y\n```", '<pre><code class="language-c#">x &lt; y</code></pre>', "```c#\nx < y\n```"),
+        (r"1\. a\_b \*c\*", "1. a_b *c*", r"1. a_b \*c\*"),
         ("\x1b[31mred\x1b[0m\x00", "red", "red"),
     ],
 )
@@ -42,7 +43,8 @@ def test_markdown_becomes_each_apps_own_markup(source, telegram, discord):
         "[error]: timeout",
         "https://example.com/a_b_c/~d?e=*",
         "@everyone <@&123> <t:1700000000>",
-        r"C:\Users\me",
+        r"C:\Users\me\.ssh and \\server\share",
+        r"\d+\.\d+",
         "-# small",
         "#",
         "**half a stream",
