@@ -42,10 +42,14 @@ def audit(evidence):
 
 def _stored_once(evidence, tasks, messages):
     promised = [name for sent in evidence.sent.values() for name, _ in sent] + evidence.diary["made"]
-    yield from (f"lost: {name}" for name in promised if name not in tasks)
+    reported = [message for message in messages if message.get("origin", "").startswith("subagent:")]
+    # The hub deletes the chats of old sub-agents, so the report is what shows that one was not lost.
+    known = {name for name in tasks if name[0] != "s"}
+    known |= {name for message in reported for name in re.findall(r"\bs\d+\b", message["content"])}
+    yield from (f"lost: {name}" for name in promised if name not in known)
     yield from (f"let in: {name}" for name in tasks.keys() - set(promised) if name[0] == "m")
     yield from (f"stored twice: {name}" for name, found in tasks.items() if len(found) > 1)
-    reports = Counter(m["origin"].split(":")[1] for m in messages if m.get("origin", "").startswith("subagent:"))
+    reports = Counter(message["origin"].split(":")[1] for message in reported)
     yield from (f"reported twice: {chat}" for chat, count in reports.items() if count > 1)
     children = [chat for chat, log in evidence.logs.items() if log and chat not in (*evidence.sent, "default")]
     yield from (f"unreported: {chat}" for chat in children if chat not in reports)

@@ -36,6 +36,7 @@ CALM = Evidence(
     [
         ("lost", lambda e: e.sent["app"].append(("m3", "plain"))),
         ("lost", lambda e: e.diary["made"].append("j1")),
+        ("lost", lambda e: e.diary["made"].append("s1")),
         ("let in", lambda e: e.logs["app"].extend(turn("m9"))),
         ("stored twice", lambda e: e.logs["app"].append(turn("m2")[0])),
         ("outcome", lambda e: e.logs["app"].pop()),

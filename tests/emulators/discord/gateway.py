@@ -80,7 +80,10 @@ class Gateway(Recorder):
             self.events.append(Event("rejected", 0, 0, "the gateway is down", {"route": "gateway"}))
             raise web.HTTPServiceUnavailable
         socket, outbox = web.WebSocketResponse(timeout=1), asyncio.Queue()
-        await socket.prepare(request)
+        try:
+            await socket.prepare(request)
+        except ConnectionResetError:  # the bot was killed
+            raise web.HTTPGone from None
         self._sockets[socket], pack = request, compressor(mode := request.query.get("compress", ""))
 
         async def write():
