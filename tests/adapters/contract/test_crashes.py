@@ -1,6 +1,9 @@
 """The guarantee: after `kill -9` at any step, nothing is lost, run twice, or repeated without a mark."""
 
+import asyncio
 import re
+import resource
+import sys
 
 import psutil
 import pytest
@@ -119,3 +122,27 @@ async def test_killed_during_a_download(bot):
 
     await bot.heard("the whole file")
     assert bot.runs == ["ran"] and logged(bot) == ["read this"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process's files")
+async def test_a_full_disk_acknowledges_nothing_and_loses_nothing(bot):
+    app = bot.app
+    await bot.start()
+    app.offline = True
+    for text in ("stored one", "stored two"):
+        await bot.call("notify", text=text)
+    process = psutil.Process(bot.hub.process.pid)
+    process.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    app.offline = False
+    await bot.heard("stored one")
+    bot.dm("no room for this")
+    await bot.problem(of="disk")
+    await asyncio.sleep(0.5)  # time for what must not happen
+    assert not app.of_kind("reaction") and len(bot.texts) == 1
+    assert app.name != "telegram" or len(app.pending) == 1
+
+    process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    await bot.quiet()
+    texts = [text.removeprefix(f"{REPEAT}\n") for text in bot.texts]
+    assert texts == ["stored one", "stored two", "got no room for this"]
+    assert not await bot.problems()

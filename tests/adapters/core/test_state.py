@@ -1,14 +1,9 @@
-"""The adapter's files, as the original clawmini, a person or a full disk leaves them."""
+"""The adapter's files, as a person or another program leaves them."""
 
 import asyncio
 import json
-import resource
-import sys
 
-import psutil
-import pytest
-
-from tests.adapters.rig import OWNER, REPEAT, STRANGER
+from tests.adapters.rig import OWNER, STRANGER
 from tests.emulators.events import until
 
 
@@ -45,29 +40,6 @@ async def test_an_edit_of_chat_id_outranks_an_earlier_switch(telegram):
     await telegram.ask("where am I")
 
     assert telegram.hub.records("edited", content="where am I")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit another process's files")
-async def test_a_full_disk_acknowledges_nothing_and_loses_nothing(telegram):
-    app = telegram.app
-    await telegram.start()
-    app.offline = True
-    for text in ("stored one", "stored two"):
-        await telegram.call("notify", text=text)
-    process = psutil.Process(telegram.hub.process.pid)
-    process.rlimit(resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
-    app.offline = False
-    await telegram.heard("stored one")
-    telegram.dm("no room for this")
-    await telegram.problem(of="disk")
-    await asyncio.sleep(0.5)  # time for what must not happen
-    assert len(app.pending) == 1 and not app.of_kind("reaction") and len(telegram.texts) == 1
-
-    process.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
-    await telegram.quiet()
-    texts = [text.removeprefix(f"{REPEAT}\n") for text in telegram.texts]
-    assert texts == ["stored one", "stored two", "got no room for this"]
-    assert not await telegram.problems()
 
 
 async def test_after_a_change_of_owner_nothing_goes_to_the_last_one(telegram):
