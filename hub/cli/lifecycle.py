@@ -29,22 +29,27 @@ def _init(args: Namespace) -> None:
 
 
 def _next_steps(workspace: Workspace) -> str:
-    steps = {"Talk to it": "chat", "Add a real agent": "agents add me -t claude", "Add a bot": "pair telegram"}
+    steps = {"Talk to it": "chat", "Choose an agent": "setup", "Add a bot": "pair telegram"}
     return "\n".join(f"  {what + ':':<18}{invocation(workspace)} {how}" for what, how in steps.items())
 
 
 def serve(parser: ArgumentParser) -> None:
     """Run the hub in the foreground."""
-    parser.add_argument("--init", action="store_true", help="if there is no workspace, make one with the web page on")
+    parser.add_argument("--init", action="store_true", help="make the workspace if need be, and turn the web page on")
     parser.add_argument("--quiet", action="store_true", help="log only to the file that `clawmini logs` shows")
     parser.set_defaults(run=_serve)
 
 
 def _serve(args: Namespace) -> None:
+    from hub.workspace.files import editing
+
     workspace = locate(args.workspace)
     if not workspace.home.is_dir():
         _create(workspace, args.init)
     workspace = find(str(workspace.root))
+    if args.init:
+        with editing(workspace.settings) as file:
+            file.setdefault("web", True)
     if greet := args.init or sys.stderr.isatty():
         say(_next_steps(workspace))
     from hub.server.main import serve
@@ -54,15 +59,12 @@ def _serve(args: Namespace) -> None:
 
 def _create(workspace: Workspace, anyway: bool) -> None:
     from hub.setup.wizard import offer
-    from hub.workspace import creation, files
+    from hub.workspace import creation
 
     if sys.stdin.isatty() and sys.stderr.isatty() and offer(workspace) and client.is_running(workspace):
         client.stop(workspace)  # set-up's test turn started one in the background
-    if anyway:
-        if not workspace.settings.exists():
-            creation.init(workspace)
-        with files.editing(workspace.settings) as file:
-            file.setdefault("web", True)
+    if anyway and not workspace.settings.exists():
+        creation.init(workspace)
 
 
 def up(parser: ArgumentParser) -> None:

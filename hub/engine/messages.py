@@ -47,8 +47,8 @@ class Incoming:
     extra: Json = field(default_factory=dict)  # for the sender's own hooks, under a key of its own
 
     def to_record(self) -> Record:
-        given = {_key(name): value for name, value in asdict(self).items() if value}
-        return {"role": "user", "content": self.text} | given
+        given = {_key(name): value for name, value in vars(self).items() if value}
+        return {"role": "user", "content": self.text} | given | decorations(files=self.files)
 
 
 @dataclass

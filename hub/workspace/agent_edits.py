@@ -6,11 +6,10 @@ from pathlib import Path
 from hub.errors import ClawError, Conflict, NotFound
 from hub.workspace import templates
 from hub.workspace.agents import BUILT_IN, PERSONAL, is_echo, main_agent, overlay, resolve, stored, stored_ids
-from hub.workspace.chats import switch_agent
 from hub.workspace.files import Json, editing, storing, write_json
 from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.schema import load, parse
-from hub.workspace.settings import AgentSettings, chat_settings, settings
+from hub.workspace.settings import AgentSettings, settings
 
 
 def add_agent(workspace: Workspace, agent_id: str, given: Json, template: str | None = None) -> list[str]:
@@ -45,12 +44,16 @@ def add_agent(workspace: Workspace, agent_id: str, given: Json, template: str | 
 
 
 def _replace_echo(workspace: Workspace, agent_id: str) -> list[str]:
-    """A newcomer's first real agent takes over the default chat, so that adding it is all it takes."""
-    chat_id = settings(workspace).chats.default_id
-    if chat_settings(workspace, chat_id).default_agent != DEFAULT or not is_echo(resolve(workspace, DEFAULT)):
+    """A newcomer's first real agent takes over from the echo, so that adding it is all it takes."""
+    if settings(workspace).chats.default_agent != DEFAULT or not is_echo(resolve(workspace, DEFAULT)):
         return []
-    switch_agent(workspace, chat_id, agent_id)
-    return [f'The chat "{chat_id}" only echoed, so it now talks to "{agent_id}".']
+    _set_usual(workspace, agent_id)
+    return [f'Chats that have not chosen an agent only echoed, so they now talk to "{agent_id}".']
+
+
+def _set_usual(workspace: Workspace, agent_id: str | None) -> None:
+    with editing(workspace.settings) as file:
+        file["chats"] = _patched(file.get("chats") or {}, {"defaultAgent": agent_id})
 
 
 def _patched(old: Json, changes: Json) -> Json:
@@ -83,6 +86,8 @@ def delete_agent(workspace: Workspace, agent_id: str) -> None:
     if agent_id not in stored_ids(workspace):
         built_in = agent_id == DEFAULT or agent_id in BUILT_IN
         raise ClawError(f'"{agent_id}" is built in.') if built_in else NotFound(f'There is no agent "{agent_id}".')
+    if settings(workspace).chats.default_agent == agent_id:
+        _set_usual(workspace, None)
     with storing(folder):
         folder.with_suffix(".md").unlink(missing_ok=True)
         if folder.is_dir():

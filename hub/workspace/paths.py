@@ -1,5 +1,6 @@
 """Finds the workspace and names its files. Every command imports this, so it stays small."""
 
+import functools
 import os
 import re
 from pathlib import Path
@@ -21,6 +22,11 @@ def check_id(kind: str, value: str) -> str:
     return value
 
 
+@functools.lru_cache(maxsize=256)  # a turn asks for the same few paths many times, and they are slow to build
+def _named(folder: Path, kind: str, name: str, *inside: str) -> Path:
+    return folder.joinpath(check_id(kind, name), *inside)
+
+
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.expanduser().resolve()
@@ -37,19 +43,19 @@ class Workspace:
         self.hub_log = self.home / "hub.log"
 
     def chat(self, chat_id: str) -> Path:
-        return self.chats / check_id("chat", chat_id)
+        return _named(self.chats, "chat", chat_id)
 
     def chat_log(self, chat_id: str) -> Path:
         return self.chat(chat_id) / "chat.jsonl"
 
     def chat_settings(self, chat_id: str) -> Path:
-        return self.chat(chat_id) / "settings.json"
+        return _named(self.chats, "chat", chat_id, "settings.json")
 
     def agent(self, agent_id: str) -> Path:
-        return self.agents / check_id("agent", agent_id)
+        return _named(self.agents, "agent", agent_id)
 
     def session(self, agent_id: str, session_id: str) -> Path:
-        return self.agent(agent_id) / "sessions" / check_id("session", session_id) / "settings.json"
+        return _named(self.agent(agent_id) / "sessions", "session", session_id, "settings.json")
 
     def adapter(self, name: str) -> Path:
         return self.adapters / check_id("adapter", name)

@@ -20,8 +20,9 @@ M = TypeVar("M", bound=BaseModel)
 
 def refuse_near_misses(keys: Iterable[str], known: Iterable[str]) -> None:
     """A misspelt key would otherwise be kept as unknown, and its setting silently left at the default."""
-    plain = {_plain(name): name for name in known}
-    for key in set(keys) - set(plain.values()):
+    known = set(known)
+    for key in set(keys) - known:
+        plain = {_plain(name): name for name in known}
         if match := difflib.get_close_matches(_plain(key), plain, n=1, cutoff=0.85):
             raise ValueError(f'unknown key "{key}"; did you mean "{plain[match[0]]}"?')
 
@@ -47,12 +48,17 @@ class Model(BaseModel):
     def _check_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        refuse_near_misses(data, (field.alias or name for name, field in cls.model_fields.items()))
+        refuse_near_misses(data, _keys_of(cls))
         return {key: value for key, value in data.items() if value is not None}  # null means "not set"
 
     def to_json(self) -> Json:
         """The keys that were given, as a file would hold them."""
         return self.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True)
+
+
+@functools.cache
+def _keys_of(model: type[BaseModel]) -> list[str]:
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 def parse(model: type[M], data: object, source: object = "") -> M:

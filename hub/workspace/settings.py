@@ -53,6 +53,7 @@ class AgentSettings(Model):
 
 class ChatDefaults(Model):
     default_id: Id = DEFAULT
+    default_agent: Id = DEFAULT  # of each chat that has not chosen one
 
 
 class Settings(Model):
@@ -108,4 +109,8 @@ def last_good_settings(workspace: Workspace) -> Settings:
 
 
 def chat_settings(workspace: Workspace, chat_id: str) -> ChatSettings:
-    return load(ChatSettings, workspace.chat_settings(chat_id))
+    own = load(ChatSettings, workspace.chat_settings(chat_id))
+    if "default_agent" in own.model_fields_set:
+        return own
+    usual = last_good_settings(workspace).chats.default_agent
+    return own if usual == DEFAULT else own.model_copy(update={"default_agent": usual})
