@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import re
+from bisect import bisect_left, bisect_right
 from collections import deque
+from datetime import UTC, datetime
 from itertools import islice
 
 from aiohttp import web
@@ -29,9 +32,33 @@ def read_on(chat: Chat, start: int, end: int) -> tuple[list[Stored], int]:
 def _locate(chat: Chat, field: str, record_id: str) -> Stored:
     if record_id == _BEGINNING:
         return Stored({}, 0, 0)
+    if ":" in record_id:  # no id has one
+        return _locate_time(chat, field, record_id)
     if not (stored := reader.find(chat.log.path, record_id)):
         raise invalid(field, "this chat has no record with that id")
     return stored
+
+
+def _locate_time(chat: Chat, field: str, written: str) -> Stored:
+    """The stretch of the log, often empty, whose records have this time. A log is in the order of time."""
+    try:
+        # An unescaped + in a query arrives as a space.
+        given = datetime.fromisoformat(re.sub(r"(?<=:\d\d|\d{3}) (?=\d)", "+", written))
+        wanted = given.replace(tzinfo=given.tzinfo or UTC).astimezone(UTC).isoformat(timespec="milliseconds")[:23]
+    except (ValueError, OverflowError):
+        raise invalid(field, "give a record's id, or a time such as 2030-05-17T09:00:00Z") from None
+
+    def time_at(offset: int) -> str:
+        """Of the first whole record from here on."""
+        times = (stored.record.get("timestamp") for stored in reader.forward(chat.log.path, offset, len(offsets)))
+        return next((time[:23] for time in times if isinstance(time, str)), "~")
+
+    def boundary(offset: int) -> int:
+        return next((stored.start for stored in reader.forward(chat.log.path, offset, len(offsets))), len(offsets))
+
+    offsets = range(chat.log.end)
+    start, end = (boundary(search(offsets, wanted, key=time_at)) for search in (bisect_left, bisect_right))
+    return Stored({}, start, end)
 
 
 def _span(chat: Chat, limit: int, since: str | None, before: str | None) -> tuple[int, int]:

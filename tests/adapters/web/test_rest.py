@@ -47,6 +47,20 @@ def test_records_come_in_pages(site):
     assert len(ids(limit=10**9)) == 250
 
 
+def test_since_and_before_take_a_time_too(site):
+    minutes = [0, 1, 1, 3, 4]
+    site.seed("day", [{"id": n, "timestamp": f"2026-03-01T10:0{m}:00.000Z", "a": {}} for n, m in enumerate(minutes)])
+    for query, expected in {
+        "since=2026-03-01T10:01:00.000Z": [3, 4],
+        "before=2026-03-01T10:01:00Z": [0],
+        "since=2026-03-01T12:00:30+02:00&before=2026-03-01 10:04": [1, 2, 3],
+        "since=2020-01-01T00:00&limit=2": [0, 1],
+        "since=2030-01-01T00:00": [],
+        "before=2020-01-01T00:00": [],
+    }.items():
+        assert [record["id"] for record in site.api.get(f"/api/chats/day?{query}").json()] == expected, query
+
+
 def test_a_bad_request_names_its_field(site):
     for method, path, body, field in [
         ("POST", "/api/chats", {}, "id"),
@@ -61,6 +75,7 @@ def test_a_bad_request_names_its_field(site):
         ("POST", "/api/chats/default/cron", {"id": "j", "message": "m", "schedule": {"cron": "soon"}}, "schedule"),
         ("GET", "/api/chats/default?limit=0", None, "limit"),
         ("GET", "/api/chats/default?before=unknown", None, "before"),
+        ("GET", "/api/chats/default?since=9:30", None, "since"),
         ("GET", "/api/chats/..%2F..", None, "id"),
     ]:
         answer = site.api.request(method, path, json=body)
