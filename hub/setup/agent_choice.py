@@ -20,6 +20,7 @@ from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.settings import AgentSettings, chat_settings, settings
 
 NO_CLI = "echo"
+_USUAL_FOLDER = "work"
 _ASKED = ("directory", "sandbox", "approvals")
 _FLAGS = ("agent", "directory", "sandbox", "unconfined")
 
@@ -75,7 +76,7 @@ def choose(workspace: Workspace, ask: Questions) -> Choice | None:
         return None
     if not (cli := _pick(workspace, ask, known, current)):
         return Choice(None, {})
-    folder = resolve(workspace, DEFAULT).directory if current else workspace.root / "work"
+    folder = resolve(workspace, DEFAULT).directory if current else workspace.root / _USUAL_FOLDER
     directory = ask.text("directory", "Which folder should it work in?", str(folder), partial(_folder, workspace))
     return Choice(cli, {"directory": directory} | _confinement(ask, cli, own or {}))
 
@@ -114,7 +115,7 @@ def _folder(workspace: Workspace, written: str) -> str:
         raise ClawError(f"{workspace.home} holds the bot's token, so no agent works in it. Choose another folder.")
     if not (existing := next(path for path in (folder, *folder.parents) if path.exists())).is_dir():
         raise ClawError(f"{existing} is a file. Choose a folder.")
-    if existing != folder:
+    if existing != folder != workspace.root / _USUAL_FOLDER:  # it may be a slip of the hand
         say(f"{folder} does not exist yet, and will be created.")
     if workspace.home.is_relative_to(folder):
         say(f"That folder contains {workspace.home}, with the bot's token. Only the sandbox hides it for certain.")
