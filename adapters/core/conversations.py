@@ -9,7 +9,7 @@ from contextlib import suppress
 from adapters.core.config import AdapterConfig
 from adapters.core.messages import DM
 from adapters.core.state import Cursor, Store
-from hub.api import Chat, Conflict, Hub, Invalid, NotFound, Record, Signal, Workspace, chats, read_json, reader
+from hub.api import Chat, Conflict, Hub, Record, Signal, chats, reader
 
 
 class Conversations:
@@ -67,7 +67,10 @@ class Conversations:
 
     async def map(self, conversation: str, chat_id: str) -> bool:
         """Take the chat from whichever conversation had it. True if the chat had to be created."""
-        created = await asyncio.to_thread(_create, self._hub.workspace, chat_id, self._state.conversations[DM])
+        created = False
+        with suppress(Conflict):
+            await asyncio.to_thread(chats.add, self._hub.workspace, chat_id)
+            created = True
         self._assign(conversation, chat_id)
         self._follow(chat_id)
         await self._hub.supervisor.until_stored(self._store.save)
@@ -94,18 +97,6 @@ class Conversations:
     def _follow(self, chat_id: str) -> None:
         self._state.cursors.setdefault(chat_id, Cursor(offset=self._hub.chat(chat_id).log.end))
         self.changed.fire()
-
-
-def _create(workspace: Workspace, chat_id: str, like: str) -> bool:
-    """With the agent of the chat `like`. Setup chooses an agent for one chat, and the workspace's own only echoes."""
-    try:
-        chats.add(workspace, chat_id)
-    except Conflict:
-        return False
-    with suppress(Invalid, NotFound):  # the chat `like` says what is wrong with it when it is used
-        if agent_id := read_json(workspace.chat_settings(like)).get("defaultAgent"):
-            chats.switch_agent(workspace, chat_id, str(agent_id))
-    return True
 
 
 def _relocate(followed: list[tuple[Chat, Cursor]]) -> None:

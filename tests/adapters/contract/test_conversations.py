@@ -30,9 +30,9 @@ async def test_switching_chats_neither_repeats_a_message_nor_strands_an_answer(b
     assert bot.hub.records(content="home again") and not bot.count("not shown")
 
 
-async def test_a_new_chat_talks_to_the_dms_agent_and_the_old_chats_jobs_still_reach_the_dm(bot):
+async def test_a_new_chat_talks_to_the_usual_agent_and_the_old_chats_jobs_still_reach_the_dm(bot):
     bot.hub.agent('echo "mine: $CLAW_CLI_MESSAGE"', name="mine")
-    bot.hub.configure("chats/default/settings.json", defaultAgent="mine")
+    bot.hub.configure(chats={"defaultAgent": "mine"})
     await bot.start()
     bot.dm("/chat work")
     await bot.ask("hello", "mine: hello")
