@@ -1,16 +1,14 @@
 """Cut runs into messages. Each candidate is written out and measured, so fences, escapes and padding all count."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
-import regex
-
 from adapters.markdown.runs import Dialect, Piece, Run
 
 _TINY = 200  # a last piece shorter than this takes some text from the one before
-_GRAPHEME = regex.compile(r"\X")
-_SPACE = regex.compile(r"\s*")
+_SPACE = re.compile(r"\s*")
 
 
 def split(runs: Sequence[Run], dialect: Dialect, reserve: int) -> Iterator[Piece]:
@@ -66,8 +64,11 @@ class _Splitter:
 
     def _candidates(self, start: int, longest: int) -> Iterator[int]:
         """Ends, best first: after a block, at a blank line in code, after a line, a word, a grapheme."""
+        import regex  # its Unicode tables take a mebibyte, and most answers are never split
+
         # One character more shows whether the last grapheme ends at `longest`.
-        ends = [match.end() for match in _GRAPHEME.finditer(self.text, start, longest + 1) if match.end() <= longest]
+        graphemes = regex.finditer(r"\X", self.text, pos=start, endpos=longest + 1)
+        ends = [match.end() for match in graphemes if match.end() <= longest]
         ends.reverse()
         late = [end for end in ends if end - start > (longest - start) // 3]  # an early cut would waste a message
         yield from (end for end in late if end in self._blocks)
