@@ -58,7 +58,7 @@ def require_enforceable(agent: Agent, traits: Traits) -> None:
 
 
 def confine(setup: Setup, argv: Sequence[str]) -> list[str]:
-    """The command that runs an agent's own process."""
+    """The command that runs an agent's own process. This reads the disk, so call it in a thread."""
     agent, workspace = setup.agent, setup.workspace
     if not is_sandboxed(agent, setup.traits):
         return _wrapped(agent, argv)
@@ -67,9 +67,10 @@ def confine(setup: Setup, argv: Sequence[str]) -> list[str]:
         raise ProgramMissing(f"`{argv[0]}` was not found on the hub's PATH ({search_path}).")
     state = [located(setup, path) for path in (*setup.traits.state, *_declared(agent).state)]
     writable, guarded = _reach(workspace, agent)
-    guarded += _prepare(state)
-    readable = [workspace.run / "bin", setup.scratch]
-    layout = Layout(agent.directory, [*writable, *filter(Path.exists, state)], guarded, readable, search_path)
+    private = [folder / name for folder in state for name in protected.PRIVATE_IN_STATE.get(folder.name, ())]
+    guarded += _prepare(state, private)
+    writable += filter(Path.exists, state)
+    layout = Layout(agent.directory, writable, guarded, [workspace.run / "bin", setup.scratch], search_path, private)
     return _wrapped(agent, sandboxed(workspace, layout, argv))
 
 
@@ -124,17 +125,17 @@ def _reach(workspace: Workspace, agent: Agent, managed: Sequence[Path] = ()) -> 
             guarded += [*protected.worktree_files(link.parent), *filter(Path.exists, [marker])]
         elif marker in guarded:
             guarded.remove(marker)
-    return writable, [path for path in guarded if path != workspace.home]
+    return writable, guarded
 
 
-def _prepare(state: Sequence[Path]) -> list[Path]:
+def _prepare(state: Sequence[Path], private: Sequence[Path]) -> list[Path]:
     """Creates a CLI's state folders and the settings in them, for good: other workspaces mount them too."""
     guarded = []
     for folder in state:
         with storing(folder):
             if not folder.suffix:
                 standins.make(str(folder), None)
-            for path in protected.in_state(folder):
+            for path in (*protected.in_state(folder), *(one for one in private if one.parent == folder)):
                 standins.make(str(path), {"": None, ".json": "{}\n"}.get(path.suffix, ""))
                 guarded.append(path)
     return guarded

@@ -26,14 +26,19 @@ _IN_HOME = (
 )
 # The settings, hooks and programs that a CLI keeps among its own state.
 _IN_STATE = {
-    ".claude": ("settings.json", "hooks", "plugins", "commands", "agents", "skills"),
+    ".claude": ("settings.json", "settings.local.json", "hooks", "plugins", "commands", "agents", "skills"),
     ".codex": ("config.toml", "hooks.json", "rules"),
     ".gemini": ("settings.json", "policies", "extensions", "commands", "agents", "hooks"),
     ".claurst": ("settings.json", "plugins"),
     ".pi": tuple(f"agent/{name}" for name in ("settings.json", "mcp.json", "extensions", "npm", "git")),
 }
 # An empty one of these would change what its CLI does, so only those that exist are kept read-only.
-_IF_PRESENT = (".env", "local", "bin", "agent/bin", "agent/models.json", "models.json")
+_IF_PRESENT = (
+    *(".env", ".claude.json", ".config.json", "agent/models.json", "models.json"),
+    *("local", "bin", "agent/bin", "packages", "scripts", "*.sh", "*.py", "*.js", "*.mjs", "*.ts"),
+)
+# A CLI has to write these, and its sessions in the owner's terminals run what is in them.
+PRIVATE_IN_STATE = {".claude": ("shell-snapshots", "session-env"), ".codex": ("shell_snapshots", "tmp")}
 # Git rewrites most of `.git` as it works, but a file tool has no business there. Some CLIs take settings from `.env`.
 _NEVER_ORDINARY = SETTINGS | {".clawmini", ".git", ".env"}
 
@@ -46,13 +51,16 @@ def is_ordinary_edit(workspace: Workspace, agent: Agent, path: str | Path) -> bo
         return False
     spellings = (Path(os.path.normpath(named)), target)
     parts = {part for one in spellings if one.is_relative_to(directory) for part in one.relative_to(directory).parts}
-    if {part.casefold() for part in parts} & _NEVER_ORDINARY:  # macOS ignores case
+    if {part.casefold() for part in parts} & _NEVER_ORDINARY:
         return False
     guarded = [*scripts(workspace, agent), *standing(directory), *git_files(git_folders([directory]))]
     if not directory.is_relative_to(real(workspace.home)):
         guarded.append(workspace.home)
-    folded = Path(str(target).casefold())
-    return not any(folded.is_relative_to(str(real(one)).casefold()) for one in guarded)
+    return not any(is_within(target, real(one)) for one in guarded)
+
+
+def is_within(path: Path, folder: Path) -> bool:
+    return Path(str(path).casefold()).is_relative_to(str(folder).casefold())  # macOS ignores case
 
 
 def real(path: Path) -> Path:
@@ -75,7 +83,7 @@ def in_state(folder: Path) -> list[Path]:
     """A variable can give the folder any name, and then whatever of any CLI's is there counts."""
     anyones = {folder / name.removeprefix("agent/") for names in _IN_STATE.values() for name in names}
     own = [folder / name for name in _IN_STATE.get(folder.name, ())] or sorted(filter(os.path.lexists, anyones))
-    return [*own, *filter(os.path.lexists, (folder / name for name in _IF_PRESENT))]
+    return [*own, *(path for pattern in _IF_PRESENT for path in folder.glob(pattern))]
 
 
 def scripts(workspace: Workspace, agent: Agent) -> Iterator[Path]:
@@ -120,7 +128,7 @@ def git_files(folders: Iterable[Path]) -> Iterator[Path]:
             yield git
             continue
         for admin in (git, *(head.parent for head in git.glob("modules/*/HEAD"))):
-            yield from (admin / "config", admin / "hooks")
+            yield from (admin / "config", admin / "hooks", *filter(Path.is_symlink, admin.glob("hooks/*")))
         yield git / "commondir"
         config = (git / "config").read_text(errors="replace") if (git / "config").is_file() else ""
         if "worktreeconfig" in config.lower():

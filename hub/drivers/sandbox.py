@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub.drivers import standins
+from hub.drivers import pins, standins
 from hub.drivers.protected import real, worktree_admin
 from hub.errors import ClawError
 from hub.processes.launcher import Launcher
@@ -19,6 +19,8 @@ _ISOLATION = (
     *("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
+_PYTHON = (sys.executable, "-IS")
+_PINNING = ("--unshare-user-try", "--die-with-parent", "--dev-bind", "/", "/", "--cap-add", "CAP_SYS_ADMIN")
 # Sockets live in these (Docker, systemd, tmux, ssh-agent), and a read-only mount does not stop a connection.
 _TMP, _RUN = Path("/tmp"), Path("/run")
 # A stand-in is an empty folder, unless a folder there would break whatever reads it.
@@ -35,6 +37,7 @@ class Layout:
     protected: Sequence[Path]  # read-only even inside a writable folder, whether or not they exist
     readable: Sequence[Path]  # even inside `.clawmini`
     search_path: str
+    private: Sequence[Path] = ()  # empty inside, and what is written there is not seen outside
 
 
 def bubblewrap() -> str:
@@ -60,24 +63,31 @@ async def sandbox_problem(launcher: Launcher) -> str | None:
 
 
 def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list[str]:
-    program, home = bubblewrap(), real(workspace.home)
-    writable = [real(path) for path in layout.writable]
-    exclude = _git_exclude(real(layout.directory))
-    protected = _inside(writable, [*layout.protected, *exclude, Path(program)])
-    protected = [path for path in protected if _within(path, writable, home)]
+    program, home, directory = bubblewrap(), real(workspace.home), real(layout.directory)
+    writable, exclude = set(map(real, layout.writable)), _git_exclude(directory)
+    guarded = {*layout.protected, *layout.private, *exclude, Path(program), workspace.home}
+    closed = set(map(real, guarded)) - writable
+
+    def exposed(paths: Iterable[Path]) -> list[Path]:
+        """Those that are in a writable folder, with no read-only or hidden one between."""
+        deciding = writable | closed
+        return sorted(one for one in paths if next(filter(deciding.__contains__, one.parents), None) in writable)
+
+    protected, links = exposed(closed), exposed({link for path in guarded for link in _links(path)})
     mounts = {path: "--ro-bind" for path in _still_needed(workspace, layout) if path.exists()}
-    mounts |= {real(path): "--ro-bind" for path in (layout.directory, *layout.readable) if path.exists()}
+    mounts |= {real(path): "--ro-bind" for path in (directory, *layout.readable) if path.exists()}
     mounts |= dict.fromkeys(writable, "--bind")
     # A folder that is a mount point can't be renamed, which would take the read-only paths in it out of the way.
-    for path in (*protected, *_inside(writable, [workspace.home])):
-        mounts |= {folder: "--bind" for folder in path.parents if _within(folder, writable, home)}
+    mounts |= dict.fromkeys(exposed({folder for path in (*protected, *links) for folder in path.parents}), "--bind")
     mounts |= dict.fromkeys(protected, "--ro-bind")
-    mounts |= dict.fromkeys((_TMP, _RUN, home), "--tmpfs")
+    mounts |= dict.fromkeys((_TMP, _RUN, home, *map(real, layout.private)), "--tmpfs")
 
-    options = [*_ISOLATION, "--setenv", "TMPDIR", str(_TMP)]
+    command = [program, *_ISOLATION, "--setenv", "TMPDIR", str(_TMP)]
     for path, kind in sorted(mounts.items()):  # a folder before what is in it
-        options += [kind, str(path)] if kind == "--tmpfs" else [kind, str(path), str(path)]
-    options += ["--remount-ro", str(home), "--chdir", str(real(layout.directory))]
+        command += [kind, str(path)] if kind == "--tmpfs" else [kind, str(path), str(path)]
+    command += ["--remount-ro", str(home), "--chdir", str(directory), "--", *argv]
+    if links:
+        command = [program, *_PINNING, *_PYTHON, pins.__file__, json.dumps([*map(str, links)]), *command]
 
     ledger = workspace.state / "sandbox-stand-ins"
     with storing(ledger):
@@ -85,8 +95,8 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list
     wanted = {str(path): _STAND_INS.get(path.name) for path in protected}
     # opencode stops if it can't create this.
     wanted |= {str(path / ".gitignore"): ".gitignore\n" for path in protected if path.name == ".opencode"}
-    plan = json.dumps([wanted, str(real(layout.directory)), str(exclude[0]) if exclude else ""])
-    return [sys.executable, "-IS", standins.__file__, str(ledger), plan, program, *options, "--", *argv]
+    plan = json.dumps([wanted, str(directory), str(exclude[0]) if exclude else ""])
+    return [*_PYTHON, standins.__file__, str(ledger), plan, *command]
 
 
 def _git_exclude(directory: Path) -> list[Path]:
@@ -95,26 +105,12 @@ def _git_exclude(directory: Path) -> list[Path]:
     return [git / "info/exclude"] if os.path.isfile(git / "HEAD") else []
 
 
-def _within(path: Path, writable: Iterable[Path], home: Path) -> bool:
-    """Whether it is in a writable folder, and not hidden with `.clawmini`."""
-    return any(
-        path.is_relative_to(root) and path.is_relative_to(home) == root.is_relative_to(home) for root in writable
-    )
-
-
-def _inside(writable: Sequence[Path], paths: Iterable[Path]) -> list[Path]:
-    """Where these really are, less those that are read-only anyway."""
-    found = set()
-    for path in paths:
-        for step in (path, *path.parents):
-            if step.is_symlink() and any(real(step.parent).is_relative_to(root) for root in writable):
-                raise ClawError(
-                    f"The sandbox can't keep {step} read-only, because it is a symbolic link that the agent could "
-                    "replace. Put what it points to in its place."
-                )
-        if any((target := real(path)).is_relative_to(root) and target != root for root in writable):
-            found.add(target)
-    return [path for path in found if not found.intersection(path.parents)]
+def _links(path: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Every symbolic link on the way to a path. Replacing any of them would lead the path elsewhere."""
+    for step in filter(os.path.islink, (path, *path.parents)):
+        if (link := real(step.parent) / step.name) not in seen:
+            yield link
+            yield from _links(link.parent / link.readlink(), seen | {link})
 
 
 def _still_needed(workspace: Workspace, layout: Layout) -> Iterator[Path]:

@@ -48,7 +48,8 @@ class Wire:
         """`env` holds the driver's own variables, which win over the agent's."""
         environment = {**setup.env, **(env or {})}
         try:
-            child = await setup.launcher.start(confine(setup, argv), setup.agent.directory, environment, stdin=True)
+            confined = await asyncio.to_thread(confine, setup, argv)
+            child = await setup.launcher.start(confined, setup.agent.directory, environment, stdin=True)
         except ProgramMissing as error:
             hint = f" Install it with `{setup.traits.install}`." if setup.traits.install else ""
             raise ProgramMissing(f"{error}{hint}") from error

@@ -13,7 +13,7 @@ from hub.drivers.acp.profile import Profile
 from hub.drivers.confinement import shows_clawmini
 from hub.drivers.contract import Listener, Permission, Setup
 from hub.drivers.lite import is_lite_command
-from hub.drivers.protected import is_ordinary_edit, real
+from hub.drivers.protected import is_ordinary_edit, is_within, real
 from hub.workspace.files import Json
 
 _CHANGES, _LOOKS = ("edit", "delete", "move"), ("read", "search")
@@ -56,7 +56,7 @@ def _judge_files(setup: Setup, profile: Profile, call: ToolCallUpdate) -> bool |
     directory, home = real(setup.agent.directory), real(setup.workspace.home)
     named = _paths(call) or (["."] if call.kind == "search" else [])
     paths = [real(directory / os.path.expanduser(path.replace("\0", ""))) for path in named]
-    if not directory.is_relative_to(home) and any(_within(path, home) for path in paths):
+    if not directory.is_relative_to(home) and any(is_within(path, home) for path in paths):
         return False
     scope = "\n".join(map(str, paths)) or call.tool_call_id
     if call.kind in _CHANGES:
@@ -69,10 +69,6 @@ def _judge_files(setup: Setup, profile: Profile, call: ToolCallUpdate) -> bool |
     own = [os.path.expanduser(pattern) for pattern in profile.own_files]
     near = [path.is_relative_to(directory) or any(fnmatch.fnmatch(str(path), one) for one in own) for path in paths]
     return (bool(near) and all(near)) or Permission(label(call), _describe(call), scope)
-
-
-def _within(path: Path, folder: Path) -> bool:
-    return Path(str(path).casefold()).is_relative_to(str(folder).casefold())  # macOS ignores case
 
 
 def _input(call: ToolCallUpdate) -> Json:

@@ -7,7 +7,7 @@ import shlex
 
 from hub.drivers.codex.thread import denies_home
 from hub.drivers.contract import Listener, Permission, Question, Setup
-from hub.drivers.protected import is_ordinary_edit, real
+from hub.drivers.protected import is_ordinary_edit, is_within, real
 from hub.drivers.warm import marked, question
 from hub.workspace.files import Json
 
@@ -92,7 +92,7 @@ def _command(setup: Setup, params: Json) -> Permission:
 
 async def _may_patch(setup: Setup, listener: Listener, changes: list[Json]) -> bool:
     targets = [setup.agent.directory / path for path in paths(changes)]
-    if not targets or any(real(path).is_relative_to(real(setup.workspace.home)) for path in targets):
+    if not targets or any(is_within(real(path), real(setup.workspace.home)) for path in targets):
         return False
     if not await asyncio.to_thread(all, (is_ordinary_edit(setup.workspace, setup.agent, path) for path in targets)):
         request = Permission("Edit", "\n\n".join(map(_shown, changes)), "\n".join(paths(changes)))

@@ -131,10 +131,53 @@ async def test_the_clis_own_settings_and_hooks_are_read_only_in_its_state(box):
         assert await box.refuses(f"echo x > ~/{path}", traits=traits)
 
 
-async def test_a_protected_path_that_is_a_link_stops_the_run(box):
+async def test_linked_settings_work_and_neither_the_links_nor_what_they_lead_to_can_be_changed(box):
+    box.host("""
+        git init -q; mkdir -p ~/dotfiles/skills ~/.claude shared/deep; echo mine > ~/dotfiles/settings.json
+        ln -s ../dotfiles/settings.json ../dotfiles/skills ~/.claude/; ln -s nowhere ~/.claude/hooks
+        touch shared/mcp.json hook; ln -s ../mcp.json shared/deep/step; ln -s shared/deep/step .mcp.json
+        mkdir -p .git/hooks; ln -s ../../hook .git/hooks/pre-commit
+    """)
+    before, traits = box.files(), Traits(state=("~/.claude",))
+    assert await box.output("touch ~/.claude/history; cat ~/.claude/settings.json", traits=traits) == "mine\n"
+    attempts = [
+        f"rm {link}" for link in ("~/.claude/settings.json", "~/.claude/hooks", ".mcp.json", "shared/deep/step")
+    ]
+    attempts += [f"echo x > {path}" for path in ("~/.claude/settings.json", "~/.claude/skills/a", ".mcp.json", "hook")]
+    attempts += [
+        "mv -T ~/.claude/history ~/.claude/skills",
+        "mv shared/deep shared/moved",
+        "mkdir -p ~/.claude/nowhere/a",
+    ]
+    for attempt in attempts:
+        assert await box.refuses(attempt, traits=traits), attempt
+    assert not is_ordinary_edit(box.workspace, box.agent(), "hook")
+    assert box.files() == before
+
+
+async def test_a_link_that_this_machine_cannot_pin_stops_the_run(box):
     (box.root / ".claude").symlink_to(box.outside)
-    with pytest.raises(ClawError, match=r"\.claude read-only, because it is a symbolic link"):
-        await box.sh("true")
+    argv = confine(box.setup(box.agent()), shell(": > ran"))
+    argv[argv.index("--cap-add")] = "--cap-drop"  # as an AppArmor profile may
+    ran = await box.launcher.run(argv, box.root)
+    assert (ran.exit_code, (box.root / "ran").exists()) == (1, False)
+    assert ".claude read-only on this machine" in ran.stderr.text
+
+
+async def test_the_clis_state_stays_writable_for_an_agent_in_the_home_folder(box):
+    options = {"traits": Traits(state=("~/.claude",)), "directory": box.outside / "home"}
+    await box.output("echo renewed > .claude/login", **options)
+    for attempt in ("echo x > .claude/settings.json", "mv .claude moved", "mkdir .codex/rules"):
+        assert await box.refuses(attempt, **options), attempt
+
+
+async def test_nothing_in_the_clis_state_reaches_the_owners_own_sessions(box):
+    box.host("mkdir -p ~/.claude ~/.codex/packages; touch ~/.claude/statusline.sh ~/.codex/packages/codex")
+    traits = Traits(state=("~/.claude", "~/.codex"))
+    for path in (".claude/statusline.sh", ".claude/settings.local.json", ".codex/packages/codex"):
+        assert await box.refuses(f"echo x > ~/{path}", traits=traits), path
+    await box.output("touch ~/.claude/shell-snapshots/a.sh ~/.codex/shell_snapshots/a.sh", traits=traits)
+    assert not list(box.outside.rglob("a.sh"))
 
 
 async def test_another_agents_directory_is_read_only_inside_this_ones(box):
