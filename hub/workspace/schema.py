@@ -73,12 +73,18 @@ def parse(model: type[M], data: object, source: object = "") -> M:
 
 def load(model: type[M], path: Path) -> M:
     """A settings file as it is now; the model's defaults if there is no file."""
-    return cast(M, _parsed(model, path, read_bytes(path)))
+    data, last = read_bytes(path), _last(model, path)
+    if (found := last.get(data)) is None:
+        found = parse(model, {} if data is None else parse_json(data, path), path)
+        last.clear()
+        last[data] = found
+    return cast(M, found)
 
 
 @functools.lru_cache(maxsize=256)
-def _parsed(model: type[BaseModel], path: Path, data: bytes | None) -> BaseModel:
-    return parse(model, {} if data is None else parse_json(data, path), path)
+def _last(model: type[BaseModel], path: Path) -> dict[bytes | None, BaseModel]:
+    """Holds one version of each file: a large one that changes often would otherwise fill the memory."""
+    return {}
 
 
 def _id(value: str) -> str:
