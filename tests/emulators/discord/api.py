@@ -55,10 +55,10 @@ class Api(Channels):
     def _set_commands(self, items):
         names = [item["name"] for item in items]
         require(len(set(names)) == len(names) <= 100, "commands", "At most 100, with unique names.")
-        for item in [*items, *(option for item in items for option in item.get("options", []))]:
-            valid = re.fullmatch(r"[-\w]{1,32}", item["name"]) and item["name"] == item["name"].lower()
+        for part in [*items, *(option for item in items for option in item.get("options", []))]:
+            valid = re.fullmatch(r"[-\w]{1,32}", part["name"]) and part["name"] == part["name"].lower()
             require(valid, "name", "Invalid.")
-            require(1 <= len(item.get("description", "")) <= 100, "description", "Must be 1 to 100 in length.")
+            require(1 <= len(part.get("description", "")) <= 100, "description", "Must be 1 to 100 in length.")
         self.commands = [item | {"id": snowflake(), "application_id": BOT_ID} for item in items]
         return self.commands
 
