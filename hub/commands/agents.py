@@ -45,9 +45,10 @@ async def agent(hub: Hub, call: Invocation) -> Reply | str:
 
 
 async def _git(hub: Hub, agent: Agent, *args: str) -> Finished:
+    argv = await asyncio.to_thread(confine_command, hub.workspace, agent, [*GIT, *args])
     try:
         async with asyncio.timeout(GIT_TIME_LIMIT):
-            return await hub.launcher.run(confine_command(hub.workspace, agent, [*GIT, *args]), agent.directory)
+            return await hub.launcher.run(argv, agent.directory)
     except TimeoutError:
         raise ClawError(f"git took more than {GIT_TIME_LIMIT} seconds in {agent.directory}.") from None
 

@@ -1,5 +1,6 @@
 """Any command as an agent: the message is in its environment, and its output is the answer."""
 
+import asyncio
 import codecs
 from dataclasses import replace
 
@@ -63,7 +64,7 @@ class ShellConversation:
 
     async def _execute(self, command: str, source: Capture | None, out: Capture, err: Capture) -> Finished:
         stdin = (source.file or bytes(source.head)) if source else None
-        argv = confine(self._setup, shell(command))
+        argv = await asyncio.to_thread(confine, self._setup, shell(command))
         return await self._setup.launcher.run(argv, self._setup.agent.directory, self._env, stdin, out, err)
 
     async def _extract(self, output: Capture, result: Result, listener: Listener) -> Result:

@@ -70,7 +70,9 @@ class Worktrees:
         # Even for a read-only sub-agent, git has to write: the parent, which asked for this, has full access.
         agent = replace(agent.overlaid({"access": "full"}), directory=directory)
         argv = ["git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", *args]
-        argv = confine_command(self._hub.workspace, agent, argv, [self._folder] if managing else [])
+        argv = await asyncio.to_thread(
+            confine_command, self._hub.workspace, agent, argv, [self._folder] if managing else []
+        )
         try:
             async with asyncio.timeout(GIT_SECONDS):
                 ran = await self._hub.launcher.run(argv, directory)

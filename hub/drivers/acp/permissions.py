@@ -5,7 +5,6 @@ import difflib
 import fnmatch
 import json
 import os
-from pathlib import Path
 
 from acp.schema import FileEditToolCallContent, ToolCallUpdate
 

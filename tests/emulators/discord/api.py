@@ -55,7 +55,7 @@ class Api(Channels):
     def _set_commands(self, items):
         names = [item["name"] for item in items]
         require(len(set(names)) == len(names) <= 100, "commands", "At most 100, with unique names.")
-        for part in [*items, *(option for item in items for option in item.get("options", []))]:
+        for part in [*items, *(option for each in items for option in each.get("options", []))]:
             valid = re.fullmatch(r"[-\w]{1,32}", part["name"]) and part["name"] == part["name"].lower()
             require(valid, "name", "Invalid.")
             require(1 <= len(part.get("description", "")) <= 100, "description", "Must be 1 to 100 in length.")
