@@ -14,13 +14,25 @@ from adapters.core.errors import Misconfigured, PlatformError
 from adapters.core.messages import DM, Outgoing
 from adapters.core.platform import Platform
 from adapters.markdown import Piece
-from hub.api import ClawError, Invalid, Workspace, check_id, editing, parse, protect, read_json, redact
+from hub.api import (
+    ClawError,
+    Invalid,
+    Workspace,
+    check_id,
+    editing,
+    parse,
+    protect,
+    read_json,
+    redact,
+    timestamp,
+    write_json,
+)
 
 C = TypeVar("C", bound=AdapterConfig)
 T = TypeVar("T")
 
 WAIT_SECONDS = 600  # for someone to pick up their phone
-WELCOME = "Paired! While clawmini runs, what you write here goes to your agent. Nobody else is heard. Try /help."
+WELCOME = "Paired! What you write here goes to your agent, as soon as clawmini runs. Nobody else is heard. Try /help."
 
 
 class Pairing(Generic[C]):
@@ -67,6 +79,9 @@ class Pairing(Generic[C]):
         if agent and not self._workspace.chat(self._chat).exists():  # or a second bot would only echo
             with editing(self._workspace.chat_settings(self._chat)) as settings:
                 settings["defaultAgent"] = agent
+        state = self._path.with_name("state.json")
+        if not (self.old_owner or state.exists()):  # an answer to the welcome is not history, however late `up` comes
+            write_json(state, {"since": timestamp()})
         with editing(self._path) as saved:
             if not self._token_in_environment:
                 saved["botToken"] = self.config.bot_token.get_secret_value()

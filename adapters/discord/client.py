@@ -4,12 +4,12 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import discord
 from yarl import URL
 
+from adapters.core.config import proxy_for
 from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
 from adapters.discord.config import DiscordConfig
 
@@ -50,11 +50,12 @@ async def open_client(config: DiscordConfig) -> AsyncIterator[Client]:
     trace = aiohttp.TraceConfig()
     trace.on_request_end.append(_raise_passing_faults)
     intents = discord.Intents(dm_messages=True, guild_messages=True, guilds=True)
+    proxy = proxy_for(config, api) or ""
     client = Client(
         intents=intents,
         allowed_mentions=discord.AllowedMentions.none(),
         max_messages=None,
-        proxy=config.proxy or _usual_proxy(URL(api)),
+        proxy=proxy if proxy.lower().startswith("http") else None,  # the library has no SOCKS
         http_trace=trace,
     )
     try:
@@ -74,11 +75,6 @@ async def open_client(config: DiscordConfig) -> AsyncIterator[Client]:
 async def is_invited(client: Client) -> bool:
     async with translated():
         return bool(await client.http.get_guilds(limit=1, with_counts=False))
-
-
-def _usual_proxy(api: URL) -> str | None:
-    """The one in HTTPS_PROXY, which the library would ignore."""
-    return None if proxy_bypass(api.host or "") else getproxies().get(api.scheme)
 
 
 async def _raise_passing_faults(session: object, context: object, request: aiohttp.TraceRequestEndParams) -> None:

@@ -22,6 +22,7 @@ from adapters.markdown import Piece
 from adapters.markdown.discord import DISCORD
 
 UNKNOWN_MESSAGE = 10008
+COMMAND_NAME = "[a-z0-9_-]{1,32}"
 SLASH_COMMAND = {
     "type": 1,
     "contexts": [0, 1],  # servers, and the DM with the bot
@@ -120,7 +121,8 @@ class Discord:
                     await asyncio.to_thread(file.write, chunk)
 
     async def set_menu(self, items: Sequence[MenuItem]) -> None:
-        shown = {item.name: item for item in items if re.fullmatch("[a-z0-9_-]{1,32}", item.name)}
+        named = {item.name if re.fullmatch(COMMAND_NAME, item.name) else item.plain_name: item for item in items}
+        shown = {name: item for name, item in named.items() if re.fullmatch(COMMAND_NAME, name)}
         commands: list[Any] = [
             SLASH_COMMAND | {"name": name, "description": item.help[:100] or name} for name, item in shown.items()
         ]

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from tests.adapters.rig import Bot
@@ -11,3 +13,11 @@ async def telegram(hub):
         yield Bot(hub, app)
         hub.close()
     assert app.token not in hub.log
+
+
+@pytest.fixture
+def deaf():
+    """An address at which nothing listens."""
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{bound.getsockname()[1]}"

@@ -101,6 +101,20 @@ async def test_a_running_hub_takes_up_a_second_bot_in_a_chat_of_its_own(hub, tel
     assert hub.records("discord", content="hello") and not hub.records("default", content="hello")
 
 
+async def test_an_answer_to_the_welcome_waits_for_the_first_start(hub, telegram, discord):
+    for app in (telegram, discord):
+        app.dm(ME, "from before")
+    await asyncio.sleep(2)  # Telegram's dates are whole seconds, and get the benefit of that doubt
+    for app in (telegram, discord):
+        await pair(hub, app.name, "--token", app.token, "--owner", ME)
+        app.dm(ME, "hello already")
+    await asyncio.to_thread(hub.start)
+
+    for app in (telegram, discord):
+        await app.said("hello already")
+        assert not [event for event in app.sent if "from before" in event.text]
+
+
 async def test_a_token_from_the_environment_is_not_saved(hub, discord):
     hub.env["CLAWMINI_DISCORD_BOT_TOKEN"] = discord.token
     await pair(hub, "discord", "--yes", "--chat", "phone")

@@ -1,4 +1,3 @@
-import socket
 import time
 
 import pytest
@@ -8,6 +7,7 @@ from adapters.discord.service import check
 from tests.adapters.rig import OWNER, STRANGER
 from tests.emulators.discord.gateway import MESSAGE_CONTENT
 from tests.emulators.events import until
+from tests.emulators.proxy import PASSWORD, proxy_to
 
 
 async def test_a_dropped_session_is_resumed_and_an_invalid_one_is_filled_from_history(bot):
@@ -84,17 +84,18 @@ async def test_sessions_are_rationed_across_restarts_before_discord_would_reset_
 
 
 @pytest.mark.parametrize("where", ["config", "environment"])
-async def test_requests_and_the_gateway_go_through_the_proxy(bot, where):
-    with socket.socket() as deaf:  # nothing listens there; the emulator answers proxy requests as its own
-        deaf.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{deaf.getsockname()[1]}"
-        bot.configure(apiBaseUrl=f"http://{address}/api/v10", gatewayUrl=f"ws://{address}/gateway")
+async def test_requests_the_gateway_and_downloads_go_through_the_proxy(bot, where, deaf):
+    bot.configure(apiBaseUrl=f"http://{deaf}/api/v10", gatewayUrl=f"ws://{deaf}/gateway")
+    bot.hub.agent("cat clawmini-files/a.txt")
+    async with proxy_to(bot.app.url) as address:
         if where == "config":
-            bot.configure(proxy=bot.app.url)
+            bot.configure(proxy=f"http://{address}")
         else:
-            bot.hub.env["HTTP_PROXY"] = bot.app.url
+            bot.hub.env["HTTP_PROXY"] = address
         await bot.start()
-        await bot.ask("hello")
+        bot.app.document(OWNER, "a.txt", f"fetched with {PASSWORD}".encode())
+
+        assert (await bot.heard("fetched with")).text == "fetched with [redacted]"
 
 
 @pytest.mark.parametrize(

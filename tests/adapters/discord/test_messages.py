@@ -88,3 +88,11 @@ async def test_a_message_that_arrived_and_was_deleted_before_the_retry_is_not_se
     await bot.start()
     await bot.quiet()
     assert bot.texts == ["got hello"]
+
+
+async def test_a_command_file_in_a_folder_joins_the_menu(bot):
+    bot.hub.write("commands/git/log.md", "show the log")
+    await bot.start()
+    await until(lambda: "git_log" in bot.app.menu())
+
+    await bot.ask("/git_log", "got show the log")

@@ -1,19 +1,9 @@
 """Polls, sends and downloads all take the proxy."""
 
-import socket
-
 import pytest
 
 from tests.adapters.rig import OWNER
 from tests.emulators.proxy import PASSWORD, proxy_to
-
-
-@pytest.fixture
-def deaf():
-    """An address at which nothing listens."""
-    with socket.socket() as bound:
-        bound.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{bound.getsockname()[1]}"
 
 
 @pytest.mark.parametrize(
