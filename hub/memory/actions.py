@@ -1,11 +1,12 @@
 """Adds, lists, forgets and searches, for every front end."""
 
 import asyncio
+import importlib
 from collections.abc import Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from hub.engine.hub import Hub
+from hub.memory.backlog import Backlog
 from hub.memory.shelf import Shelf
 from hub.workspace.files import Json
 
@@ -17,21 +18,20 @@ MOST_HITS = 100
 
 class Memories:
     def __init__(self, hub: Hub) -> None:
-        self._hub, self.shelf = hub, Shelf(hub.workspace)
+        self._hub, self.shelf, self.backlog = hub, Shelf(hub.workspace), Backlog(hub)
+        self.loaded: Index | None = None
 
-    @cached_property
-    def index(self) -> "Index":
-        from hub.memory.index import Index  # SQLite and the Unicode tables would slow the hub's start
+    async def index(self) -> "Index":
+        if not self.loaded:  # SQLite and the Unicode tables take 3 MiB, and long enough to stall the event loop
+            module = await asyncio.to_thread(importlib.import_module, "hub.memory.index")
+            self.loaded = self.loaded or module.Index(self._hub, self.shelf, self.backlog)
+        return self.loaded
 
-        return Index(self._hub, self.shelf)
-
-    @property
-    def has_index(self) -> bool:
-        return "index" in vars(self)
-
-    def touch(self, chat_id: str | None = None) -> None:
-        if self.has_index:  # a new one looks at everything
-            self.index.touch(chat_id)
+    def touch(self, chat_id: str | None = None, removed: bool = False) -> None:
+        """A chat's log or, without one, a memory has changed. What is removed does not linger in the index."""
+        self.backlog.touch(urgent=removed and self.backlog.database.exists())
+        if self.loaded and chat_id:  # a new one looks at everything
+            self.loaded.touch(chat_id)
 
 
 async def add_memory(hub: Hub, agent_id: str, text: str, topics: Sequence[str] = (), importance: int = 3) -> Json:
@@ -51,11 +51,12 @@ async def list_memories(hub: Hub, agent_id: str, topic: str | None = None, limit
 async def forget_memory(hub: Hub, agent_id: str, memory_id: str) -> None:
     memories = hub.get(Memories)
     await asyncio.to_thread(memories.shelf.forget, agent_id, memory_id)
-    memories.touch()
+    memories.touch(removed=True)
 
 
 async def search(
     hub: Hub, query: str, *, agent_id: str | None = None, chat_id: str | None = None, limit: int = 10
 ) -> list[Json]:
     """In that agent's memories and that chat's history. None stands for all, which is for the owner alone."""
-    return await hub.get(Memories).index.search(query, agent_id, chat_id, max(1, min(limit, MOST_HITS)))
+    index = await hub.get(Memories).index()
+    return await index.search(query, agent_id, chat_id, max(1, min(limit, MOST_HITS)))

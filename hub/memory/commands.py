@@ -52,8 +52,9 @@ async def search(hub: Hub, call: Invocation) -> str:
     if not call.args:
         raise ClawError("Say what to look for, as in `/search dentist`.")
     hits = await actions.search(hub, call.args)
+    behind = bool((await hub.get(Memories).index()).behind)
     found = await asyncio.to_thread(lambda: [f"{_where(hub, hit)}\n{quoted(hit['text'], SHOWN)}" for hit in hits])
-    partial = ["Some history is still being indexed, so there may be more."] if hub.get(Memories).index.behind else []
+    partial = ["Some history is still being indexed, so there may be more."] if behind else []
     return "\n\n".join([*(found or ["Nothing was found."]), *partial])
 
 

@@ -5,7 +5,6 @@ import contextlib
 import logging
 import os
 import sqlite3
-import unicodedata
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from hub.errors import StorageError
-from hub.memory.words import TOKENIZER, fold
+from hub.memory.words import TABLES, TOKENIZER, fold
 from hub.workspace.files import storing
 
 log = logging.getLogger(__name__)
@@ -34,8 +33,8 @@ CREATE VIRTUAL TABLE message_words USING fts5(source, text, content='', columnsi
 CREATE TABLE vectors (id INTEGER PRIMARY KEY, source INTEGER, model TEXT, signs BLOB, vector BLOB);
 CREATE INDEX vector_signs ON vectors (model, source, signs);
 """
-# Removing a text from FTS5 takes the very tokens it went in with, and those depend on Python's Unicode tables.
-VERSION = zlib.crc32((SCHEMA + unicodedata.unidata_version).encode()) >> 1
+# Removing a text from FTS5 takes the very tokens it went in with, and those depend on the Unicode tables.
+VERSION = zlib.crc32((SCHEMA + TABLES).encode()) >> 1
 
 
 class Database:
@@ -97,6 +96,7 @@ class Database:
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self._path)
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST")
+        connection.execute("PRAGMA cache_size = -256")  # KiB; the system's own cache does the rest
         connection.create_function("fold", 1, fold, deterministic=True)
         return connection
 

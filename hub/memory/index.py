@@ -10,6 +10,7 @@ from hub.engine.hub import Hub
 from hub.engine.supervisor import Health
 from hub.errors import ClawError
 from hub.memory import embeddings, indexing, queries, vectors, words
+from hub.memory.backlog import Backlog
 from hub.memory.database import Database
 from hub.memory.queries import Query
 from hub.memory.shelf import Shelf
@@ -23,27 +24,20 @@ EMBED_AT_ONCE = 32
 
 
 class Index:
-    def __init__(self, hub: Hub, shelf: Shelf) -> None:
-        self._hub, self._shelf = hub, shelf
-        self._db = Database(hub.workspace.state / "search.db", self._emptied)
+    def __init__(self, hub: Hub, shelf: Shelf, backlog: Backlog) -> None:
+        self._hub, self._shelf, self._backlog = hub, shelf, backlog
+        self._db = Database(backlog.database, self._emptied)
         # The chats whose logs may have grown, in turn. The mark is replaced when one grows again.
-        self.behind = dict.fromkeys(hub.chats, object())
+        self.behind = dict.fromkeys(backlog.chats(), object())
         self._outage_until = self._busy_at = 0.0
-        self._memories_changed = True
-        self._grew, self._unembedded = asyncio.Event(), asyncio.Event()
+        self._unembedded = asyncio.Event()
 
-    def touch(self, chat_id: str | None = None) -> None:
-        """A chat's log or, without one, a memory has changed."""
-        if chat_id:
-            self.behind[chat_id] = object()
-        else:
-            self._memories_changed = True
-        self._busy_at = time.monotonic()
-        self._grew.set()
+    def touch(self, chat_id: str) -> None:
+        self.behind[chat_id], self._busy_at = object(), time.monotonic()
 
     def _emptied(self) -> None:
         self.behind = dict.fromkeys(self._hub.chats, object())
-        self._grew.set()
+        self._backlog.touch(urgent=True)
 
     async def close(self) -> None:
         await self._db.close()
@@ -52,17 +46,14 @@ class Index:
         indexed = await self._db.run(indexing.owners, "message")
         self.behind |= dict.fromkeys(indexed, object())  # some may have been deleted while no hub ran
         while True:
-            self._grew.clear()
-            if self._memories_changed:  # a search would see to it, but what is forgotten should not linger till then
-                self._memories_changed = False
-                await self._db.run(self._take_memories, None)
+            await self._db.run(self._take_memories, None)
             while chat_id := next(iter(self.behind), None):
                 await self._give_way()
                 await self._advance(chat_id)
+            await self._backlog.cleared()
             health.ok()
             self._unembedded.set()
-            await self._grew.wait()
-            await asyncio.sleep(LONGEST_WAIT)
+            await self._backlog.wait()
 
     async def _give_way(self) -> None:
         deadline = time.monotonic() + LONGEST_WAIT
@@ -117,10 +108,11 @@ class Index:
     async def search(self, text: str, agent_id: str | None, chat_id: str | None, limit: int) -> list[Json]:
         phrases = words.phrases(text)
         query = Query(phrases, limit, agent_id, chat_id, *(await self._meaning(text) if phrases else ("", None)))
+        self._backlog.touch(urgent=True)  # for what this search has no time for
         deadline = time.monotonic() + CATCH_UP
         while True:
-            while (behind := [name for name in self.behind if chat_id in (None, name)]) and time.monotonic() < deadline:
-                await self._advance(behind[-1])
+            while (name := chat_id or next(reversed(self.behind), "")) in self.behind and time.monotonic() < deadline:
+                await self._advance(name)
             before = self.behind
             hits = await self._db.run(lambda db: queries.find(db, query, self._take_memories(db, agent_id)))
             if self.behind is before:  # otherwise the file had gone, and the index has just started again

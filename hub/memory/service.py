@@ -1,7 +1,6 @@
 """Joins memory to the hub."""
 
 import asyncio
-import importlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -16,7 +15,6 @@ from hub.memory.shelf import SUMMARY, Shelf
 
 BRIEFED = 5
 BRIEFED_LENGTH = 2000  # characters of each
-START_SECONDS = 2.0  # the hub's start and its first turn come first
 
 
 @asynccontextmanager
@@ -24,13 +22,16 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     memories, hooks = Memories(hub), hub.hooks
 
     async def deleted(chat_id: str) -> None:
-        memories.touch(chat_id)
+        memories.touch(chat_id, removed=True)
 
-    async def index(health: Health) -> None:
-        await asyncio.sleep(START_SECONDS)
-        await asyncio.to_thread(importlib.import_module, "hub.memory.index")
-        async with hub.supervisor.keep("embeddings", memories.index.keep_embedding, quiet=True):
-            await memories.index.keep_up(health)
+    async def keep_up(health: Health) -> None:
+        await memories.backlog.wait()
+        index = await memories.index()
+        async with hub.supervisor.keep("embeddings", index.keep_embedding, quiet=True):
+            try:
+                await index.keep_up(health)
+            finally:
+                memories.backlog.touch(urgent=True)  # after a failure, the next try waits for nothing
 
     with (
         hooks.features.using(memories),
@@ -43,11 +44,11 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         ),
     ):
         try:
-            async with hub.supervisor.keep("search index", index, quiet=True):
+            async with hub.supervisor.keep("search index", keep_up, quiet=True):
                 yield
         finally:
-            if memories.has_index:
-                await memories.index.close()
+            if memories.loaded:
+                await memories.loaded.close()
 
 
 async def _briefing(shelf: Shelf, run: Run) -> str:

@@ -8,6 +8,7 @@ import regex
 from hub.errors import OverLimit
 
 TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* M* So'"
+TABLES = f"{unicodedata.unidata_version} {regex.__version__}"
 QUERY_LIMIT = 2000
 # Accents, and Hebrew and Arabic vowel points. Marks that make a letter another one, as in Japanese or Hindi, stay.
 _IGNORED = regex.compile(r"[\u0300-\u036f\u0591-\u05bd\u05bf-\u05c7\u064b-\u065f\ufe0f\p{Cf}]")

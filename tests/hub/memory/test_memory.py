@@ -1,6 +1,8 @@
 """Memories and search, as the owner uses them."""
 
+import contextlib
 import json
+import sqlite3
 import unicodedata
 
 from tests.harness import until
@@ -11,6 +13,12 @@ def found(hub, query, chat=None):
     return until(
         lambda: "still being indexed" not in (text := hub.send(f"/search {query}", chat=chat)["content"]) and text
     )
+
+
+def held(hub):
+    """The texts in the index, read without a search."""
+    with contextlib.closing(sqlite3.connect(hub.home / "state/search.db")) as db:
+        return " ".join(text for (text,) in db.execute("SELECT text FROM entries"))
 
 
 def test_a_memory_is_a_file_that_can_be_listed_edited_and_forgotten(hub):
@@ -106,6 +114,23 @@ def test_a_deleted_chat_is_not_found_even_when_its_name_is_used_again(hub):
     assert "mango" in found(hub, "mango")
     hub.cli("chats", "delete", "side")
     assert found(hub, "mango") == "Nothing was found."
+
+
+def test_a_backlog_is_indexed_unasked_and_what_is_removed_does_not_linger(hub):
+    hub.agent("echo ok")
+    hub.start().send("/memory add mango")
+    hub.send("kiwi " * 30_000, chat="side")
+    hub.stop()
+    hub.start().send("plum " * 30_000, chat="third")  # neither is enough alone
+    until(lambda: hub.read("state/search.json"))
+    assert all(word in held(hub) for word in ("mango", "kiwi", "plum"))
+    hub.send(hub.send("/memory")["buttons"][0]["command"])
+    until(lambda: "mango" not in held(hub))
+    hub.stop()
+    hub.cli("chats", "delete", "side")
+    hub.start()
+    until(lambda: "kiwi" not in held(hub))
+    assert "plum" in held(hub)
 
 
 def test_an_old_log_with_odd_lines_is_indexed_in_the_background(hub):
