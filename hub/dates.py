@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from babel import Locale
 
 log = logging.getLogger(__name__)
-PLAIN_LOCALE = "en_GB"
 
 
 def zone(workspace: Workspace) -> ZoneInfo:
@@ -41,12 +40,14 @@ def spoken(workspace: Workspace, instant: datetime, zone: ZoneInfo | None = None
 
 def speaker(workspace: Workspace) -> Callable[[datetime, ZoneInfo | None], str]:
     """`spoken` for many dates, with the settings read once."""
-    from babel.dates import format_date, format_time
-
-    locale, home = _locale(last_good_settings(workspace).locale or PLAIN_LOCALE), zone(workspace)
+    name, home = last_good_settings(workspace).locale, zone(workspace)
 
     def speak(instant: datetime, zone: ZoneInfo | None) -> str:
         local = instant.astimezone(zone := zone or home)
+        if not (locale := name and _locale(name)):  # Babel's tables take 4 MiB, which plain English can do without
+            return f"{local:%A}, {local.day} {local:%B %Y %H:%M{':%S' if local.second else ''}} ({zone.key})"
+        from babel.dates import format_date, format_time
+
         day = format_date(local, "full", locale)  # the shorter forms give the month as a number in some languages
         return f"{day} {format_time(local, 'medium' if local.second else 'short', zone, locale)} ({zone.key})"
 
@@ -54,11 +55,11 @@ def speaker(workspace: Workspace) -> Callable[[datetime, ZoneInfo | None], str]:
 
 
 @functools.cache
-def _locale(name: str) -> "Locale":
+def _locale(name: str) -> "Locale | None":
     from babel import Locale, UnknownLocaleError
 
     try:
         return Locale.parse(name.replace("-", "_"))
     except (ValueError, UnknownLocaleError):  # a date is still worth showing
         log.warning('"locale" in settings.json is "%s", which is not a locale. Use a name such as de-DE.', name)
-        return Locale.parse(PLAIN_LOCALE)
+        return None

@@ -29,6 +29,13 @@ def test_a_date_has_the_owners_zone_and_the_month_as_a_word(tmp_path, locale, da
     assert text.endswith("(America/Los_Angeles)")
 
 
+def test_plain_english_is_what_babel_would_give(tmp_path):
+    (british := tmp_path / "british").mkdir()
+    workspaces = workspace_with(tmp_path, timezone="UTC"), workspace_with(british, timezone="UTC", locale="en-GB")
+    for instant in (INSTANT, INSTANT.replace(hour=0, second=7)):
+        assert len({spoken(workspace, instant).replace(",", "") for workspace in workspaces}) == 1
+
+
 def test_a_given_zone_wins(tmp_path):
     text = spoken(workspace_with(tmp_path, timezone="UTC"), INSTANT, ZoneInfo("Asia/Tokyo"))
     assert text == "Tuesday, 5 January 2027 02:00 (Asia/Tokyo)"
