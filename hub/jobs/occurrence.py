@@ -82,9 +82,11 @@ async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> b
         output = found
     if chat.log.closed or not wanted():  # deleted while its check ran
         return False
-    late = occurrence.late and f'Job "{job.id}" is late: it was due on {occurrence.late}.'
-    if text := "\n\n".join(filter(None, (job.reply.strip(), "" if job.message.strip() else output, late))):
-        await chat.notify(text, source="router" if job.reply else "job", key=f"{key}:reply")
+    said = [text for text in (job.reply.strip(), "" if job.message.strip() else output) if text]
+    if occurrence.late and (said or occurrence.one_off):  # a heartbeat stays quiet each time a laptop wakes
+        said.append(f'Job "{job.id}" is late: it was due on {occurrence.late}.')
+    if said:
+        await chat.notify("\n\n".join(said), source="router" if job.reply else "job", key=f"{key}:reply")
     if behind:
         log.info('Job "%s" of chat "%s" skips a run, because its last one is not over.', job.id, chat.id)
     elif job.message.strip() and key not in hub.origins.seen:

@@ -3,12 +3,13 @@
 import json
 import os
 import signal
+import sys
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.harness import until
+from tests.harness import is_alive, until
 
 CHAT, CLOCKS = "chats/default/settings.json", "state/jobs/default.json"
 HELD = "touch started; while [ ! -e go ]; do sleep 0.05; done; "
@@ -90,6 +91,14 @@ def test_after_downtime_a_recurring_job_runs_once_or_is_missed_and_a_one_off_is_
     assert 'Job "stale" was missed' in missed["content"]
     hub.send(missed["buttons"][0]["command"])
     hub.wait_for(content="stale")
+
+
+def test_a_late_heartbeat_with_nothing_to_say_stays_quiet(hub):
+    hub.agent("echo NO_REPLY_NECESSARY")
+    add(hub.start(), "beat", every="30m", message="Anything?")
+    outage(hub, beat=timedelta(minutes=10))
+    hub.wait_for(outcome="answered")
+    assert hub.records(source="job") == []
 
 
 def test_a_crash_before_the_clock_and_the_file_are_saved_repeats_nothing(hub):
@@ -176,6 +185,16 @@ def test_the_owner_hears_why_a_job_run_by_hand_did_nothing(hub, check, told):
     add(hub.start(), "a", every="1d", message="x", check=check)
     hub.cli("jobs", "run", "a")
     assert told in hub.wait_for(source="job")["content"]
+
+
+def test_a_check_that_takes_too_long_is_ended_and_the_owner_is_told_once(hub):
+    hurried = "import hub.jobs.occurrence as o, runpy, sys; o.CHECK_SECONDS = 1; del sys.argv[0]; "
+    hub.start((sys.executable, "-P", "-c", hurried + "runpy.run_path(sys.argv[0], run_name='__main__')"))
+    add(hub, "a", every="1s", message="x", check="sleep 600 & echo $! >> sleepers; wait")
+    until(lambda: (hub.root / "sleepers").exists() and len((hub.root / "sleepers").read_text().split()) >= 3)
+    assert not any(map(is_alive, (hub.root / "sleepers").read_text().split()[:2]))
+    (told,) = hub.records()
+    assert "stopped after 1 seconds" in told["content"]
 
 
 def test_a_slow_check_holds_up_no_other_job_and_a_deleted_chat_stays_deleted(hub):
