@@ -24,7 +24,6 @@ from hub.workspace.sessions import current_session
 
 log = logging.getLogger(__name__)
 CHARACTERS_A_TOKEN = 4
-ROOM = 400_000  # characters that one summarising run reads, where the model's context is not known to be smaller
 
 
 class Compactor:
@@ -70,14 +69,15 @@ class Compactor:
             await self.compact(chat, agent, conversation)
 
     async def read(self, chat: Chat, agent: Agent, session_id: str) -> Conversation:
-        return await asyncio.to_thread(read_conversation, chat.workspace, chat.id, agent.id, session_id)
+        return await asyncio.to_thread(read_conversation, chat.workspace, chat.id, agent, session_id)
 
     async def compact(self, chat: Chat, agent: Agent, conversation: Conversation) -> None:
         """Turns go on in the old session meanwhile, and the new one is told of them."""
         old, new, settings = conversation.session_id, str(uuid.uuid4()), compaction_of(agent)
         if (chat.id, agent.id) in self.busy or current_session(chat.workspace, chat.id, agent.id) != old:
             return
-        window = conversation.turns[0].result.get("usage", {}).get("contextWindow") or ROOM
+        windows = (turn.result.get("usage", {}).get("contextWindow") for turn in conversation.turns)
+        window = next(filter(None, windows), summary.ROOM)
         recent, older = conversation.split(settings.keep_turns, min(handover.BUDGET, window))
         with self._claim(chat, agent):
             try:
@@ -86,10 +86,12 @@ class Compactor:
                     if settings.agent
                     else agent
                 )
-                room, seconds = min(ROOM, 2 * window), settings.timeout_ms / 1000
-                text = await summary.summarise(self._hub, chat.id, writer, conversation.summary, older, room, seconds)
+                seconds = settings.timeout_ms / 1000
+                text = await summary.summarise(self._hub, chat.id, writer, conversation.summary, older, window, seconds)
                 form = "a summary"
             except ClawError as error:
+                if not self._hub.running:  # what stops the hub may have ended the run too; a later turn tries again
+                    return
                 text = summary.excerpt(conversation.summary, older)
                 form = f"an excerpt (summarising failed: {' '.join(str(error).split())[:200].rstrip('.')})"
             sessions = sorted({old, *(turn.result["sessionId"] for turn in recent)})

@@ -14,7 +14,6 @@ from hub.engine.hooks import Run
 from hub.engine.hub import Hub
 from hub.engine.messages import Button
 from hub.errors import ClawError
-from hub.workspace.agents import resolve
 from hub.workspace.sessions import current_session
 
 
@@ -39,7 +38,7 @@ async def _briefing(hub: Hub, run: Run) -> str:
 
 async def _compact(hub: Hub, compactor: Compactor, call: Invocation) -> Reply | str:
     chat = call.chat
-    agent = resolve(hub.workspace, chat.settings.default_agent)
+    agent = chat.agent()
     if not handover.keeps_conversation(agent):
         return f"`{agent.id}` keeps no conversation, so there is nothing to compact."
     if (chat.id, agent.id) in compactor.busy:
@@ -50,8 +49,6 @@ async def _compact(hub: Hub, compactor: Compactor, call: Invocation) -> Reply | 
     if call.args.lower() != "now":
         question = "Replace the older part of this conversation with a summary? The chat's log keeps everything."
         return Reply(question, [Button("Compact", "/compact now")])
-    if model := chat.settings.agent_models.get(agent.id):
-        agent = agent.overlaid({"model": model})
     hub.supervisor.spawn(_reporting(chat, compactor.compact(chat, agent, conversation)))
     return "Compacting in the background. You can go on writing."
 

@@ -2,10 +2,10 @@
 
 import asyncio
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from hub.chatlog.records import NO_REPLY
-from hub.compaction.conversation import words_of
+from hub.drivers.shell import VARIABLE_LIMIT
 from hub.engine import handover
 from hub.engine.history import PastTurn
 from hub.engine.hub import Hub
@@ -13,6 +13,8 @@ from hub.errors import ClawError
 from hub.memory.shelf import TEXT_LIMIT
 from hub.workspace.agents import Agent
 
+MOST = 4_000_000  # characters, which bounds what a very long history costs
+ROOM = 400_000  # bytes that one run reads, where the model's context is not known to be smaller
 REQUEST = (
     "Summarise the conversation below for the assistant who will carry it on without having seen it. Keep the "
     "owner's goals, preferences and decisions, exact names, numbers and paths, what has been done, and what is still "
@@ -22,17 +24,19 @@ REQUEST = (
 
 
 async def summarise(
-    hub: Hub, chat_id: str, agent: Agent, summary: str, older: Sequence[PastTurn], room: int, seconds: float
+    hub: Hub, chat_id: str, agent: Agent, summary: str, older: Sequence[PastTurn], window: int, seconds: float
 ) -> str:
-    """More than `room` characters are read in several runs, each of which adds to the summary so far."""
-    for part in _parts(older, room):
+    """What one run has no room for is read in further runs, each of which adds to the summary so far."""
+    # Bytes, not characters, keep step with tokens in every script. A shell agent may read only its variable.
+    room = min(2 * window, VARIABLE_LIMIT - 1000 if agent.settings.driver == "shell" else ROOM)
+    rest = (await asyncio.to_thread(handover.transcript, older, MOST, sys.maxsize)).encode(errors="replace")
+    while rest:
         earlier = f"Summary of what came before:\n{summary}\n\n" if summary else ""
-        text = await asyncio.to_thread(handover.transcript, part, sys.maxsize, room)
+        part = _start(rest, max(room - len(earlier.encode(errors="replace")), room // 4))
+        rest, prompt = rest[len(part.encode()) :], f"{REQUEST}\n\n<conversation>\n{earlier}{part}\n</conversation>"
         try:
             async with asyncio.timeout(seconds):
-                result = await hub.pool.aside(
-                    chat_id, agent, f"{REQUEST}\n\n<conversation>\n{earlier}{text}\n</conversation>"
-                )
+                result = await hub.pool.aside(chat_id, agent, prompt)
         except TimeoutError:
             raise ClawError(f"It took more than {seconds:g} seconds.") from None
         if result.failure:
@@ -44,16 +48,10 @@ async def summarise(
     return summary
 
 
-def _parts(newest_first: Sequence[PastTurn], room: int) -> Iterator[list[PastTurn]]:
-    """The oldest part first, each with its newest turn first."""
-    part: list[PastTurn] = []
-    used = 0
-    for turn in reversed(newest_first):
-        if (used := used + (size := len(words_of(turn)))) > room and part:
-            yield part[::-1]
-            part, used = [], size
-        part.append(turn)
-    yield part[::-1]
+def _start(transcript: bytes, room: int) -> str:
+    """As much as fits, up to the end of a turn if one is near."""
+    turn = transcript.rfind(b"\n\nUser: ", room // 2, room) if len(transcript) > room else -1
+    return transcript[: turn if turn > 0 else room].decode(errors="ignore")
 
 
 def excerpt(summary: str, older: Sequence[PastTurn]) -> str:

@@ -1,5 +1,9 @@
 """A shell agent that says what it was told stands for any agent that keeps a conversation."""
 
+import json
+import sys
+from pathlib import Path
+
 import pytest
 
 from tests.harness import until
@@ -107,6 +111,55 @@ def test_four_characters_count_as_a_token(hub):
     assert not (hub.root / "asked").exists()
     hub.send("b" * 200)
     hub.wait_for(source="compaction")
+
+
+@pytest.mark.parametrize(("settings", "limit"), [({}, 6000), ({"maxTokens": 50}, 50)])
+def test_the_context_size_that_the_cli_reports_decides(hub, settings, limit):
+    program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("full_context.py"))]
+    hub.configure(defaultAgent={"driver": "claude", "program": program, "compaction": {"minEntries": 0} | settings})
+    assert hub.start().send(f"{'long ' * 10_000} {limit}")["usage"]["contextTokens"] == limit
+    assert "buttons" in hub.send("/compact")
+    assert hub.send(str(limit + 1))["sessionId"] == "default"
+    assert "with a summary" in hub.wait_for(source="compaction")["content"]
+    assert hub.send("1")["sessionId"] != "default"
+
+
+def test_a_long_conversation_is_read_whole_over_several_runs_that_fit_a_shell_agents_variable(hub):
+    prepare(hub, 'printf %s "$CLAW_CLI_MESSAGE" >> ../heard; echo >> runs; echo GIST $(wc -l < runs)', keepTurns=0)
+    for number, length in enumerate([20_000, 20_000, 100_000, 20_000, 10]):
+        hub.send(f"<{number}>{'語' * length}")
+    assert "with a summary" in hub.wait_for(source="compaction")["content"]
+    heard, runs = (hub.root / "heard").read_text(), len((hub.root / "writer/runs").read_text())
+    assert (turns_in(heard), heard.count("語")) == ([0, 1, 2, 3, 4], 160_010)
+    assert runs >= 5
+    assert all(f"GIST {run}\n" in heard for run in range(1, runs))
+    assert f"GIST {runs}\n" in opening(hub)
+
+
+def test_what_was_said_in_a_stopped_turn_is_carried_over(hub):
+    talk(prepare(hub, enabled=False), range(4))
+    hub.post("slow <4>")
+    until((hub.root / "started").exists)
+    hub.send("/stop")
+    hub.wait_for(outcome="stopped")
+    hub.send("/compact now")
+    hub.wait_for(source="compaction")
+    assert turns_in(told := opening(hub)) == [3, 4]
+    assert "outcome: stopped" in told
+
+
+def test_the_original_clawminis_turns_since_the_last_new_are_part_of_the_conversation(hub):
+    def turn(text, **result):
+        asked = {"id": text, "role": "user", "content": text, "timestamp": "2026-01-01T00:00:00.000Z"}
+        answer = {"id": f"{text}!", "messageId": text, "role": "log", "content": "ok", "stdout": "ok", "exitCode": 0}
+        return f"{json.dumps(asked)}\n{json.dumps(asked | answer | {'cwd': str(hub.root)} | result)}\n"
+
+    old = [turn("<0>"), turn("/new <1>"), turn("<2>", cwd="/another/agent"), turn("<3>"), turn("<4>")]
+    hub.write("chats/default/chat.jsonl", "".join(old))
+    talk(prepare(hub, maxBytes=1, minEntries=8), [5])
+    hub.wait_for(source="compaction")
+    assert turns_in((hub.root / "asked").read_text()) == [1, 3]
+    assert turns_in(opening(hub)) == [4, 5]
 
 
 def test_an_agent_that_keeps_no_conversation_is_left_alone(hub):
