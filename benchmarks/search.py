@@ -7,6 +7,7 @@ import random
 import sqlite3
 import statistics
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.measure import figure, fill_log, medians, ratio, workspace
 from hub.api.memory import search
@@ -49,28 +50,32 @@ def indexing(full):
 
 
 async def searching(full):
-    hub, path = Hub(full.workspace), full.home / "state/search.db"
+    """The direct query has an open connection too, and a thread, since no server may wait for the disk in its loop."""
+    hub, loop = Hub(full.workspace), asyncio.get_running_loop()
+    db = sqlite3.connect(full.home / "state/search.db", check_same_thread=False)
 
     def direct(words):
-        with contextlib.closing(sqlite3.connect(path)) as db:
-            return db.execute(DIRECT, (words,)).fetchall()
+        return db.execute(DIRECT, (words,)).fetchall()
 
     async with service(hub):
-        with contextlib.closing(sqlite3.connect(path)) as kept:
+        with contextlib.closing(db), ThreadPoolExecutor(1) as thread:
             for name, words in QUERIES.items():
                 times = []
                 for _ in range(200):
                     marks = [time.perf_counter()]
                     ours = await search(hub, words)
                     marks.append(time.perf_counter())
-                    theirs = direct(words)
+                    await search(hub, words, agent_id="default", chat_id="default")
                     marks.append(time.perf_counter())
-                    kept.execute(DIRECT, (words,)).fetchall()
+                    theirs = await loop.run_in_executor(thread, direct, words)
+                    marks.append(time.perf_counter())
+                    direct(words)
                     times.append([late - early for early, late in itertools.pairwise([*marks, time.perf_counter()])])
                 assert [hit["id"] for hit in ours] == [row[0] for row in theirs]
-                through_hub, opening, warm = map(statistics.median, zip(*times, strict=True))
-                ratio(f"search for {name}, to opening SQLite and querying it", through_hub, opening, 2)
-                ratio(f"search for {name}, to the query on an open connection", through_hub, warm)
+                owners, agents, threaded, bare = map(statistics.median, zip(*times, strict=True))
+                ratio(f"search for {name}, to the direct query", owners, threaded, 2)
+                ratio("  an agent's, in its own chat", agents, threaded, 2)
+                ratio("  the owner's, to the direct query with no thread", owners, bare)
 
 
 def memories():
