@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 
 from hub.processes.launcher import Launcher
 from hub.workspace.agents import Agent
+from hub.workspace.files import storing
 from hub.workspace.paths import Workspace
 from hub.workspace.sessions import Session
 from hub.workspace.settings import Access, AgentSettings
@@ -138,12 +139,22 @@ class Setup:
     session_id: str
     agent: Agent  # with the limits and the fallback in force
     traits: Traits
-    session: Session | None  # None: start a new one. The CLI's id is `session.env["SESSION_ID"]`
+    session: Session | None  # None: start a new one
     env: Mapping[str, str]  # to add to the inherited one: the agent's, CLAW_*, and a PATH with `clawmini-lite`
     instructions: str  # about the phone and `clawmini-lite`; `agent.settings.prompt` is not in it
     scratch: Path  # for the driver's files; readable in the sandbox, and removed when the conversation closes
     launcher: Launcher
     tools: bool = True  # False: the model is offered no tool at all, as when it summarises
+
+    @property
+    def resumed_id(self) -> str | None:
+        """The CLI's own id for the session."""
+        return self.session.env.get("SESSION_ID") if self.session else None
+
+    def scratch_file(self, name: str, text: str) -> Path:
+        with storing(path := self.scratch / name):
+            path.write_text(text, "utf-8")
+        return path
 
 
 class Conversation(Protocol):

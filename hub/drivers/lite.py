@@ -3,16 +3,23 @@
 import re
 
 from hub.drivers.contract import Setup
-from hub.drivers.warm import has_lite
 from hub.workspace.files import Json
 
 SERVER = "clawmini"
+TIME_LIMIT = 24 * 3600  # seconds; waiting for a sub-agent is one call
 
 
-def lite_server(setup: Setup) -> Json | None:
-    env = {name: value for name, value in setup.env.items() if name.startswith(("CLAW_API_", "CLAW_LITE_"))}
-    program = str(setup.workspace.run / "bin/clawmini-lite")
-    return {"command": program, "args": ["mcp"], "env": env} if has_lite(setup) else None
+def has_lite(setup: Setup) -> bool:
+    return setup.tools and "CLAW_API_TOKEN" in setup.env
+
+
+def lite_server(setup: Setup) -> Json:
+    return {"command": str(setup.workspace.run / "bin/clawmini-lite"), "args": ["mcp"]}
+
+
+def lite_variables(setup: Setup) -> list[str]:
+    """What that server needs from the environment, which most CLIs don't pass on. One is the token."""
+    return sorted(name for name in setup.env if name.startswith(("CLAW_API_", "CLAW_LITE_")))
 
 
 def is_lite_command(command: str) -> bool:

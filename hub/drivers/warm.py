@@ -1,13 +1,16 @@
 """The course of a conversation with a warm CLI: a handshake, then turns that can be interrupted."""
 
 import asyncio
+import os
 from abc import ABC, abstractmethod
 
 from hub.drivers.contract import Failure, Listener, Next, Prompt, Question, Result, Setup
 from hub.drivers.wire import Died, Wire
 from hub.workspace.files import Json
+from hub.workspace.settings import AgentSettings
 
 PATIENCE = 4.0  # seconds; a longer wait for a rate limit is the engine's to decide on
+START_LIMIT = 180.0  # seconds; a first start may download a plug-in or an MCP server
 
 
 class Refused(Exception):
@@ -17,8 +20,15 @@ class Refused(Exception):
         self.failure = failure
 
 
-def has_lite(setup: Setup) -> bool:
-    return setup.tools and "CLAW_API_TOKEN" in setup.env
+def variable(settings: AgentSettings, name: str, default: str) -> str:
+    """Its value as the CLI will see it."""
+    return settings.env.get(name, os.environ.get(name)) or default
+
+
+def cost_of_turn(totals: dict[str, float], total: float) -> float:
+    """A session's running cost goes on across resumes, but starts again if the CLI was killed before it saved it."""
+    before, totals["cost"] = totals.get("cost", 0.0), total
+    return total - before if total >= before else total
 
 
 def system_prompt(setup: Setup, *notes: str) -> str:
@@ -45,12 +55,19 @@ def question(asked: Json) -> Question:
 class WarmConversation(ABC):
     def __init__(self, setup: Setup, wire: Wire) -> None:
         self.setup, self.wire = setup, wire
-        self.session_id = setup.session.env.get("SESSION_ID") if setup.session else None
+        self.session_id = setup.resumed_id
         self.totals = dict(setup.session.totals) if setup.session else {}
         self.offered: list[str] = []
         self._interrupted = False
         self._brake: Json | None = None
-        self._ready = asyncio.create_task(self.greet())
+        self._ready = asyncio.create_task(self._greet_in_time())
+
+    async def _greet_in_time(self) -> None:
+        try:
+            await asyncio.wait_for(self.greet(), START_LIMIT)
+        except TimeoutError:
+            reason = f"`{self.wire.program}` did not start in {START_LIMIT:g} seconds. See what it does in a terminal."
+            raise Refused(Failure(Next.RETRY, reason)) from None
 
     @abstractmethod
     async def greet(self) -> None:
@@ -69,7 +86,10 @@ class WarmConversation(ABC):
         try:
             with self.wire.turn():
                 await asyncio.shield(self._ready)
-                return await self.converse(prompt, listener)
+                result = await self.converse(prompt, listener)
+            if result.failure and result.failure.next is Next.LOG_IN:
+                await self.wire.close()  # a CLI may read its login only as it starts
+            return result
         except Refused as refusal:
             await self.wire.close()
             return Result(failure=refusal.failure, command=self.wire.command, exit_code=1, stderr=self.wire.stderr)

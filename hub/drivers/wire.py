@@ -38,6 +38,7 @@ class Wire:
     def __init__(self, child: Child, argv: Sequence[str]) -> None:
         self.child, self.program, self.command = child, argv[0], shlex.join(argv)
         self.on_stderr: Callable[[bytes], None] = lambda _: None
+        self.on_other_line: Callable[[bytes], None] = lambda _: None  # on stdout, and not JSON
         self._stderr = Capture(watch=lambda data: self.on_stderr(data))
         self._draining = asyncio.create_task(self._stderr.fill(child.stderr))
         self._answering: dict[object, asyncio.Task[None]] = {}
@@ -75,6 +76,7 @@ class Wire:
             try:
                 message = json.loads(line)
             except ValueError:
+                self.on_other_line(line)
                 continue
             if isinstance(message, dict):
                 return message

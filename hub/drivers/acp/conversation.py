@@ -37,7 +37,7 @@ class _Transport:
     async def receive(self) -> Json | None:
         try:
             return await self._wire.receive()
-        except (ClawError, Died) as error:
+        except (ClawError, Died, Refused) as error:
             self.fault = error
             return None
 
@@ -51,7 +51,7 @@ class AcpConversation(WarmConversation):
         self._turn: Turn | None = None  # updates at any other time, such as a replayed history, are dropped
         self._briefed = False
         self._forgotten: tuple[Part, ...] = ()
-        wire.on_stderr = self._logged
+        wire.on_stderr, wire.on_other_line = self._logged, self._printed
 
     async def greet(self) -> None:
         try:
@@ -118,6 +118,11 @@ class AcpConversation(WarmConversation):
     def _logged(self, data: bytes) -> None:
         if self._turn:
             self._turn.give_up(self._profile.rate_limit(log=data.decode(errors="replace")))
+
+    def _printed(self, line: bytes) -> None:
+        if self._profile.login_prompt and self._profile.login_prompt in line:
+            said = "its login has ended, or the network is down"
+            raise Refused(diagnose(self._profile.program, said, self._profile.login, Next.LOG_IN))
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         turn = self._turn

@@ -13,8 +13,9 @@ from hub.drivers.confinement import shows_clawmini
 from hub.drivers.contract import Failure, Next, Setup, Traits
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.lite import SERVER
+from hub.drivers.warm import variable
 from hub.errors import ClawError
-from hub.workspace.files import Json, storing
+from hub.workspace.files import Json
 
 _SEARCH = ["grep_search", "glob", "list_directory"]
 _TOOLS = {"read-only": [*_SEARCH, "read_file"], "search-only": _SEARCH}
@@ -28,6 +29,7 @@ class Gemini(Profile):
     takes_system_prompt = True
     marks_responses = True
     forgets_interrupted = True
+    login_prompt = b"visit the following URL to authorize"
     own_files = ("~/.gemini/tmp/*", "~/.gemini/skills/*")
 
     @property
@@ -35,16 +37,14 @@ class Gemini(Profile):
         return replace(
             super().traits,
             enforces=frozenset({"full", "read-only", "search-only"}),
-            state=(f"{self.settings.env.get('GEMINI_CLI_HOME', '~')}/.gemini",),
+            state=(f"{variable(self.settings, 'GEMINI_CLI_HOME', '~')}/.gemini",),
             install="npm install -g @google/gemini-cli",
             resume=("gemini", "--resume"),
         )
 
     def command(self, setup: Setup) -> tuple[list[str], dict[str, str]]:
-        policy = setup.scratch / "policy.toml"
-        with storing(policy):
-            policy.write_text("".join(map(_toml, _rules(setup))), "utf-8")
-            (setup.scratch / "GEMINI.md").write_text(briefing(setup), "utf-8")
+        policy = setup.scratch_file("policy.toml", "".join(map(_toml, _rules(setup))))
+        setup.scratch_file("GEMINI.md", briefing(setup))
         # The admin tier leaves the owner's own policies loaded, but is ignored where the system has some.
         managed = any(any(Path(folder).glob("*.toml")) for folder in _SYSTEM_POLICIES)
         argv = [*self.settings.program, "--skip-trust", "--approval-mode", "default"]
@@ -55,7 +55,8 @@ class Gemini(Profile):
             argv += ["--allowed-mcp-server-names", SERVER]
         if self.settings.wrapper:  # it would start with no limits if a container hid the policy
             argv = ["sh", "-c", ': < "$0" && exec "$@"', str(policy), *argv]
-        return argv, {"GEMINI_CLI_NO_RELAUNCH": "true"}  # it would start a second Node, only to raise its heap limit
+        # It would start a second Node, only to raise its heap limit, and log in with a browser that nobody sees.
+        return argv, {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
 
     def is_lite_tool(self, name: str, meta: Json) -> bool:
         return bool(meta.get("gemini-cli", {}).get("mcp", {}).get("server_name") == SERVER)

@@ -1,7 +1,6 @@
 """opencode. Its plan agent does not hold, so it runs an agent of ours, whose permissions are the limits."""
 
 import json
-import os
 import re
 import secrets
 from dataclasses import replace
@@ -12,13 +11,13 @@ from hub.drivers.acp.profile import Profile, briefing
 from hub.drivers.confinement import is_sandboxed, located
 from hub.drivers.contract import Failure, Next, Setup, Traits
 from hub.drivers.diagnosis import diagnose
-from hub.drivers.lite import SERVER
+from hub.drivers.lite import SERVER, TIME_LIMIT
+from hub.drivers.warm import variable
 from hub.errors import ClawError
 from hub.workspace.files import Json, storing
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
 _SANDBOX_CACHE = "~/.cache/clawmini-sandbox"  # its usual cache holds programs, which it also runs outside the sandbox
-_MCP_TIMEOUT_MS = 3_600_000  # waiting for a sub-agent is a tool call
 
 
 class Opencode(Profile):
@@ -40,20 +39,19 @@ class Opencode(Profile):
             resume=("opencode", "--session"),
         )
 
-    def _folder(self, variable: str, default: str) -> str:
-        return f"{self.settings.env.get(variable) or os.environ.get(variable) or default}/opencode"
+    def _folder(self, name: str, default: str) -> str:
+        return f"{variable(self.settings, name, default)}/opencode"
 
     @property
     def login(self) -> str:
         return "Run `opencode auth login` in a terminal on the hub's machine."
 
     def command(self, setup: Setup) -> tuple[list[str], dict[str, str]]:
-        instructions, plugin = setup.scratch / "instructions.md", setup.scratch / "clawmini.js"
-        with storing(instructions):
-            instructions.write_text(briefing(setup), "utf-8")
-            plugin.write_bytes(resources.files(__package__).joinpath("opencode_plugin.js").read_bytes())
+        instructions = setup.scratch_file("instructions.md", briefing(setup))
+        source = resources.files(__package__).joinpath("opencode_plugin.js").read_text("utf-8")
+        plugin = setup.scratch_file("clawmini.js", source)
         try:
-            config = dict(json.loads(setup.env.get(_CONFIG) or os.environ.get(_CONFIG) or "{}"))
+            config = dict(json.loads(variable(self.settings, _CONFIG, "{}")))
         except (ValueError, TypeError) as error:
             raise ClawError(f"{_CONFIG} must be a plain JSON object: {error}.") from error
         agent: Json = {"mode": "primary", "permission": _permissions(setup)}
@@ -64,7 +62,7 @@ class Opencode(Profile):
         config["instructions"] = [*config.get("instructions", []), str(instructions)]
         if setup.tools and self.settings.access == "full" and self.settings.approvals == "ask":
             config["plugin"] = [*config.get("plugin", []), plugin.as_uri()]
-        ours = {"continue_loop_on_deny": True, "mcp_timeout": _MCP_TIMEOUT_MS}
+        ours = {"continue_loop_on_deny": True, "mcp_timeout": TIME_LIMIT * 1000}
         config["experimental"] = ours | config.get("experimental", {})
         # It also serves HTTP on loopback, where anyone could otherwise drive it.
         env = {_CONFIG: json.dumps(config), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}

@@ -25,6 +25,7 @@ class Profile:
     names_tools = False  # a tool call's first title is the name of the tool
     forgets_interrupted = False  # the message of a cancelled turn leaves its history
     mode: str | None = None  # the session mode that holds the agent's limits
+    login_prompt: bytes | None = None  # what it prints, outside the protocol, before it waits for someone to log in
     own_files: tuple[str, ...] = ()  # outside the agent's directory, and read without asking
 
     def __init__(self, settings: AgentSettings) -> None:

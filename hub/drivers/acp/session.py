@@ -8,7 +8,7 @@ from acp.connection import Connection
 from hub import __version__
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Failure, Next, Setup
-from hub.drivers.lite import SERVER, lite_server
+from hub.drivers.lite import SERVER, has_lite, lite_server, lite_variables
 from hub.drivers.warm import Refused
 from hub.workspace.files import Json
 
@@ -46,9 +46,8 @@ class AcpSession:
         return _values(_choice(state, "model").get("options", []))
 
     def _servers(self) -> list[Json]:
-        if not (server := lite_server(self._setup)):
-            return []
-        return [server | {"name": SERVER, "env": [{"name": k, "value": v} for k, v in server["env"].items()]}]
+        env = [{"name": name, "value": self._setup.env[name]} for name in lite_variables(self._setup)]
+        return [lite_server(self._setup) | {"name": SERVER, "env": env}] if has_lite(self._setup) else []
 
     async def _resume(self, capabilities: Json, place: Json) -> Json:
         lost = Refused(Failure(Next.NEW_SESSION, f"`{self._profile.program}` no longer has this session."))

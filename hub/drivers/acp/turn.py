@@ -7,7 +7,7 @@ from acp.schema import ToolCallUpdate
 from hub.drivers.acp.permissions import command_of, label
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Failure, Listener, Next, Setup, Text, Tool, Usage
-from hub.drivers.warm import out_of_turns
+from hub.drivers.warm import cost_of_turn, out_of_turns
 from hub.drivers.wire import title
 from hub.workspace.files import Json
 
@@ -86,10 +86,7 @@ class Turn:
             self.give_up(Failure(Next.GIVE_UP, reason))
 
     def usage(self, response: Json, totals: dict[str, float]) -> Usage:
-        """Cost comes as the session's running total, which is kept in `totals`."""
-        tokens, cost, spent = response.get("usage") or {}, self._context.get("cost") or {}, None
-        if cost.get("currency") == "USD":
-            before, totals["cost"] = totals.get("cost", 0.0), cost["amount"]
-            spent = cost["amount"] - before if cost["amount"] >= before else cost["amount"]
+        tokens, cost = response.get("usage") or {}, self._context.get("cost") or {}
+        spent = cost_of_turn(totals, cost["amount"]) if cost.get("currency") == "USD" else None
         used, size = self._context.get("used"), self._context.get("size")
         return Usage(tokens.get("inputTokens") or 0, tokens.get("outputTokens") or 0, spent, used, size or None)

@@ -1,10 +1,9 @@
 """Claude Code, kept warm over its stream-json protocol."""
 
-import os
-
 from hub.drivers.claude.command import ENVIRONMENT, command
 from hub.drivers.claude.conversation import ClaudeConversation
 from hub.drivers.contract import Setup, Traits
+from hub.drivers.warm import variable
 from hub.drivers.wire import Wire
 from hub.workspace.settings import AgentSettings
 
@@ -17,7 +16,7 @@ class ClaudeDriver:
             reports_cost=True,
             honours=frozenset({"model", "prompt", "max_turns"}),
             enforces=frozenset({"full", "read-only", "search-only"}),
-            state=(settings.env.get("CLAUDE_CONFIG_DIR") or os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude",),
+            state=(variable(settings, "CLAUDE_CONFIG_DIR", "~/.claude"),),
             program=program[0],
             install="npm install -g @anthropic-ai/claude-code",
             resume=(*program, "--resume"),

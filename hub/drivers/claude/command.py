@@ -5,7 +5,7 @@ import re
 
 from hub.drivers.confinement import shows_clawmini
 from hub.drivers.contract import Setup
-from hub.drivers.warm import has_lite
+from hub.drivers.lite import SERVER, has_lite, lite_server
 
 EDITORS = ("Edit", "Write", "NotebookEdit")
 _SEARCH = ("Glob", "Grep", "AskUserQuestion")
@@ -25,15 +25,14 @@ _PROTOCOL = (
 
 def command(setup: Setup) -> list[str]:
     settings = setup.agent.settings
-    session_id = setup.session.env.get("SESSION_ID") if setup.session else None
-    options = {"model": settings.model, "max-turns": settings.max_turns, "resume": session_id}
+    options = {"model": settings.model, "max-turns": settings.max_turns, "resume": setup.resumed_id}
     argv = [*(settings.program or ["claude"]), *_PROTOCOL]
     argv += [f"--{name}={value}" for name, value in options.items() if value]
     if not setup.tools or settings.access != "full":
         argv += [f"--tools={','.join(_TOOLS[settings.access] if setup.tools else ())}", "--strict-mcp-config"]
         if has_lite(setup):  # there is no shell to run it in
-            lite = {"command": "clawmini-lite", "args": ["mcp"], "alwaysLoad": True}
-            argv.append(f"--mcp-config={json.dumps({'mcpServers': {'clawmini': lite}})}")
+            lite = lite_server(setup) | {"alwaysLoad": True}
+            argv.append(f"--mcp-config={json.dumps({'mcpServers': {SERVER: lite}})}")
     elif shows_clawmini(setup):  # naming these two turns them on, for searches that need no approval
         argv.append("--allowedTools=Grep(./**),Glob(./**)")
     return [*argv, f"--settings={json.dumps({'permissions': _rules(setup)})}"]
@@ -45,4 +44,4 @@ def _rules(setup: Setup) -> dict[str, list[str]]:
     hidden = [f"{tool}({path}/**)" for tool in ("Read", "Edit") for path in (f"/{home}", "**/.clawmini")]
     # In its own directory it runs `grep -r` or `cat .*/*` unasked, whatever its file tools are denied.
     asked = [*EDITORS, "Bash"] if shows_clawmini(setup) else [*EDITORS]
-    return {"deny": [*hidden, *_UNFIT], "ask": asked, "allow": ["Bash(clawmini-lite:*)", "mcp__clawmini"]}
+    return {"deny": [*hidden, *_UNFIT], "ask": asked, "allow": ["Bash(clawmini-lite:*)", f"mcp__{SERVER}"]}

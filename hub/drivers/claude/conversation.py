@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from hub.drivers.claude.requests import respond, subject
 from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Text, Tool, Usage
-from hub.drivers.warm import PATIENCE, Refused, WarmConversation, out_of_turns, system_prompt
+from hub.drivers.warm import PATIENCE, Refused, WarmConversation, cost_of_turn, out_of_turns, system_prompt
 from hub.drivers.wire import defuse, title
 from hub.workspace.files import Json
 
@@ -101,10 +101,7 @@ class ClaudeConversation(WarmConversation):
         return Result(text, failure, usage, dict(self.totals), self.wire.program, exit_code=int(bool(failure)))
 
     def _usage(self, turn: _Turn, result: Json) -> Usage:
-        # The total runs on across resumes, but starts again if the process was killed before it could save it.
-        total, before = result["total_cost_usd"], self.totals.get("cost_usd", 0)
-        self.totals["cost_usd"] = total
-        cost = total - before if total >= before else total
+        cost = cost_of_turn(self.totals, result["total_cost_usd"])
         if (exact := result.get("model_usage_since_last_result")) is not None:
             cost = sum(model["costUSD"] for model in exact.values())
         windows = {name.partition("[")[0]: model.get("contextWindow") for name, model in result["modelUsage"].items()}

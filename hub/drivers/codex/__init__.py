@@ -1,9 +1,8 @@
 """Codex, kept warm over its app-server protocol."""
 
-import os
-
 from hub.drivers.codex.conversation import CodexConversation
 from hub.drivers.contract import Setup, Traits
+from hub.drivers.warm import variable
 from hub.drivers.wire import Wire
 from hub.workspace.settings import AgentSettings
 
@@ -15,7 +14,7 @@ class CodexDriver:
             warm=True,
             honours=frozenset({"model", "prompt", "max_turns"}),
             enforces=frozenset({"full", "read-only", "search-only"}),
-            state=(settings.env.get("CODEX_HOME") or os.environ.get("CODEX_HOME") or "~/.codex",),
+            state=(variable(settings, "CODEX_HOME", "~/.codex"),),
             program=program[0],
             install="npm install -g @openai/codex",
             resume=(*program, "resume"),

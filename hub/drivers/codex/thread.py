@@ -8,11 +8,11 @@ from collections.abc import Iterable
 
 from hub.drivers.confinement import is_sandboxed
 from hub.drivers.contract import Setup
-from hub.drivers.warm import has_lite, system_prompt
+from hub.drivers.lite import SERVER, TIME_LIMIT, has_lite, lite_server, lite_variables
+from hub.drivers.warm import system_prompt
 from hub.workspace.files import Json
 
 PROFILE = "clawmini"
-LITE_TIMEOUT = 24 * 3600  # seconds; waiting for a sub-agent is one call
 _LITE_NOTE = (
     "`clawmini-lite` does not work in your shell. Use the tools of the `clawmini` MCP server, which do the same."
 )
@@ -43,14 +43,12 @@ def thread_settings(setup: Setup, unwanted_servers: Iterable[str]) -> Json:
     config = _config(setup)
     config["mcp_servers"] = {name: {"enabled": False} for name in unwanted_servers}
     if has_lite(setup):
-        config["mcp_servers"]["clawmini"] = {
-            "command": "clawmini-lite",
-            "args": ["mcp"],
-            "env_vars": sorted(name for name in setup.env if name.startswith("CLAW_")),
+        config["mcp_servers"][SERVER] = lite_server(setup) | {
+            "env_vars": lite_variables(setup),
             "enabled": True,
             "default_tools_approval_mode": "approve",
             "omit_tools_from": ["deferred"],
-            "tool_timeout_sec": LITE_TIMEOUT,
+            "tool_timeout_sec": TIME_LIMIT,
         }
     return {
         "model": setup.agent.settings.model,

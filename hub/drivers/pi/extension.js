@@ -16,7 +16,7 @@ function target(cwd, given) {
 }
 
 export default function (pi) {
-  if (lite) pi.registerMcpServer("clawmini", { ...lite, exposure: "direct", timeout: 3600 });
+  if (lite) pi.registerMcpServer("clawmini", lite);
   pi.on("tool_call", ({ toolName, input }, { cwd }) => {
     if (!closed || !["read", "write", "edit", "grep", "find", "ls"].includes(toolName)) return;
     const path = target(cwd, input.path);

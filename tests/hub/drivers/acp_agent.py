@@ -40,6 +40,9 @@ class Agent:
         if last == "crash":
             print("Out of cheese.", file=sys.stderr, flush=True)
             os._exit(3)
+        if last == "long":
+            update = {"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": "é" * 5_000_000}}
+            await self.connection.send_notification("session/update", {"sessionId": "one", "update": update})
         if last.startswith("fail "):
             raise RequestError(-32603, last.removeprefix("fail "))
         if last == "write":  # without asking

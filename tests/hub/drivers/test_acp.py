@@ -81,6 +81,17 @@ def test_a_crash_is_reported_and_the_next_turn_works(hub, use):
     assert hub.send("two")["content"].endswith("two")
 
 
+def test_an_event_of_many_megabytes_holds_up_neither_its_answer_nor_the_next(hub, use):
+    assert hub.send("long")["content"].endswith("long")
+    assert hub.send("two")["content"] == "small: two"
+
+
+def test_an_agent_that_reads_its_stdin_to_the_end_is_not_left_waiting(hub):
+    hub.configure(defaultAgent={"commands": {"new": "cat; echo done"}})
+    hub.start()
+    assert hub.send("one")["content"].strip() == "done"
+
+
 def test_a_missing_program_setting_is_named(hub, use):
     use(program=[])
     assert '"program"' in json.dumps(hub.send("one")).replace("\\", "")

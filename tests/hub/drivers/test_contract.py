@@ -101,6 +101,7 @@ async def test_refused_login(rig):
     failure = (await rig.turn("[[401]]")).failure
     assert failure.next is Next.LOG_IN
     assert f"`{rig.cli.name}" in failure.reason
+    assert not rig.conversation.alive  # so that the next turn starts one that has read the new login
 
 
 async def test_unknown_session(rig):
@@ -157,6 +158,14 @@ async def test_long_text_arrives_whole(rig):
     assert (await rig.turn(text)).text == f"{HELLO} seen=MSG-end"
     assert rig.model.saw(text)
     assert rig.model.saw("That is all.")
+
+
+@pytest.mark.real_cli
+async def test_a_program_that_never_starts_up_is_given_up_on(rig, monkeypatch):
+    monkeypatch.setattr("hub.drivers.warm.START_LIMIT", 0.2)
+    await rig.open(wrapper=["sh", "-c", "sleep 600"])
+    assert "did not start" in (await rig.turn("MSG-one")).failure.reason
+    assert not rig.conversation.alive
 
 
 @pytest.mark.real_cli

@@ -73,8 +73,8 @@ async def test_narrower_access_holds_on_resume(rig):
 async def test_lite_works_without_full_access(rig):
     await rig.open(access="read-only")
     owner = Owner()
-    await rig.turn(rig.cli.log_without_shell("halfway"), owner=owner)
-    assert ["halfway" in body for body in rig.api_calls] == [True]
+    result = await rig.turn(rig.cli.log_without_shell("halfway"), owner=owner)
+    assert ["halfway" in body for body in rig.api_calls] == [True], (result, rig.conversation.wire.stderr)
     assert owner.permissions == []
 
 

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 from aiohttp import web
 
+from hub.drivers.contract import Next
 from tests.emulators.model import HELLO
 from tests.emulators.proxy import proxy_to
 
@@ -34,7 +35,7 @@ async def issuer(rig):
         return web.json_response(renewed | {"scope": "user:inference user:profile"})
 
     pem, tls = rig.root / "issuer.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    names = "subjectAltName=DNS:*.claude.com,DNS:*.anthropic.com,DNS:*.openai.com,DNS:chatgpt.com"
+    names = "subjectAltName=DNS:*.claude.com,DNS:*.anthropic.com,DNS:*.openai.com,DNS:chatgpt.com,DNS:*.googleapis.com"
     options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=issuer", "-addext", names]
     options += ["-addext", "basicConstraints=CA:FALSE", "-keyout", rig.root / "issuer.key", "-out", pem]
     subprocess.run(["openssl", "req", *options], check=True, capture_output=True)
@@ -82,3 +83,24 @@ async def test_an_expired_login_is_renewed_and_kept_in_the_sandbox(rig, issuer, 
     result = await rig.turn("MSG-one")
     assert (result.failure, result.text) == (None, f"{HELLO} seen=MSG-one")
     assert NEW in path.read_text()
+
+
+@pytest.mark.clis("gemini")
+@pytest.mark.parametrize("desktop", [{}, {"DISPLAY": ":99", "BROWSER": "/bin/true"}])
+async def test_a_google_login_that_has_ended_is_reported_and_not_waited_for(rig, issuer, desktop):
+    path = rig.home / ".gemini/settings.json"
+    path.write_text(path.read_text().replace("gemini-api-key", "oauth-personal"))
+    await rig.open(sandbox=True, env=issuer | desktop | {"METADATA_SERVER_DETECTION": "none"})
+    failure = (await rig.turn("MSG-one")).failure
+    assert (failure.next, "Run `gemini`" in failure.reason) == (Next.LOG_IN, True)
+
+
+@pytest.mark.clis("codex")
+async def test_a_login_made_after_the_hub_asked_for_one_is_used(rig, issuer):
+    path, login = log_in_to_codex(rig.home)
+    await rig.open(env=issuer)
+    assert (await rig.turn("MSG-one")).failure.next is Next.LOG_IN
+    path.write_text(json.dumps(login))
+    if not rig.conversation.alive:
+        await rig.open(env=issuer)
+    assert not (await rig.turn("MSG-two")).failure
