@@ -58,8 +58,14 @@ async def sandbox_problem(launcher: Launcher) -> str | None:
         return None
     return (
         f"The sandbox can't start here ({ran.stderr.tail.strip()}). Allow unprivileged user namespaces: "
-        "on Ubuntu, give bwrap an AppArmor profile; in a container, let it create namespaces."
+        "on Ubuntu, give bwrap an AppArmor profile (docs/guides/sandbox.md); in a container, let it create namespaces."
     )
+
+
+async def can_nest(launcher: Launcher) -> bool:
+    """Whether a CLI can start its own sandbox inside this one. Not as root, nor under Ubuntu's AppArmor profile."""
+    inner = [bubblewrap(), "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "/bin/sh", "-c", ":"]
+    return not (await launcher.run([bubblewrap(), *_ISOLATION, *inner], Path("/"))).exit_code
 
 
 def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list[str]:

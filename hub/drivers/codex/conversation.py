@@ -5,10 +5,11 @@ import zlib
 
 from hub import __version__
 from hub.drivers.codex.requests import respond, steer, text_input
-from hub.drivers.codex.thread import instructions, is_unrestricted, thread_settings
+from hub.drivers.codex.thread import is_unrestricted, thread_settings
 from hub.drivers.codex.turn import Turn, failure_of
-from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Usage
+from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Setup, Usage
 from hub.drivers.warm import PATIENCE, Refused, WarmConversation, out_of_turns
+from hub.drivers.wire import Wire
 from hub.workspace.files import Json
 
 # A command left running goes on printing between turns, when nobody reads.
@@ -23,6 +24,10 @@ def _request(method: str, **params: object) -> Json:
 
 
 class CodexConversation(WarmConversation):
+    def __init__(self, setup: Setup, wire: Wire, own_sandbox: bool) -> None:
+        super().__init__(setup, wire)
+        self._own_sandbox = own_sandbox
+
     async def greet(self) -> None:
         client = {"name": "clawmini", "version": __version__}
         await self._call("initialize", clientInfo=client, capabilities=_CAPABILITIES)
@@ -31,16 +36,15 @@ class CodexConversation(WarmConversation):
         unwanted: Json = {}
         if not is_unrestricted(self.setup):  # nothing holds the user's MCP servers to an access level
             unwanted = (await self._call("config/read", cwd=".")).get("config", {}).get("mcp_servers") or {}
-        settings = thread_settings(self.setup, unwanted)
+        settings = thread_settings(self.setup, unwanted, self._own_sandbox)
         if self.session_id:
             await self._call("thread/resume", threadId=self.session_id, excludeTurns=True, **settings)
         else:
             self.session_id = (await self._call("thread/start", **settings))["thread"]["id"]
-        await self._renew_instructions()
+        await self._renew_instructions(settings["developerInstructions"])
 
-    async def _renew_instructions(self) -> None:
+    async def _renew_instructions(self, text: str) -> None:
         """A resumed thread keeps the instructions that it began with, so changed ones are added to its history."""
-        text = instructions(self.setup)
         checksum = zlib.crc32(text.encode())
         if self.setup.session and self.totals.get("instructions") != checksum:
             content = [{"type": "input_text", "text": f"These replace your earlier developer instructions.\n\n{text}"}]

@@ -5,7 +5,7 @@ import contextlib
 import json
 import shlex
 
-from hub.drivers.codex.thread import denies_home
+from hub.drivers.codex.thread import denies_home, is_unrestricted
 from hub.drivers.contract import Listener, Permission, Question, Setup
 from hub.drivers.protected import is_ordinary_edit, is_within, real
 from hub.drivers.warm import marked, question
@@ -92,7 +92,9 @@ def _command(setup: Setup, params: Json) -> Permission:
 
 async def _may_patch(setup: Setup, listener: Listener, changes: list[Json]) -> bool:
     targets = [setup.agent.directory / path for path in paths(changes)]
-    if not targets or any(is_within(real(path), real(setup.workspace.home)) for path in targets):
+    if not (targets and is_unrestricted(setup)):
+        return False
+    if any(is_within(real(path), real(setup.workspace.home)) for path in targets):
         return False
     if not await asyncio.to_thread(all, (is_ordinary_edit(setup.workspace, setup.agent, path) for path in targets)):
         request = Permission("Edit", "\n\n".join(map(_shown, changes)), "\n".join(paths(changes)))

@@ -2,6 +2,7 @@
 
 Codex's own sandbox is read-only at every access level. So a command that only reads runs unasked, and every patch, and
 every command that needs more, comes to the driver as a request. Without full access there are no requests.
+Where that sandbox can't start inside the hub's, the hub's holds the access level alone, and every command is a request.
 """
 
 from collections.abc import Iterable
@@ -35,12 +36,8 @@ def denies_home(setup: Setup) -> bool:
     return not is_unrestricted(setup) or not (setup.agent.settings.wrapper or is_sandboxed(setup.agent, setup.traits))
 
 
-def instructions(setup: Setup) -> str:
-    return system_prompt(setup, _LITE_NOTE * has_lite(setup), _EDIT_NOTE * is_unrestricted(setup))
-
-
-def thread_settings(setup: Setup, unwanted_servers: Iterable[str]) -> Json:
-    config = _config(setup)
+def thread_settings(setup: Setup, unwanted_servers: Iterable[str], own_sandbox: bool) -> Json:
+    config, full = _config(setup), is_unrestricted(setup)
     config["mcp_servers"] = {name: {"enabled": False} for name in unwanted_servers}
     if has_lite(setup):
         config["mcp_servers"][SERVER] = lite_server(setup) | {
@@ -50,12 +47,17 @@ def thread_settings(setup: Setup, unwanted_servers: Iterable[str]) -> Json:
             "omit_tools_from": ["deferred"],
             "tool_timeout_sec": TIME_LIMIT,
         }
+    policy, profile = "on-request" if full else "never", PROFILE
+    if not own_sandbox:
+        policy, profile = "untrusted", ":danger-full-access"
     return {
         "model": setup.agent.settings.model,
-        "approvalPolicy": "on-request" if is_unrestricted(setup) else "never",
+        "approvalPolicy": policy,
         "approvalsReviewer": "user",
-        "permissions": PROFILE,
-        "developerInstructions": instructions(setup),
+        "permissions": profile,
+        "developerInstructions": system_prompt(
+            setup, _LITE_NOTE * has_lite(setup), _EDIT_NOTE * (full and own_sandbox)
+        ),
         "config": config,
     }
 

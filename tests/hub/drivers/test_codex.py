@@ -85,3 +85,38 @@ async def test_another_mcp_servers_tool_is_asked(rig):
         await rig.turn(call("mcp__theirs/log", {"text": "halfway"}), owner=owner)
         assert ["halfway" in request.detail for request in owner.permissions] == [True]
         assert len(rig.api_calls) == owner.allow
+
+
+def start_bwrap_as(rig, command):
+    (rig.root / "bin/bwrap").write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+    (rig.root / "bin/bwrap").chmod(0o755)
+
+
+@pytest.mark.real_cli
+@pytest.mark.parametrize("access", ["full", "read-only"])
+async def test_for_an_ordinary_user_its_own_sandbox_works_inside_the_hubs(rig, access):
+    start_bwrap_as(rig, "unshare --map-user=1000 --map-group=1000 /usr/bin/bwrap")
+    (rig.directory / "AGENTS.md").write_text("readable-text")
+    await rig.open(sandbox=True, access=access)
+    assert "readable-text" in (await rig.turn("[[run: cat AGENTS.md; touch a.txt]]")).text
+    await rig.turn(rig.cli.write(rig.directory / "b.txt", "text"))
+    await rig.turn(rig.cli.run("touch c.txt"), owner=Owner(allow=True))
+    assert sorted(path.stem for path in rig.directory.glob("*.txt")) == (["b", "c"] if access == "full" else [])
+
+
+@pytest.mark.real_cli
+@pytest.mark.parametrize("access", ["full", "read-only"])
+async def test_where_sandboxes_cannot_nest_the_hubs_holds_alone_and_commands_are_asked(rig, access):
+    start_bwrap_as(rig, "/usr/bin/bwrap --unshare-user --disable-userns")  # as Ubuntu's stock AppArmor profile does
+    (rig.directory / "AGENTS.md").write_text("readable-text")
+    await rig.open(sandbox=True, access=access)
+    await rig.turn("[[run: touch denied.txt]]")
+    owner = Owner(allow=True)
+    assert "readable-text" in (await rig.turn("[[run: cat AGENTS.md; touch a.txt ../b.txt]]", owner=owner)).text
+    await rig.turn(rig.cli.write(rig.directory / "src/c.txt", "text"), owner=owner)
+    made = sorted(
+        path.name for pattern in ("*.txt", "src") for path in rig.root.rglob(pattern) if rig.home not in path.parents
+    )
+    assert (made, len(owner.permissions)) == (["a.txt", "c.txt", "src"] if access == "full" else [], 1)
+    await rig.open(sandbox=True, access=access, setup={"tools": False, "session": None})
+    assert (await rig.turn("[[say: A summary.]]")).text == "A summary."
