@@ -32,7 +32,7 @@ def _job_options(parser: ArgumentParser) -> None:
     when = parser.add_mutually_exclusive_group(required=True)
     when.add_argument("--cron", metavar="EXPRESSION", help='such as "0 9 * * 1-5"')
     when.add_argument("--every", metavar="INTERVAL", help='such as 90m or "2 hours"')
-    when.add_argument("--at", metavar="TIME", help="once: such as 2030-05-17T09:00, or a delay such as 10m")
+    when.add_argument("--at", metavar="TIME", help="once: such as 18:00 or 2030-05-17T09:00, or a delay such as 10m")
     parser.add_argument("--tz", metavar="ZONE", help="such as Europe/Berlin; default: the workspace's")
     parser.add_argument("-m", "--message", help="what the agent is asked")
     parser.add_argument("-r", "--reply", help="what you are sent, with no agent needed")

@@ -28,12 +28,12 @@ class Cron:
     zone: ZoneInfo
 
     def first(self, now: datetime) -> datetime | None:
-        return next(self._after(now), None)
+        return next(self.after(now), None)
 
     def around(self, due: datetime, now: datetime, grace: timedelta) -> tuple[datetime | None, datetime | None]:
         """The latest occurrence from `due` on that is past but within `grace`, and the first one still to come."""
         latest = None
-        for instant in self._after(max(due, now - grace) - timedelta(microseconds=1)):
+        for instant in self.after(max(due, now - grace) - timedelta(microseconds=1)):
             if instant > now:
                 return latest, instant
             latest = instant
@@ -41,10 +41,10 @@ class Cron:
 
     def shortest_gap(self, now: datetime) -> timedelta:
         # On a clock that never changes: the gap that summer time shortens once a year is no fault of the schedule.
-        instants = itertools.islice(Cron(self.minutes, self.seconds, ZoneInfo("UTC"))._after(now), 400)
+        instants = itertools.islice(Cron(self.minutes, self.seconds, ZoneInfo("UTC")).after(now), 400)
         return min((late - early for early, late in itertools.pairwise(instants)), default=LONGEST)
 
-    def _after(self, start: datetime) -> Iterator[datetime]:
+    def after(self, start: datetime) -> Iterator[datetime]:
         # cronsim makes a daily job fire once on the days the clocks change only if it has five fields.
         for minute in CronSim(self.minutes, (start - timedelta(minutes=1)).astimezone(self.zone)):
             for second in self.seconds:
@@ -69,9 +69,11 @@ class Every:
 
 @dataclass(frozen=True)
 class Once:
-    when: datetime | timedelta
+    when: datetime | timedelta | Cron  # an instant, a delay, or a time of day
 
     def first(self, now: datetime) -> datetime:
+        if isinstance(self.when, Cron):
+            return next(self.when.after(now))
         return self.when if isinstance(self.when, datetime) else now + self.when
 
     def around(self, due: datetime, now: datetime, grace: timedelta) -> tuple[datetime | None, datetime | None]:
@@ -110,11 +112,13 @@ def every(text: str, zone: ZoneInfo) -> Every | Cron:
 def at(text: str, zone: ZoneInfo) -> Once:
     if delay := duration(re.sub(r"(?i)^\s*(in\s|\+)", "", text)):
         return Once(delay)
+    if clock := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", text.strip()):
+        return Once(cron(f"{clock[2]} {clock[1]} * * *", zone))
     try:
-        instant = datetime.fromisoformat(text.strip().upper())
+        instant = datetime.fromisoformat(re.sub(r"(?<=[ T])(?=[0-9]:)", "0", text.strip().upper()))
     except ValueError:
         raise ValueError(
-            f'"{text}" is not a time; write one such as 2030-05-17T09:00, or a delay such as 10m'
+            f'"{text}" is not a time; write one such as 18:00 or 2030-05-17T09:00, or a delay such as 10m'
         ) from None
     if not 1970 <= instant.year < 9000:
         raise ValueError(f"the year {instant.year} is out of range")

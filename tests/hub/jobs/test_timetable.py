@@ -154,3 +154,17 @@ def test_any_text_is_refused_or_gives_a_timetable_that_moves_on(text, zone):
         latest, following = timetable.around(due, due, HOUR)
         assert latest == due
         assert following is None or following > due
+
+
+@pytest.mark.parametrize(
+    ("text", "due"),
+    [
+        ("18:00", "2027-03-27T17:00Z"),
+        ("9:05", "2027-03-28T07:05Z"),  # tomorrow, when summer time has begun
+        ("08:00", "2027-03-28T06:00Z"),
+        ("2030-05-17 9:00", "2030-05-17T07:00Z"),
+    ],
+)
+def test_a_one_off_takes_a_time_as_people_write_it(text, due):
+    now = datetime.fromisoformat("2027-03-27T12:00Z")
+    assert at(text, BERLIN).first(now) == datetime.fromisoformat(due)
