@@ -74,7 +74,7 @@ async def searching(full):
                 assert [hit["id"] for hit in ours] == [row[0] for row in theirs]
                 owners, agents, threaded, bare = map(statistics.median, zip(*times, strict=True))
                 ratio(f"search for {name}, to the direct query", owners, threaded, 2)
-                ratio("  an agent's, in its own chat", agents, threaded, 2)
+                ratio("  an agent's, which also filters by chat", agents, threaded)
                 ratio("  the owner's, to the direct query with no thread", owners, bare)
 
 

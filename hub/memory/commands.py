@@ -19,7 +19,8 @@ SHOWN = 300  # characters of each
 
 async def memory(hub: Hub, call: Invocation) -> Reply | str:
     agent_id = call.chat.settings.default_agent
-    match call.args.split(maxsplit=1):
+    words = call.args.split(maxsplit=1)
+    match [word.lower() for word in words[:1]] + words[1:]:
         case [] | ["list"]:
             return await _page(hub, agent_id, 1)
         case [number] if number.isdecimal() and len(number) < 10:

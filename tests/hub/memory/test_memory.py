@@ -95,8 +95,8 @@ def test_hits_come_newest_first_across_chats_and_show_the_place_in_a_long_text(h
 
 def test_the_index_can_be_deleted_or_damaged(hub):
     hub.start().send("kiwi")
-    hub.send("/memory add kiwi too")
-    before = found(hub, "kiwi")
+    hub.send("/memory Add kiwi too")
+    assert "kiwi too" in (before := found(hub, "kiwi"))
     (hub.home / "state/search.db").unlink()
     assert found(hub, "kiwi") == before
     hub.stop()
