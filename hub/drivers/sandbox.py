@@ -62,12 +62,6 @@ async def sandbox_problem(launcher: Launcher) -> str | None:
     )
 
 
-async def can_nest(launcher: Launcher) -> bool:
-    """Whether a CLI can start its own sandbox inside this one. Not as root, nor under Ubuntu's AppArmor profile."""
-    inner = [bubblewrap(), "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "/bin/sh", "-c", ":"]
-    return not (await launcher.run([bubblewrap(), *_ISOLATION, *inner], Path("/"))).exit_code
-
-
 def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list[str]:
     program, home, directory = bubblewrap(), real(workspace.home), real(layout.directory)
     writable, exclude = set(map(real, layout.writable)), _git_exclude(directory)

@@ -1,9 +1,7 @@
 """Codex, kept warm over its app-server protocol."""
 
 from hub.drivers.codex.conversation import CodexConversation
-from hub.drivers.confinement import is_sandboxed
 from hub.drivers.contract import Setup, Traits
-from hub.drivers.sandbox import can_nest
 from hub.drivers.warm import variable
 from hub.drivers.wire import Wire
 from hub.workspace.settings import AgentSettings
@@ -24,8 +22,7 @@ class CodexDriver:
 
     async def open(self, setup: Setup) -> CodexConversation:
         program = setup.agent.settings.program or ["codex"]
-        own_sandbox = not is_sandboxed(setup.agent, setup.traits) or await can_nest(setup.launcher)
-        return CodexConversation(setup, await Wire.start(setup, [*program, "app-server"]), own_sandbox)
+        return CodexConversation(setup, await Wire.start(setup, [*program, "app-server"]))
 
 
 driver = CodexDriver()

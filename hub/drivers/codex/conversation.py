@@ -7,9 +7,9 @@ from hub import __version__
 from hub.drivers.codex.requests import respond, steer, text_input
 from hub.drivers.codex.thread import is_unrestricted, thread_settings
 from hub.drivers.codex.turn import Turn, failure_of
-from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Setup, Usage
+from hub.drivers.confinement import is_sandboxed
+from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Usage
 from hub.drivers.warm import PATIENCE, Refused, WarmConversation, out_of_turns
-from hub.drivers.wire import Wire
 from hub.workspace.files import Json
 
 # A command left running goes on printing between turns, when nobody reads.
@@ -24,10 +24,6 @@ def _request(method: str, **params: object) -> Json:
 
 
 class CodexConversation(WarmConversation):
-    def __init__(self, setup: Setup, wire: Wire, own_sandbox: bool) -> None:
-        super().__init__(setup, wire)
-        self._own_sandbox = own_sandbox
-
     async def greet(self) -> None:
         client = {"name": "clawmini", "version": __version__}
         await self._call("initialize", clientInfo=client, capabilities=_CAPABILITIES)
@@ -36,12 +32,28 @@ class CodexConversation(WarmConversation):
         unwanted: Json = {}
         if not is_unrestricted(self.setup):  # nothing holds the user's MCP servers to an access level
             unwanted = (await self._call("config/read", cwd=".")).get("config", {}).get("mcp_servers") or {}
-        settings = thread_settings(self.setup, unwanted, self._own_sandbox)
+        settings = thread_settings(self.setup, unwanted, await self._has_own_sandbox())
         if self.session_id:
             await self._call("thread/resume", threadId=self.session_id, excludeTurns=True, **settings)
         else:
             self.session_id = (await self._call("thread/start", **settings))["thread"]["id"]
         await self._renew_instructions(settings["developerInstructions"])
+
+    async def _has_own_sandbox(self) -> bool:
+        """It can't start on stock Ubuntu 24.04, in most containers, or inside the hub's as root."""
+        setup, command = self.setup, ["/bin/sh", "-c", ":"]
+        try:
+            ran = await self._call("command/exec", command=command, sandboxPolicy={"type": "readOnly"})
+        except Refused as refusal:
+            ran = {"exitCode": 1, "stderr": refusal.failure.reason}
+        access = setup.agent.settings.access
+        if ran["exitCode"] and setup.tools and access != "full" and not is_sandboxed(setup.agent, setup.traits):
+            reason = (
+                f'Codex can\'t be held to "{access}" access, because its sandbox does not start here '
+                f"({ran['stderr'].strip()}). It needs user namespaces: see docs/guides/sandbox.md."
+            )
+            raise Refused(Failure(Next.GIVE_UP, reason))
+        return not ran["exitCode"]
 
     async def _renew_instructions(self, text: str) -> None:
         """A resumed thread keeps the instructions that it began with, so changed ones are added to its history."""

@@ -2,7 +2,7 @@
 
 Codex's own sandbox is read-only at every access level. So a command that only reads runs unasked, and every patch, and
 every command that needs more, comes to the driver as a request. Without full access there are no requests.
-Where that sandbox can't start inside the hub's, the hub's holds the access level alone, and every command is a request.
+Where that sandbox can't start, every command is a request, and only the hub's sandbox can hold an access level.
 """
 
 from collections.abc import Iterable

@@ -120,3 +120,24 @@ async def test_where_sandboxes_cannot_nest_the_hubs_holds_alone_and_commands_are
     assert (made, len(owner.permissions)) == (["a.txt", "c.txt", "src"] if access == "full" else [], 1)
     await rig.open(sandbox=True, access=access, setup={"tools": False, "session": None})
     assert (await rig.turn("[[say: A summary.]]")).text == "A summary."
+
+
+@pytest.mark.real_cli
+async def test_with_no_sandbox_at_all_every_command_is_asked_and_less_access_is_refused(rig):
+    closed = [
+        "bwrap",
+        "--unshare-user",
+        "--disable-userns",
+        "--dev-bind",
+        "/",
+        "/",
+        "codex",
+    ]  # as on stock Ubuntu 24.04
+    (rig.directory / "AGENTS.md").write_text("readable-text")
+    await rig.open(program=closed)
+    await rig.turn("[[run: touch denied.txt]]")
+    await rig.turn("[[run: touch a.txt]]" + rig.cli.write(rig.workspace.home / "b.txt", "b"), owner=Owner(allow=True))
+    assert [path.name for path in rig.directory.rglob("*.txt")] == ["a.txt"]
+    await rig.open(program=closed, access="read-only")
+    failure = (await rig.turn("[[run: touch denied.txt]]", owner=Owner(allow=True))).failure
+    assert (failure.next, "user namespaces" in failure.reason) == (Next.GIVE_UP, True)
