@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -42,11 +41,12 @@ async def reply(call: Call) -> Json:
         text = await _receive(call, paths)
         if not (text.strip() or paths):
             raise Invalid("There is nothing to send. Give a text or a file.")
+        files = [await call.root.attachment(path) for path in paths]
     except BaseException:
         for path in paths:
             shutil.rmtree(path.parent, ignore_errors=True)
         raise
-    await _tell(call, "reply", text, [call.root.attachment(path) for path in paths])
+    await _tell(call, "reply", text, files)
     return DONE
 
 
@@ -83,8 +83,6 @@ async def _store(call: Call, part: BodyPartReader, path: Path) -> None:
             await asyncio.to_thread(file.write, await _chunk(call, part))
             if file.tell() > FILE_LIMIT:
                 raise OverLimit(f"{path.name} is larger than 50 MB, so nothing was sent.")
-        file.flush()
-        await asyncio.to_thread(os.fsync, file.fileno())
 
 
 async def _tell(call: Call, source: str, text: str, files: Sequence[File] = ()) -> None:

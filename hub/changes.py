@@ -1,8 +1,9 @@
 """Tells any number of watchers that something changed. They look for themselves, so a slow one holds up nobody."""
 
 import asyncio
-import contextlib
 from collections.abc import AsyncIterator
+
+from hub.timing import at_most
 
 
 class Signal:
@@ -15,9 +16,8 @@ class Signal:
 
     async def wait(self, seconds: float | None = None) -> None:
         """Until the next change, or for this long."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self._next.wait()
+        async with at_most(seconds):
+            await self._next.wait()
 
     async def watch(self) -> AsyncIterator[None]:
         """Yields at once, then whenever anything has changed since the last yield."""

@@ -21,7 +21,7 @@ _DETAILS = {"command": "Command", "cwd": "Folder", "exitCode": "Exit code", "std
 _ACCOUNTED_FOR = {
     *("id", "role", "content", "timestamp", "source", "origin", "messageId", "messageIds", "outcome", "replyTo"),
     *("files", "buttons", "request", "error", "agentId", "answeredBy", "amends", "typed", "holdMs", "more", "sentAt"),
-    *("quoted", "forwardedFrom", "agent", "session", "extra", "limits", "overrides", "continues", "env"),
+    *("quoted", "forwardedFrom", "agent", "session", "extra", "limits", "continues", "env"),
     *("silent", "about", "transcript", "continued", "sessionId"),
     *("contentFile", "stdoutFile", "stderrFile", *_DETAILS),
 }

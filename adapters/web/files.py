@@ -66,8 +66,9 @@ async def uploaded(request: web.Request, chat: Chat) -> AsyncIterator[tuple[Json
     stored_maybe = False
     try:
         fields = await _read(request, chat, paths)
+        files = [await chat.attachment(path) for path in paths]
         stored_maybe = True  # a write to the log goes on even if this request is cancelled
-        yield fields, [chat.attachment(path) for path in paths]
+        yield fields, files
     except ClawError:
         stored_maybe = False
         raise
@@ -102,5 +103,3 @@ async def _save(part: BodyPartReader, path: Path) -> None:
             if file.tell() + len(chunk) > FILE_LIMIT:
                 raise OverLimit(f"{path.name} is too large: a file may be {FILE_LIMIT >> 20} MiB at most.")
             await asyncio.to_thread(file.write, chunk)
-        file.flush()
-        await asyncio.to_thread(os.fsync, file)

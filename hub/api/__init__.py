@@ -22,7 +22,8 @@ from hub.secrets import protect, redact
 from hub.workspace import chats
 from hub.workspace.agent_edits import add_agent, delete_agent, describe_agent, describe_agents, update_agent
 from hub.workspace.agents import Agent, agent_ids, resolve, stored_ids
-from hub.workspace.files import Json, editing, read_json, storing, sync_folder, write_bytes, write_json
+from hub.workspace.files import Json, editing, read_json, storing, write_bytes, write_json
+from hub.workspace.files import sync as sync_folder
 from hub.workspace.limits import Limits
 from hub.workspace.paths import Workspace, check_id, find, is_id
 from hub.workspace.schema import Env, Id, Model, load, parse, refuse_near_misses

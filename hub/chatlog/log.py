@@ -13,7 +13,7 @@ from hub.chatlog.reader import Stored
 from hub.chatlog.records import Record, timestamp
 from hub.errors import NotFound
 from hub.secrets import redact
-from hub.workspace.files import make_folder, storing, sync_folder
+from hub.workspace.files import make_folder, storing, sync
 
 _SMALL = 1 << 16  # reading this much takes less time than handing it to a thread
 _BATCH = 1 << 20
@@ -87,7 +87,7 @@ def _write(path: Path, data: bytes) -> int:
                 rest = rest[os.write(descriptor, rest) :]
             os.fsync(descriptor)
             if not before:
-                sync_folder(path.parent)
+                sync(path.parent)
         except OSError:
             os.ftruncate(descriptor, before)
             raise

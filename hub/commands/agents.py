@@ -4,22 +4,17 @@ import asyncio
 import shlex
 
 from hub.chatlog.records import fenced
-from hub.drivers.confinement import confine_command
 from hub.drivers.registry import traits_of
 from hub.engine.command_table import Invocation, Reply
+from hub.engine.git import git
 from hub.engine.hub import Hub
 from hub.engine.messages import Button
 from hub.errors import ClawError
-from hub.processes.launcher import Finished
 from hub.workspace.agent_edits import describe_agent, describe_agents
-from hub.workspace.agents import Agent, agent_ids
+from hub.workspace.agents import agent_ids
 from hub.workspace.chats import switch_agent
 from hub.workspace.files import Json
 from hub.workspace.sessions import current_session, read_session
-
-GIT_TIME_LIMIT = 10
-# The repository is the agent's to write, so git runs inside the agent's limits, and without optional helpers.
-GIT = ("git", "--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotepath=false")
 
 
 def _line(described: Json) -> str:
@@ -44,25 +39,16 @@ async def agent(hub: Hub, call: Invocation) -> Reply | str:
     return Reply(f"This chat talks to `{call.chat.settings.default_agent}`.\n\n{lines}", buttons)
 
 
-async def _git(hub: Hub, agent: Agent, *args: str) -> Finished:
-    argv = await asyncio.to_thread(confine_command, hub.workspace, agent, [*GIT, *args])
-    try:
-        async with asyncio.timeout(GIT_TIME_LIMIT):
-            return await hub.launcher.run(argv, agent.directory)
-    except TimeoutError:
-        raise ClawError(f"git took more than {GIT_TIME_LIMIT} seconds in {agent.directory}.") from None
-
-
 async def diff(hub: Hub, call: Invocation) -> str:
     agent = call.chat.agent()
-    listing = await _git(hub, agent, "status", "--short", "--", ".", ":!.clawmini")
+    listing = await git(hub, agent, "status", "--short", "--", ".", ":!.clawmini")
     if listing.exit_code:
         raise ClawError(f"git can't show changes in {agent.directory}: {listing.stderr.tail.strip()}")
     if not listing.stdout.size:
         return f"Nothing has changed in `{agent.directory}`."
     options = ("--no-color", "--no-ext-diff", "--no-textconv", "--", ".", ":!.clawmini")
-    has_commits = not (await _git(hub, agent, "rev-parse", "--verify", "HEAD")).exit_code
-    changes = (await _git(hub, agent, "diff", "HEAD" if has_commits else "--cached", *options)).stdout
+    has_commits = not (await git(hub, agent, "rev-parse", "--verify", "HEAD")).exit_code
+    changes = (await git(hub, agent, "diff", "HEAD" if has_commits else "--cached", *options)).stdout
     text = fenced(listing.stdout.text.rstrip()) + (f"\n{fenced(changes.text.rstrip(), 'diff')}" if changes.size else "")
     return text + ("\nThis is only the first MiB of the diff." if changes.size > len(changes.head) else "")
 

@@ -22,7 +22,7 @@ from hub.engine.supervisor import explain
 from hub.engine.turn import Turn
 from hub.errors import NotFound
 from hub.workspace.agents import Agent, resolve
-from hub.workspace.files import make_folder, storing
+from hub.workspace.files import make_folder, storing, sync
 from hub.workspace.settings import ChatSettings, chat_settings
 
 if TYPE_CHECKING:
@@ -123,7 +123,10 @@ class Chat:
             await asyncio.to_thread(make_folder, folder)
         return folder / safe
 
-    def attachment(self, path: Path, mime: str = "", voice: bool = False) -> File:
-        """Describe a file that was written where `new_file` said."""
+    async def attachment(self, path: Path, mime: str = "", voice: bool = False) -> File:
+        """Describe a file that was written where `new_file` said. It is synced, since a record will name it."""
+        with storing(path):
+            for written in (path, path.parent):
+                await asyncio.to_thread(sync, written)
         mime = mime or mimetypes.guess_type(path.name)[0] or ""
         return File(str(path.relative_to(self.folder)), path.name, mime, path.stat().st_size, voice)

@@ -25,6 +25,7 @@ from hub.engine.usage import Ledger
 from hub.errors import ClawError, Invalid, OverLimit
 from hub.limits import TEXT_LIMIT, TOO_LONG
 from hub.processes.launcher import Launcher
+from hub.timing import at_most
 from hub.workspace import chats
 from hub.workspace.files import remove_drafts
 from hub.workspace.paths import Workspace
@@ -141,9 +142,8 @@ class Hub:
     def start(self) -> None:
         with contextlib.suppress(ClawError):  # the chat's next turn reports it
             for chat in self.owner_chats():
-                self.pool.warm_up(
-                    Run(chat.id, agent := chat.agent(), current_session(self.workspace, chat.id, agent.id))
-                )
+                agent = chat.agent()
+                self.pool.warm_up(Run(chat.id, agent, current_session(self.workspace, chat.id, agent.id)))
         self.running = True
         for chat in list(self.chats.values()):
             chat.lane.wake()
@@ -156,14 +156,12 @@ class Hub:
         for chat in self.chats.values():
             if chat.turn and not chat.turn.agent:
                 chat.turn.halt(Halt.SHUTDOWN)
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(GRACE):
-                while any(chat.turn or chat.inbox.started for chat in self.chats.values()):
-                    await self.changed.wait()
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(2 * GRACE):  # only a full disk takes this long
-                await asyncio.gather(*(chat.lane.halt(Halt.SHUTDOWN) for chat in self.chats.values()))
-                await self.pool.release()
+        async with at_most(GRACE):
+            while any(chat.turn or chat.inbox.started for chat in self.chats.values()):
+                await self.changed.wait()
+        async with at_most(2 * GRACE):  # only a full disk takes this long
+            await asyncio.gather(*(chat.lane.halt(Halt.SHUTDOWN) for chat in self.chats.values()))
+            await self.pool.release()
 
     async def close(self) -> None:
         await self.supervisor.close()

@@ -41,7 +41,6 @@ class Incoming:
     files: list[File] = field(default_factory=list)
     agent: str = ""  # for this message alone, like `session`
     session: str = ""
-    overrides: Json = field(default_factory=dict)  # laid over the agent's settings. It is logged, so never `env`
     limits: Json = field(default_factory=dict)  # `Limits.model_dump()` of the run that caused this message
     continues: str = ""  # the id of the interrupted message that this one carries on from
     extra: Json = field(default_factory=dict)  # for the sender's own hooks, under a key of its own

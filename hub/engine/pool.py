@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import shutil
 import uuid
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -33,7 +33,7 @@ class _Open:
     run: Run
     conversation: Conversation
     resources: AsyncExitStack
-    providers: list[object]  # the `process` hooks that it began with: a token dies with the plug-in that gave it
+    providers: Sequence[object]  # the `process` hooks that it began with: a token dies with the plug-in that gave it
     expiry: asyncio.TimerHandle | None = None
 
 
@@ -70,10 +70,9 @@ class Pool:
         return read_session(self._hub.workspace, *_key(run))
 
     def save_session(self, run: Run, native_id: str | None, totals: dict[str, float]) -> asyncio.Task[None]:
-        def write() -> None:
-            save_session(self._hub.workspace, run.agent, run.session_id, native_id, totals)
-
-        return self._chore(_key(run), self._hub.supervisor.until_stored(lambda: asyncio.to_thread(write)))
+        hub = self._hub
+        write = hub.supervisor.store(save_session, hub.workspace, run.agent, run.session_id, native_id, totals)
+        return self._chore(_key(run), write)
 
     @asynccontextmanager
     async def conversation(self, run: Run, session: Session | None) -> AsyncIterator[Conversation]:
@@ -85,15 +84,15 @@ class Pool:
             self._retire(key)
             await self._settled(key)
             held = await self._open(run, session)
+        reusable = False
         try:
             yield held.conversation
-        except BaseException:
-            await asyncio.shield(self._chore(key, held.resources.aclose()))
-            raise
-        if held.conversation.alive and run.tools:
-            self._keep(key, held)
-        else:
-            await asyncio.shield(self._chore(key, held.resources.aclose()))
+            reusable = held.conversation.alive and run.tools
+        finally:
+            if reusable:
+                self._keep(key, held)
+            else:
+                await asyncio.shield(self._chore(key, held.resources.aclose()))
 
     def warm_up(self, run: Run) -> None:
         """Start the process of a session that can be resumed, so that its next turn does not wait for it."""
@@ -136,7 +135,7 @@ class Pool:
             )
             conversation = await driver_named(agent.settings.driver).open(setup)
             stack.push_async_callback(conversation.close)
-            return _Open(run, conversation, stack.pop_all(), [*providers])
+            return _Open(run, conversation, stack.pop_all(), providers)
 
     def _keep(self, key: Key, held: _Open) -> None:
         self._idle[key] = held

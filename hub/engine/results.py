@@ -1,6 +1,5 @@
 """The fields of the record that ends a turn."""
 
-import asyncio
 import uuid
 from dataclasses import asdict
 
@@ -42,8 +41,8 @@ async def fields(turn: Turn, result: Result) -> Record:
     assert turn.agent
     text, whole = result.text, result.text_file
     if not whole and len(text) > MEMORY_LIMIT // 4 and len(data := text.encode(errors="replace")) > MEMORY_LIMIT:
-        path = whole = turn.chat.folder / "output" / f"{uuid.uuid4()}.txt"
-        await turn.chat.supervisor.until_stored(lambda: asyncio.to_thread(write_bytes, path, data))
+        whole = turn.chat.folder / "output" / f"{uuid.uuid4()}.txt"
+        await turn.chat.supervisor.store(write_bytes, whole, data)
         text = data[:MEMORY_LIMIT].decode(errors="ignore")
     record: Record = {
         "content": text,

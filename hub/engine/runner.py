@@ -69,9 +69,7 @@ async def _work(hub: Hub, turn: Turn) -> Result | None:
     turn.agent_id, turn.session_id = turn.chosen()
     agent = _agent_for(turn, turn.agent_id)
     if own_session and agent.id not in turn.chat.settings.sessions:
-        await hub.supervisor.until_stored(
-            lambda: asyncio.to_thread(choose, hub.workspace, turn.chat.id, agent.id, turn.session_id, unless_set=True)
-        )
+        await hub.supervisor.store(choose, hub.workspace, turn.chat.id, agent.id, turn.session_id, unless_set=True)
     turn.queued = True
     async with hub.slots.session(agent.id, turn.session_id):
         await turn.take_slot()

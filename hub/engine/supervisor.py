@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import tenacity
 
@@ -14,6 +14,7 @@ from hub.errors import ClawError, StorageError
 from hub.secrets import redact
 
 log = logging.getLogger(__name__)
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -114,6 +115,10 @@ class Supervisor:
         written: T = await retrying(again)
         self.watch("disk").ok()
         return written
+
+    async def store(self, write: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """`until_stored` for a function that blocks, which is run in a thread."""
+        return await self.until_stored(lambda: asyncio.to_thread(write, *args, **kwargs))
 
     async def close(self) -> None:
         await cancel(*self._tasks)

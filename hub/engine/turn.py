@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from hub.chatlog.records import SPEAK
 from hub.drivers.contract import Usage
-from hub.engine.messages import Button, Message
+from hub.engine.messages import Button, File, Message
 from hub.engine.slots import Slots
 from hub.secrets import redact
 from hub.workspace.agents import Agent
@@ -42,7 +42,7 @@ class Turn:
         # For `prepare` hooks to change. The messages are copies, so the log keeps what was typed.
         self.messages = [replace(message, files=list(message.files)) for message in messages]
         self.agent_id, self.session_id = last.agent, last.session  # empty: the chat's
-        self.overrides: Json = dict(last.overrides)
+        self.overrides: Json = {}  # laid over the agent's settings
         self.env: dict[str, str] = {}
         self.skipped = False  # no agent runs, and the messages count as answered
 
@@ -81,11 +81,20 @@ class Turn:
         self.stand_in_session = "" if session_id == self.session_id else session_id
         self.chat.touch()
 
-    async def notify(self, text: str, source: str = "hub", key: str = "", buttons: Sequence[Button] = ()) -> None:
+    async def notify(
+        self,
+        text: str,
+        source: str = "hub",
+        key: str = "",
+        buttons: Sequence[Button] = (),
+        files: Sequence[File] = (),
+        fields: Json | None = None,
+    ) -> None:
         """A notice about this turn, for where its answer will go. It waits out a full disk."""
+        about = {"messageId": self.id} | (fields or {})
         await self.chat.supervisor.until_stored(
             lambda: self.chat.notify(
-                text, source=source, reply_to=self.reply_to, key=key, buttons=buttons, fields={"messageId": self.id}
+                text, source=source, reply_to=self.reply_to, key=key, buttons=buttons, files=files, fields=about
             )
         )
 

@@ -7,6 +7,8 @@ import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from hub.timing import at_most
+
 LINE_LIMIT = 64 << 20  # agents print single JSON events of many megabytes
 KILL_AFTER = 2.0
 
@@ -80,9 +82,8 @@ class Child:
         """End the whole group: politely, then for certain."""
         if signal_group(self.pid, signal.SIGTERM):
             try:
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(KILL_AFTER):
-                        await self.wait()
+                async with at_most(KILL_AFTER):
+                    await self.wait()
             finally:
                 signal_group(self.pid, signal.SIGKILL)
         await self.wait()

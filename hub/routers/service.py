@@ -1,6 +1,5 @@
 """Runs a chat's routers, in order, on what the owner typed."""
 
-import asyncio
 import contextlib
 import json
 import logging
@@ -18,6 +17,7 @@ from hub.processes.capture import Capture
 from hub.processes.launcher import shell
 from hub.routers import slash
 from hub.routers.routing import Change, Routed
+from hub.timing import time_limit
 from hub.workspace.chats import choose
 from hub.workspace.files import parse_json
 from hub.workspace.paths import Workspace
@@ -74,9 +74,7 @@ async def _apply(turn: Turn, change: Change, key: str) -> None:
     turn.env |= change.env
     if session := change.session:
         turn.session_id = session
-        await turn.chat.supervisor.until_stored(
-            lambda: asyncio.to_thread(choose, turn.chat.workspace, turn.chat.id, turn.chosen()[0], session)
-        )
+        await turn.chat.supervisor.store(choose, turn.chat.workspace, turn.chat.id, turn.chosen()[0], session)
     if change.reply:
         await turn.notify(change.reply, "router", key)
 
@@ -87,7 +85,7 @@ async def _ask(hub: Hub, router: str, routed: Routed) -> Change:
     try:
         if router.startswith("@clawmini/"):
             raise ClawError(f"there is no such router; the built-in ones are {' and '.join(BUILT_IN)}")
-        async with asyncio.timeout(TIME_LIMIT):
+        async with time_limit(TIME_LIMIT, f"it took more than {TIME_LIMIT} s"):
             stdin = json.dumps({"message": routed.message} | given, ensure_ascii=False).encode()
             ran = await hub.launcher.run(
                 shell(router), hub.workspace.root, stdin=stdin, stdout=Capture(limit=OUTPUT_LIMIT)
@@ -97,6 +95,6 @@ async def _ask(hub: Hub, router: str, routed: Routed) -> Change:
         printed = parse_json(bytes(ran.stdout.head).strip() or b"{}", Path("its output"))
         # Most routers print what they read, with a change. Its "sessionId" is no misspelling of "session".
         return parse(Change, {key: value for key, value in printed.items() if (key, value) not in given.items()})
-    except (ClawError, TimeoutError) as error:
-        log.warning("Router `%s` is passed over: %s", router, str(error) or f"it took more than {TIME_LIMIT} s")
+    except ClawError as error:
+        log.warning("Router `%s` is passed over: %s", router, error)
         return Change()

@@ -55,7 +55,7 @@ async def _attach(chat: Chat, source: Path) -> File:
         await asyncio.to_thread(shutil.copyfile, source, target)
     except OSError as error:
         raise ClawError(f"Can't attach {source}: {error.strerror or error}.") from error
-    return chat.attachment(target)
+    return await chat.attachment(target)
 
 
 async def _send(hub: Hub, body: Json) -> AsyncIterator[Json]:

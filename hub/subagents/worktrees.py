@@ -1,11 +1,11 @@
-"""A sub-agent's git worktree. Git obeys files that agents write, so it runs in the sub-agent's sandbox."""
+"""A sub-agent's git worktree: made before its turn, and removed afterwards unless it holds work."""
 
 import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from hub.drivers.confinement import confine_command
 from hub.drivers.protected import SETTINGS
+from hub.engine.git import git
 from hub.engine.hub import Hub
 from hub.errors import ClawError
 from hub.subagents.state import Worktree
@@ -69,15 +69,7 @@ class Worktrees:
     async def _git(self, agent: Agent, directory: Path, *args: str, managing: bool = False) -> str:
         # Even for a read-only sub-agent, git has to write: the parent, which asked for this, has full access.
         agent = replace(agent.overlaid({"access": "full"}), directory=directory)
-        argv = ["git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", *args]
-        argv = await asyncio.to_thread(
-            confine_command, self._hub.workspace, agent, argv, [self._folder] if managing else []
-        )
-        try:
-            async with asyncio.timeout(GIT_SECONDS):
-                ran = await self._hub.launcher.run(argv, directory)
-        except TimeoutError:
-            raise ClawError(f"`git {args[0]}` took more than {GIT_SECONDS} seconds and was stopped.") from None
+        ran = await git(self._hub, agent, *args, seconds=GIT_SECONDS, writable=[self._folder] if managing else [])
         if ran.exit_code:
             raise ClawError(f"`git {args[0]}` failed: {ran.stderr.tail.strip()}")
         return ran.stdout.text.rstrip("\n")

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from hub.errors import ClawError
 from hub.processes.launcher import Finished, Launcher, shell
+from hub.timing import time_limit
 from hub.voice.settings import Engine, Speech, Transcription
 from hub.workspace.files import storing
 from hub.workspace.paths import Workspace
@@ -115,11 +116,10 @@ class Engines:
 
 @contextlib.asynccontextmanager
 async def _in_time(settings: Engine) -> AsyncIterator[None]:
+    seconds = settings.timeout_ms / 1000
     try:
-        async with asyncio.timeout(seconds := settings.timeout_ms / 1000):
+        async with time_limit(seconds, f"It took longer than the {seconds:g} seconds that timeoutMs allows."):
             yield
-    except TimeoutError:
-        raise ClawError(f"It took longer than the {seconds:g} seconds that timeoutMs allows.") from None
     except OSError as error:
         raise ClawError(f"{error.filename}: {error.strerror}.") from error
 

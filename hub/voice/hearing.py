@@ -32,10 +32,7 @@ class Hearing:
             await turn.notify(text, "voice", f"unheard:{key}")
             return
         shown = "🎤 " + re.sub(r"[\\`*_\[\]<~|&]", r"\\\g<0>", " ".join(words.split()))
-        fields = {"messageId": message.id, "transcript": words}
-        await turn.chat.supervisor.until_stored(
-            lambda: turn.chat.notify(shown, source="voice", reply_to=turn.reply_to, key=f"heard:{key}", fields=fields)
-        )
+        await turn.notify(shown, "voice", f"heard:{key}", fields={"messageId": message.id, "transcript": words})
         message.text = "\n\n".join(filter(None, (message.text, words)))
         message.typed = False  # what a model made of a recording is no command
         message.files.remove(note)
@@ -54,7 +51,5 @@ class Hearing:
             )
         if not (words := await self._engines.transcribe(settings, audio)):
             raise ClawError("No words could be made out in it.")
-        await turn.chat.supervisor.until_stored(
-            lambda: asyncio.to_thread(write_bytes, kept, words.encode(errors="replace"))
-        )
+        await turn.chat.supervisor.store(write_bytes, kept, words.encode(errors="replace"))
         return words

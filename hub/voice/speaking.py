@@ -93,7 +93,4 @@ class Speaking:
         path = await chat.new_file("answer.ogg")
         await self._engines.speak(speech, text, path)
         note = "" if whole else "The answer is long, so only its start is spoken."
-        files, fields = [chat.attachment(path, "audio/ogg", voice=True)], {"messageId": turn.id}
-        await chat.supervisor.until_stored(
-            lambda: chat.notify(note, source="voice", reply_to=turn.reply_to, files=files, fields=fields)
-        )
+        await turn.notify(note, "voice", files=[await chat.attachment(path, "audio/ogg", voice=True)])

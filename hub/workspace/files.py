@@ -103,8 +103,9 @@ def storing(path: Path) -> Iterator[None]:
         raise kind(f"Can't write {path}: {error.strerror}.") from error
 
 
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def sync(path: Path) -> None:
+    """Make a file's content, or a folder's list of names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:
@@ -116,7 +117,7 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
-        sync_folder(folder.parent)
+        sync(folder.parent)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -134,7 +135,7 @@ def write_bytes(path: Path, data: bytes) -> None:
         except OSError:
             os.unlink(draft)
             raise
-        sync_folder(target.parent)
+        sync(target.parent)
 
 
 def remove_drafts(home: Path) -> None:
