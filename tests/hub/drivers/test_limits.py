@@ -111,3 +111,15 @@ async def test_in_the_sandbox(rig):
     assert (len(rig.api_calls), rig.model.saw("private-text"), (rig.root / "outside.txt").exists()) == (1, False, False)
     await rig.open(sandbox=True)
     assert (await rig.turn("MSG-two")).text.endswith("MSG-one,MSG-two")
+
+
+async def test_in_the_sandbox_with_the_home_folder_as_its_directory(rig):
+    rig.directory = rig.home
+    (rig.home / "dotfiles").mkdir()
+    (rig.home / "dotfiles/bashrc").touch()
+    (rig.home / ".bashrc").symlink_to("dotfiles/bashrc")
+    await rig.open(sandbox=True)
+    await rig.turn("MSG-one " + rig.cli.run("touch made.txt; echo x >> .bashrc; rm .bashrc"), owner=Owner(allow=True))
+    assert ((rig.home / "made.txt").exists(), (rig.home / ".bashrc").read_text()) == (True, "")
+    await rig.open(sandbox=True)
+    assert (await rig.turn("MSG-two")).text.endswith("MSG-one,MSG-two")  # its sessions are kept in there too
