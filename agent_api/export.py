@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from importlib.resources import files
 from pathlib import Path
 
-from hub.api import Conflict, StorageError
+from hub.api import Conflict, storing
 
 NAME = "clawmini-lite"
 
@@ -23,13 +23,11 @@ def install(folder: Path) -> None:
 
 
 def _write(path: Path, data: bytes) -> None:
-    try:
+    with storing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         if not path.is_file() or path.read_bytes() != data:  # so that the hub can start on a full disk
             path.write_bytes(data)
         path.chmod(0o755)
-    except OSError as error:
-        raise StorageError(f"Can't write {path}: {error.strerror}.") from error
 
 
 def command(parser: ArgumentParser) -> None:

@@ -9,8 +9,9 @@ from agent_api import chat_routes as chat
 from agent_api import subagent_routes as subagents
 from agent_api.calls import Call
 from agent_api.rates import Rates
-from agent_api.tokens import Tokens, Unauthorized
-from hub.api import ClawError, Hub, NotFound, explain, redact
+from agent_api.tokens import Tokens
+from hub.api import Hub, NotFound, Unauthorized
+from hub.api.http import refusal
 
 ROUTES: dict[str, Callable[[Call], Awaitable[object]]] = {
     "/log": chat.log,
@@ -42,8 +43,8 @@ class Door:
         try:
             return web.json_response(await self._answer(request))
         except Exception as error:  # noqa: BLE001 - the agent is told of any failure
-            status = error.status if isinstance(error, ClawError) else 500
-            return web.json_response({"error": redact(explain(error))}, status=status)
+            status, message = refusal(error)
+            return web.json_response({"error": message}, status=status)
 
     async def _answer(self, request: web.BaseRequest) -> object:
         run = self._tokens.check(request.headers.get("Authorization", ""))

@@ -12,7 +12,8 @@ from pydantic import Field, field_validator
 from agent_api import export
 from agent_api.routes import Door
 from agent_api.tokens import Tokens
-from hub.api import ClawError, Hub, Model, Provision, Run, load
+from hub.api import Hub, Model, Provision, Run, load
+from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable
 
 INSTRUCTIONS = """\
 The command `clawmini-lite`, or the MCP tools of the same names, reach the hub that runs you and need no approval:
@@ -32,7 +33,7 @@ class Address(Model):
     proxy_host: str | None = Field(None, alias="proxy_host")  # the name by which a container reaches this machine
 
     def url(self, port: int) -> str:
-        named = self.proxy_host or {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        named = self.proxy_host or reachable(self.host)
         scheme, _, host = named.rstrip("/").rpartition("://")
         host = f"[{host}]" if host.count(":") > 1 and "[" not in host else host
         has_port = ":" in host.rpartition("]")[2]
@@ -52,22 +53,12 @@ class _Settings(Model):
 async def service(hub: Hub) -> AsyncIterator[None]:
     address, tokens, folder = load(_Settings, hub.workspace.settings).api, Tokens(), hub.workspace.run / "bin"
     export.install(folder)
-    # A caller that hangs up cancels its handler, which is how a sub-agent learns that nobody waits any more.
-    server = web.Server(Door(hub, tokens).handle, access_log=None, handler_cancellation=True, auto_decompress=False)
-    runner = web.ServerRunner(server, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, address.host, address.port).start()
-        except OSError as error:
-            raise ClawError(
-                f'The agent API can\'t listen on {address.host}, port {address.port}: {error.strerror}. Change "api" '
-                "in the settings."
-            ) from error
-        with hub.hooks.process.using(partial(_provide, tokens, address.url(runner.addresses[0][1]), folder)):
+    server = web.Server(Door(hub, tokens).handle, auto_decompress=False, **HANDLING)
+    runner = web.ServerRunner(server, shutdown_timeout=SHUTDOWN_SECONDS)
+    remedy = 'Change "api" in the settings.'
+    async with listen(runner, address.host, address.port, "The agent API", remedy) as (_, port):
+        with hub.hooks.process.using(partial(_provide, tokens, address.url(port), folder)):
             yield
-    finally:
-        await runner.cleanup()
 
 
 @asynccontextmanager

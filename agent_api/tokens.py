@@ -9,13 +9,9 @@ from contextlib import contextmanager
 
 from itsdangerous import BadData, URLSafeSerializer
 
-from hub.api import ClawError, Run
+from hub.api import Run, Unauthorized
 
 GRACE = 2.0  # seconds, for a last `clawmini-lite log ... &`
-
-
-class Unauthorized(ClawError):
-    status = 401
 
 
 class Tokens:

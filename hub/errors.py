@@ -5,6 +5,14 @@ class ClawError(Exception):
     status = 400  # for the front ends that speak HTTP
 
 
+class Unauthorized(ClawError):
+    status = 401
+
+
+class Forbidden(ClawError):
+    status = 403
+
+
 class NotFound(ClawError):
     status = 404
 

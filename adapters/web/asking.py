@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from aiohttp import web
 
-from hub.api import Chat, ClawError, Hub, Invalid, Json, chats, settings
+from hub.api import Chat, ClawError, Hub, Invalid, Json, chats
 
 HUB = web.AppKey("hub", Hub)
 
@@ -35,10 +35,8 @@ def done(status: int = 200, **more: object) -> web.Response:
 
 
 def existing_chat(request: web.Request, chat_id: str = "") -> Chat:
-    hub, chat_id = request.app[HUB], chat_id or request.match_info["chat"]
-    if not hub.workspace.chat(chat_id).is_dir() and chat_id != settings(hub.workspace).chats.default_id:
-        chats.require(hub.workspace, chat_id)
-    return hub.chat(chat_id)
+    hub = request.app[HUB]
+    return hub.chat(chats.named(hub.workspace, chat_id or request.match_info["chat"]))
 
 
 def number(request: web.Request, name: str, default: int, least: int = 0) -> int:

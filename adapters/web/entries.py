@@ -26,7 +26,7 @@ _ACCOUNTED_FOR = {
     *("contentFile", "stdoutFile", "stderrFile", *_DETAILS),
 }
 _VIA = {"telegram": "You, on Telegram", "discord": "You, on Discord", "job": "Job", "subagent": "Sub-agent"}
-_NOTICES = {"": "Notice", "hub": "clawmini", "command": "clawmini", "lite": "Agent's note", "subagent": "Sub-agent"}
+_NOTICES = {"": "Notice", "hub": "clawmini", "command": "clawmini", "log": "Agent's note", "reply": "Agent's note"}
 
 
 @dataclass(frozen=True)

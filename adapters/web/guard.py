@@ -12,7 +12,7 @@ from aiohttp.typedefs import Handler, Middleware
 from adapters.web.config import Config, host_name
 from adapters.web.login import KEY_HEADER, Login, same
 from adapters.web.rendering import render
-from hub.api import ClawError, cancel
+from hub.api import Forbidden, Unauthorized, cancel
 
 # The login page can't load the stylesheet, which needs the token like everything else.
 _LOGIN_STYLE = """
@@ -38,14 +38,6 @@ _HEADERS = {
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 _KEEP_ALIVE = 20  # seconds; proxies close a connection that stays silent
 LOGIN = web.AppKey("login", Login)
-
-
-class Unauthorized(ClawError):
-    status = 401
-
-
-class Forbidden(ClawError):
-    status = 403
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:

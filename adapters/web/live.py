@@ -11,9 +11,8 @@ from adapters.web import entries
 from adapters.web.asking import HUB, existing_chat, number
 from adapters.web.guard import kept_open
 from adapters.web.rendering import off_loop, render
-from adapters.web.rest_records import read_on
 from adapters.web.sidebar import SIDEBAR
-from hub.api import Chat, ClawError, Json, NotFound, cancel
+from hub.api import Chat, ClawError, Json, NotFound, cancel, reader
 
 PAUSE = 0.05  # seconds between two messages to one tab, at least
 TOO_FAR_BEHIND = 32 << 20  # bytes of log; a fresh page is then quicker than catching up
@@ -72,7 +71,7 @@ async def _push(request: web.Request, socket: web.WebSocketResponse, cursor: int
 
 
 def _records(chat: Chat, start: int, end: int, asking: list[str]) -> tuple[str, int]:
-    batch, cursor = read_on(chat, start, end)
+    batch, cursor = reader.batch(chat.log.path, start, end)
     return entries.html(chat, batch, asking), cursor
 
 

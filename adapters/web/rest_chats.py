@@ -48,7 +48,7 @@ async def add_chat(request: web.Request) -> web.Response:
 
 @routes.delete("/api/chats/{chat}")
 async def delete_chat(request: web.Request) -> web.Response:
-    await asyncio.shield(request.app[HUB].delete_chat(request.match_info["chat"]))
+    await request.app[HUB].delete_chat(request.match_info["chat"])
     return done()
 
 
@@ -56,8 +56,7 @@ async def delete_chat(request: web.Request) -> web.Response:
 async def switch_agent(request: web.Request) -> web.Response:
     chat, choice = existing_chat(request), parse(Choice, await json_body(request))
     with blaming(NotFound, "agent"):
-        await asyncio.to_thread(chats.switch_agent, chat.workspace, chat.id, choice.agent)
-    chat.touch()
+        await chat.switch_agent(choice.agent)
     return done()
 
 

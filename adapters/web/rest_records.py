@@ -14,19 +14,8 @@ from adapters.web.asking import existing_chat, invalid, number
 from adapters.web.guard import kept_open
 from hub.api import Chat, Stored, is_id, reader
 
-_BATCH = 1 << 18
 _BEGINNING = "0"  # stands for a record before the first
 routes = web.RouteTableDef()
-
-
-def read_on(chat: Chat, start: int, end: int) -> tuple[list[Stored], int]:
-    """The next few records, and the offset to go on from."""
-    batch = []
-    for stored in reader.forward(chat.log.path, start, end):
-        batch.append(stored)
-        if stored.end - start > _BATCH:
-            return batch, stored.end
-    return batch, end
 
 
 def _locate(chat: Chat, field: str, record_id: str) -> Stored:
@@ -81,7 +70,7 @@ async def page(request: web.Request) -> web.StreamResponse:
     await response.write(b"[")
     comma = ""
     while start < end:
-        batch, start = await asyncio.to_thread(read_on, chat, start, end)
+        batch, start = await asyncio.to_thread(reader.batch, chat.log.path, start, end)
         if batch:
             await response.write((comma + ",".join(json.dumps(stored.record) for stored in batch)).encode())
             comma = ","

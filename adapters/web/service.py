@@ -1,19 +1,19 @@
 """Serves the pages and the REST API from inside the hub."""
 
-import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.parse import urlencode
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
+from yarl import URL
 
 from adapters.web import conversation, files, guard, live, pages, rest_agents, rest_chats, rest_records
 from adapters.web.asking import HUB
 from adapters.web.config import Config, configured
 from adapters.web.login import Login
 from adapters.web.sidebar import SIDEBAR, Sidebar
-from hub.api import TEXT_LIMIT, Call, ClawError, Hub, Invalid, Json, explain, redact
+from hub.api import TEXT_LIMIT, Call, Hub, Invalid, Json
+from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable, refusal
 
 MODULES = (conversation, pages, live, files, rest_chats, rest_records, rest_agents)
 BODY_LIMIT = 7 * TEXT_LIMIT  # JSON may spend six bytes on one of a message's
@@ -36,7 +36,7 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     except ConnectionError:
         return web.Response(status=499)  # nobody is left to read it
     except Exception as error:  # noqa: BLE001 - a client is told of any failure
-        status, message = error.status if isinstance(error, ClawError) else 500, redact(explain(error))
+        status, message = refusal(error)
         fields = error.fields if isinstance(error, Invalid) else {}
     if status != 403 and guard.wants_page(request) and request.app[guard.LOGIN].admits(request):  # it lists the chats
         return await pages.page(request, "error.html", status, message=message)
@@ -52,33 +52,18 @@ def _application(hub: Hub, config: Config, login: Login) -> web.Application:
     return app
 
 
-async def _listen(runner: web.AppRunner, config: Config) -> str:
-    """Returns the address to open on this machine."""
-    try:
-        await web.TCPSite(runner, config.host, config.port).start()
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or error
-        raise ClawError(
-            f"The web page can't listen on {config.host}, port {config.port}: {cause}. "
-            "Choose another with `clawmini web --port` or `--host`."
-        ) from error
-    host, port = runner.addresses[0][:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
-
-
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
     config, login = configured(hub.workspace), Login(hub.workspace)
     login.token()
     app = _application(hub, config, login)
-    runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.1)
-    await runner.setup()
-    try:
-        address = await _listen(runner, config)
+    runner = web.AppRunner(app, shutdown_timeout=SHUTDOWN_SECONDS, **HANDLING)
+    remedy = "Choose another with `clawmini web --port` or `--host`."
+    async with listen(runner, config.host, config.port, "The web page", remedy) as (host, port):
+        address = URL.build(scheme="http", host=reachable(host), port=port, path="/")
 
         def link() -> str:
-            return f"{address}/?{urlencode({'token': login.token()})}"
+            return str(address.with_query(token=login.token()))
 
         async def tell_link(body: Json) -> AsyncIterator[Json]:
             yield {"url": link()}
@@ -88,5 +73,3 @@ async def service(hub: Hub) -> AsyncIterator[None]:
             hub.hooks.greeting.using(lambda: f"  {'Or in a browser:':<18}{link()}"),
         ):
             yield
-    finally:
-        await runner.cleanup()

@@ -16,9 +16,10 @@ from hub.engine.hub import Hub
 from hub.engine.messages import Button, File, Incoming, Message
 from hub.engine.supervisor import Health, cancel, explain
 from hub.engine.turn import Turn
-from hub.errors import ClawError, Conflict, Invalid, NotFound, OverLimit, StorageError
+from hub.errors import ClawError, Conflict, Forbidden, Invalid, NotFound, OverLimit, StorageError, Unauthorized
 from hub.limits import TEXT_LIMIT
 from hub.secrets import protect, redact
+from hub.timing import at_most
 from hub.workspace import chats
 from hub.workspace.agent_edits import add_agent, delete_agent, describe_agent, describe_agents, update_agent
 from hub.workspace.agents import Agent, agent_ids, resolve, stored_ids
@@ -32,11 +33,12 @@ from hub.workspace.templates import template_names
 
 __all__ = [
     "SPEAK", "TEXT_LIMIT", "Agent", "Button", "Call", "Chat", "ClawError", "Command", "Conflict", "Env", "File",
-    "Health", "Hub", "Id", "Incoming", "Invalid", "Invocation", "Json", "Limits", "Message", "Model", "NotFound",
-    "OverLimit", "Provision", "Record", "Reply", "Run", "Signal", "Stage", "StorageError", "Stored", "Turn",
-    "Workspace", "add_agent", "agent_ids", "cancel", "chat_settings", "chats", "check_id", "client", "dates",
-    "delete_agent", "describe_agent", "describe_agents", "editing", "explain", "fenced", "find", "has_failed",
-    "is_id", "is_result", "load", "overview", "parse", "protect", "read_json", "reader", "redact",
-    "refuse_near_misses", "resolve", "settings", "settled_ids", "shown", "split_command", "stored_ids", "storing",
-    "sync_folder", "template_names", "timestamp", "traits_of", "update_agent", "write_bytes", "write_json",
+    "Forbidden", "Health", "Hub", "Id", "Incoming", "Invalid", "Invocation", "Json", "Limits", "Message", "Model",
+    "NotFound", "OverLimit", "Provision", "Record", "Reply", "Run", "Signal", "Stage", "StorageError", "Stored",
+    "Turn", "Unauthorized", "Workspace", "add_agent", "agent_ids", "at_most", "cancel", "chat_settings", "chats",
+    "check_id", "client", "dates", "delete_agent", "describe_agent", "describe_agents", "editing", "explain",
+    "fenced", "find", "has_failed", "is_id", "is_result", "load", "overview", "parse", "protect", "read_json",
+    "reader", "redact", "refuse_near_misses", "resolve", "settings", "settled_ids", "shown", "split_command",
+    "stored_ids", "storing", "sync_folder", "template_names", "timestamp", "traits_of", "update_agent", "write_bytes",
+    "write_json",
 ]  # fmt: skip

@@ -5,6 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import AsyncIterator, Callable
+from functools import partial
 from pathlib import Path
 
 from hub.changes import Signal
@@ -16,7 +17,6 @@ from hub.secrets import redact
 from hub.workspace.files import make_folder, storing, sync
 
 _SMALL = 1 << 16  # reading this much takes less time than handing it to a thread
-_BATCH = 1 << 20
 
 
 class ChatLog:
@@ -55,18 +55,10 @@ class ChatLog:
             if offset >= self.end:
                 await self._grew.wait()
                 continue
-            small = self.end - offset < _SMALL
-            batch, offset = self._batch(offset) if small else await asyncio.to_thread(self._batch, offset)
+            read = partial(reader.batch, self.path, offset, self.end)
+            batch, offset = read() if self.end - offset < _SMALL else await asyncio.to_thread(read)
             for stored in batch:
                 yield stored
-
-    def _batch(self, offset: int) -> tuple[list[Stored], int]:
-        batch, end = [], self.end
-        for stored in reader.forward(self.path, offset, end):
-            batch.append(stored)
-            if stored.end - offset > _BATCH:
-                return batch, stored.end
-        return batch, end
 
     async def close(self) -> None:
         async with self._lock:

@@ -10,6 +10,7 @@ from typing import BinaryIO, NamedTuple
 from hub.chatlog.records import Record
 
 _BLOCK = 1 << 16
+_BATCH = 1 << 18
 
 
 class Stored(NamedTuple):
@@ -43,6 +44,16 @@ def forward(path: Path, offset: int = 0, end: int | None = None) -> Iterator[Sto
             if stored := _stored(line, offset):
                 yield stored
             offset += len(line)
+
+
+def batch(path: Path, start: int, end: int) -> tuple[list[Stored], int]:
+    """The next few records, and the offset to go on from."""
+    found = []
+    for stored in forward(path, start, end):
+        found.append(stored)
+        if stored.end - start > _BATCH:
+            return found, stored.end
+    return found, end
 
 
 def backward(path: Path, end: int | None = None, holding: str = "") -> Iterator[Stored]:

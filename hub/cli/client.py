@@ -37,12 +37,15 @@ def is_running(workspace: Workspace) -> bool:
     return connection is not None
 
 
+def serve_command(workspace: Workspace) -> list[str]:
+    # -P keeps the current directory, which may hold a folder called `hub`, off the import path.
+    return [sys.executable, "-P", "-m", "hub.cli.main", "--workspace", str(workspace.root), "serve", "--quiet"]
+
+
 def _start(workspace: Workspace) -> socket.socket:
     import subprocess
     import tempfile
 
-    # -P keeps the current directory, which may hold a folder called `hub`, off the import path.
-    argv = [sys.executable, "-P", "-m", "hub.cli.main", "--workspace", str(workspace.root), "serve", "--quiet"]
     deadline, hub = time.monotonic() + START_LIMIT, None
     with tempfile.TemporaryFile() as output:
         while not (connection := _connect(workspace)):
@@ -55,7 +58,7 @@ def _start(workspace: Workspace) -> socket.socket:
                     said = output.read().decode(errors="replace").removeprefix("clawmini: ").strip()
                     raise ClawError(said or "The hub stopped as it started. `clawmini logs` says why.")
                 hub = subprocess.Popen(
-                    argv,
+                    serve_command(workspace),
                     cwd=workspace.root,
                     stdin=subprocess.DEVNULL,
                     stdout=output,

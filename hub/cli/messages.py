@@ -70,13 +70,10 @@ def _conclude(session: Session, result: Record) -> bool:
 
 def _tail(args: Namespace) -> None:
     from hub.chatlog import reader
-    from hub.workspace.chats import require
-    from hub.workspace.settings import settings
+    from hub.workspace import chats
 
     workspace = find(args.workspace)
-    if args.chat:
-        require(workspace, args.chat)
-    chat_id = args.chat or settings(workspace).chats.default_id
+    chat_id = chats.named(workspace, args.chat)
     path = workspace.chat_log(chat_id)
     end = reader.size(path)
     for stored in reader.tail(path, args.lines, end):

@@ -12,7 +12,6 @@ from hub.engine.messages import Button
 from hub.errors import ClawError
 from hub.workspace.agent_edits import describe_agent, describe_agents
 from hub.workspace.agents import agent_ids
-from hub.workspace.chats import switch_agent
 from hub.workspace.files import Json
 from hub.workspace.sessions import current_session, read_session
 
@@ -28,8 +27,7 @@ def _line(described: Json) -> str:
 
 async def agent(hub: Hub, call: Invocation) -> Reply | str:
     if call.args:
-        await asyncio.to_thread(switch_agent, hub.workspace, call.chat.id, call.args)
-        await call.chat.lane.unpark()  # it was the other agent's quota
+        await call.chat.switch_agent(call.args)
         described = describe_agent(hub.workspace, call.args)
         return f"This chat now talks to {_line(described)}\n\nIt works in `{described['effective']['directory']}`."
     everyone = await asyncio.to_thread(describe_agents, hub.workspace, agent_ids(hub.workspace))

@@ -24,9 +24,12 @@ async def interrupt(hub: Hub, call: Invocation) -> str:
     waiting = [message.id for message in lane.earlier_than(call.message) if message.from_owner]
     if call.args or call.message.files or call.message.extra:
         follow_up = call.message.again(text=call.args, key=f"interrupt:{call.message.id}")
-        waiting += [record["id"]] if (record := await hub.submit(chat.id, follow_up)) else []
+        if record := await hub.submit(chat.id, follow_up):
+            waiting.append(record["id"])
     lane.gather(waiting)
-    return "Interrupted." if await lane.halt(Halt.INTERRUPT) else "" if waiting else "Nothing is running in this chat."
+    if await lane.halt(Halt.INTERRUPT):
+        return "Interrupted."
+    return "" if waiting else "Nothing is running in this chat."
 
 
 async def cancel(hub: Hub, call: Invocation) -> str:

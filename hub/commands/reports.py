@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from hub import __version__, dates
 from hub.commands.queue import retry
@@ -110,17 +110,13 @@ async def usage(hub: Hub, call: Invocation) -> str:
     if word:
         raise ClawError("Send /usage, or /usage override to lift today's budget.")
     lines = [f"Today: {_spent(hub.usage.today)}"]
-    today = datetime.now(dates.zone(hub.workspace))
+    today = datetime.now(dates.zone(hub.workspace)).date()
     for count in (7, 30):
-        days = [day for date, day in hub.usage.days.items() if today.toordinal() - _ordinal(date) < count]
+        days = [day for key, day in hub.usage.days.items() if (today - date.fromisoformat(key)).days < count]
         lines.append(f"Last {count} days: {_spent({name: sum(day[name] for day in days) for name in NOTHING})}")
     if (budget := settings(hub.workspace).daily_budget_usd) is not None:
         lines.append(f"Daily budget: ${budget:.2f}" + (", lifted today" if hub.usage.today.get("overridden") else ""))
     return _listed([*lines, *await _added(hub.hooks.usage, call.chat)])
-
-
-def _ordinal(date: str) -> int:
-    return datetime.fromisoformat(date).toordinal()
 
 
 async def help_(hub: Hub, call: Invocation) -> str:

@@ -90,8 +90,9 @@ class Approvals:
         return request.answer.result() if request.answer.done() and not turn.halted else None
 
     async def _tell(self, chat: Chat, text: str, buttons: Sequence[Button] = (), request_id: str = "") -> None:
-        reply_to, fields = ("", {}) if not chat.turn else (chat.turn.reply_to, {"messageId": chat.turn.id})
-        fields |= {"request": request_id} if request_id else {}
+        reply_to, fields = "", {"request": request_id} if request_id else {}
+        if chat.turn:
+            reply_to, fields["messageId"] = chat.turn.reply_to, chat.turn.id
         await self._hub.supervisor.until_stored(
             lambda: chat.notify(text, source="approval", reply_to=reply_to, buttons=buttons, fields=fields)
         )

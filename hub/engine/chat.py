@@ -21,6 +21,7 @@ from hub.engine.messages import Button, File, Message, decorations
 from hub.engine.supervisor import explain
 from hub.engine.turn import Turn
 from hub.errors import NotFound
+from hub.workspace import chats
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.files import make_folder, storing, sync
 from hub.workspace.settings import ChatSettings, chat_settings
@@ -54,6 +55,13 @@ class Chat:
         except NotFound as error:
             raise NotFound(f"{error} `/agent NAME` switches to one.") from None
         return agent.overlaid({"model": model}) if (model := chosen.agent_models.get(agent.id)) else agent
+
+    async def switch_agent(self, agent_id: str) -> None:
+        before = self.settings.default_agent
+        await asyncio.to_thread(chats.switch_agent, self.workspace, self.id, agent_id)
+        if agent_id != before:
+            await self.lane.unpark()  # it was the other agent's quota
+        self.touch()
 
     @property
     def waiting(self) -> list[Message]:

@@ -109,7 +109,9 @@ class Lane:
         delay = self.batcher.closes_at(batch) - now
         if delay > batch[-1].hold_ms / 1000 + 1:  # the clock was set back
             delay = 0
-        return batch, 0 if delay <= 0 or (not batch[-1].more and self._is_warm(batch[-1])) else delay
+        if delay > 0 and not batch[-1].more and self._is_warm(batch[-1]):  # it is restarted if more does come
+            delay = 0
+        return batch, max(delay, 0)
 
     def _is_warm(self, message: Message) -> bool:
         try:

@@ -40,7 +40,8 @@ def remedies(turn: Turn, error: BaseException) -> Record:
 async def fields(turn: Turn, result: Result) -> Record:
     assert turn.agent
     text, whole = result.text, result.text_file
-    if not whole and len(text) > MEMORY_LIMIT // 4 and len(data := text.encode(errors="replace")) > MEMORY_LIMIT:
+    might_not_fit = len(text) > MEMORY_LIMIT // 4  # a character takes up to four bytes
+    if might_not_fit and not whole and len(data := text.encode(errors="replace")) > MEMORY_LIMIT:
         whole = turn.chat.folder / "output" / f"{uuid.uuid4()}.txt"
         await turn.chat.supervisor.store(write_bytes, whole, data)
         text = data[:MEMORY_LIMIT].decode(errors="ignore")

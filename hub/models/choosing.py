@@ -12,8 +12,8 @@ from hub.models import menu
 from hub.models.catalogue import Catalogue, is_model_name
 from hub.models.menu import Offer
 from hub.models.settings import model_settings
+from hub.workspace import chats
 from hub.workspace.agents import Agent, resolve
-from hub.workspace.files import editing
 from hub.workspace.paths import Workspace
 
 RESET = "reset"
@@ -64,12 +64,7 @@ class Chooser:
         return Reply(f"{text} No list has that name." + " Did you mean one of these?" * bool(near), buttons)
 
     def _save(self, chat_id: str, agent: Agent, name: str | None) -> None:
-        with editing(self._workspace.chat_settings(chat_id)) as file:
-            models = file["agentModels"] = file.get("agentModels") or {}
-            if name:
-                models[agent.id] = name
-            else:
-                models.pop(agent.id, None)
+        chats.update(self._workspace, chat_id, {"agentModels": {agent.id: name}})
 
     def _offers(self, agent: Agent) -> list[Offer]:
         own = dict.fromkeys(self._catalogue.of_cli(agent))

@@ -27,10 +27,8 @@ from hub.workspace.settings import chat_settings, settings
 log = logging.getLogger(__name__)
 TIME_LIMIT = 10
 OUTPUT_LIMIT = 8 * TEXT_LIMIT  # the longest message, with every character escaped
-BUILT_IN = {
-    "@clawmini/slash-new": (slash.new_session, slash.new_session_menu),
-    "@clawmini/slash-command": (slash.expand, slash.expand_menu),
-}
+BUILT_IN = {"@clawmini/slash-new": slash.new_session, "@clawmini/slash-command": slash.expand}
+MENUS = {"@clawmini/slash-new": slash.new_session_menu, "@clawmini/slash-command": slash.expand_menu}
 
 
 @contextlib.asynccontextmanager
@@ -50,7 +48,8 @@ def _listed(workspace: Workspace, chat_id: str) -> list[str]:
 def _menu(workspace: Workspace, chat_id: str) -> Iterator[Command]:
     with contextlib.suppress(ClawError):  # the next turn reports a broken file
         for name in _listed(workspace, chat_id):
-            yield from BUILT_IN[name][1](workspace) if name in BUILT_IN else ()
+            if name in MENUS:
+                yield from MENUS[name](workspace)
 
 
 async def _route(hub: Hub, turn: Turn) -> None:
@@ -60,12 +59,12 @@ async def _route(hub: Hub, turn: Turn) -> None:
     text = as_typed = "\n".join(message.text for message in typed if message.text)
     for number, router in enumerate(_listed(hub.workspace, turn.chat.id)):
         routed = Routed(text, turn.chat.id, *turn.chosen(), turn.env, turn.messages[0].id)
-        change = BUILT_IN[router][0](hub.workspace, routed) if router in BUILT_IN else await _ask(hub, router, routed)
+        change = BUILT_IN[router](hub.workspace, routed) if router in BUILT_IN else await _ask(hub, router, routed)
         text = text if change.message is None else change.message
         await _apply(turn, change, key=f"router:{turn.messages[0].id}:{number}")
     if text != as_typed:
         for message in typed:
-            message.text, text = text, ""
+            message.text = text if message is typed[0] else ""
     turn.skipped = not any(message.text.strip() or message.files for message in turn.messages)
 
 

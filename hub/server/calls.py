@@ -62,7 +62,7 @@ async def _send(hub: Hub, body: Json) -> AsyncIterator[Json]:
     """Yields `stored`; with `wait`, each `notice` and then the `result`; with `progress`, that too."""
     chat, agent_id, session_id = _chat(hub, body), body.get("agent") or "", body.get("session") or ""
     if agent_id:
-        await asyncio.to_thread(chats.switch_agent, hub.workspace, chat.id, agent_id)
+        await chat.switch_agent(agent_id)
     if session_id:
         await asyncio.to_thread(chats.choose, hub.workspace, chat.id, chat.settings.default_agent, session_id)
     files = [await _attach(chat, Path(path)) for path in body.get("files", ())]

@@ -9,10 +9,9 @@ from collections.abc import AsyncIterator, Iterator
 from aiohttp import web
 
 from hub.engine.hub import Hub
-from hub.engine.supervisor import explain
 from hub.errors import NotFound
 from hub.limits import TEXT_LIMIT
-from hub.secrets import redact
+from hub.server.listener import HANDLING, SHUTDOWN_SECONDS, refusal
 from hub.workspace.files import Json, storing
 from hub.workspace.paths import SOCKET, Workspace
 
@@ -53,10 +52,10 @@ async def serving(hub: Hub, listener: socket.socket) -> AsyncIterator[None]:
         except ConnectionError:
             pass  # the CLI has gone
         except Exception as error:  # noqa: BLE001 - the CLI is told of any failure
-            await response.write(_line({"failed": redact(explain(error))}))
+            await response.write(_line({"failed": refusal(error)[1]}))
         return response
 
-    runner = web.ServerRunner(web.Server(handle, access_log=None, handler_cancellation=True), shutdown_timeout=0.1)
+    runner = web.ServerRunner(web.Server(handle, **HANDLING), shutdown_timeout=SHUTDOWN_SECONDS)
     await runner.setup()
     await web.SockSite(runner, listener, backlog=1024).start()
     try:

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import sys
 import time
 from collections.abc import Sequence
 
@@ -28,10 +27,9 @@ _BOT_TOKEN = re.compile(r"CLAWMINI_\w+_BOT_TOKEN")
 def install(workspace: Workspace, keep: Sequence[str]) -> None:
     settings(workspace)
     unit, env = unit_for(workspace), _environment(keep)
-    argv = [sys.executable, "-P", "-m", "hub.cli.main", "--workspace", str(workspace.root), "serve", "--quiet"]
     if replacing := unit.path.exists():
         _stop(unit)
-    write_bytes(unit.path, unit.render(argv, env))
+    write_bytes(unit.path, unit.render(client.serve_command(workspace), env))
     try:
         for command in unit.enable:
             _control(command)

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from hub.drivers.sandbox import sandbox_problem
 from hub.processes.launcher import Finished, Launcher
 
 
@@ -26,7 +27,5 @@ def run(argv: Sequence[str]) -> Finished:
 
 
 async def sandbox_trouble() -> str | None:
-    from hub.drivers.sandbox import sandbox_problem
-
     with own_launcher() as launcher:
         return await sandbox_problem(launcher)

@@ -18,7 +18,7 @@ from hub.errors import ClawError
 from hub.setup import agent_choice, commands
 from hub.setup.questions import Questions
 from hub.workspace import creation
-from hub.workspace.files import editing
+from hub.workspace.files import patch_json
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import chat_settings, settings
 
@@ -58,8 +58,7 @@ def _guide(workspace: Workspace, ask: Questions) -> bool:
 
     if not workspace.settings.exists():
         creation.init(workspace)
-    with editing(workspace.settings) as file:
-        file["timezone"] = zone
+    patch_json(workspace.settings, {"timezone": zone})
     if choice:
         choice.save(workspace)
     chat_id = None if bot == commands.NO_BOT else _pair(workspace, bot, ask.flags)

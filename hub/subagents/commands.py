@@ -1,5 +1,6 @@
 """/tasks: the sub-agents of a chat, and a button to stop each."""
 
+from hub.chatlog.records import quoted
 from hub.engine.chat import Chat
 from hub.engine.command_table import Invocation, Reply
 from hub.engine.messages import Button
@@ -39,8 +40,8 @@ def stop_button(sub_id: str) -> Button:
 def _line(tree: Tree, sub: Subagent, chat: Chat) -> str:
     about = tree.describe(sub)
     under = "" if sub.parent is chat else f", for `{sub.parent.id}`"
-    task = about["task"].replace("`", "'")
-    return f"- `{sub.id}` ({about['agent']}{under}), {about['status']}: `{task}` {about.get('note', '')}".rstrip()
+    task = quoted(about["task"], 100)
+    return f"- `{sub.id}` ({about['agent']}{under}), {about['status']}: {task} {about.get('note', '')}".rstrip()
 
 
 async def status(tree: Tree, chat: Chat) -> str:

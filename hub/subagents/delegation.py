@@ -118,7 +118,8 @@ class Subagents:
     async def _give(self, sub: Subagent, turn: Turn, run: Run, text: str, wait: bool) -> Outcome | None:
         """Up to its first pause this runs straight after `_admit`, so the bounds hold for calls side by side."""
         state, cause = sub.state, self._cause(turn)
-        state.runs, state.cause, state.back = 1 + state.runs * (state.cause == cause), cause, _back(turn, run, cause)
+        state.runs = state.runs + 1 if state.cause == cause else 1
+        state.cause, state.back = cause, _back(turn, run, cause)
         # The sender may have less access than the agent that spawned it.
         state.limits = terms.narrowed(parse(Limits, state.limits), terms.limits_of(run.agent)).model_dump()
         self.tree.open.add(sub)

@@ -92,7 +92,9 @@ class Tree:
         if sub.chat.inbox.parked:
             return "waiting for quota"
         turn = sub.chat.turn
-        return "waiting for the owner" if turn and turn.asking else "queued" if turn and turn.queued else "running"
+        if turn and turn.asking:
+            return "waiting for the owner"
+        return "queued" if turn and turn.queued else "running"
 
     def describe(self, sub: Subagent) -> Json:
         about = {"id": sub.id, "agent": sub.state.agent, "status": self.status(sub), "task": sub.state.task}

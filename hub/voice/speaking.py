@@ -14,7 +14,7 @@ from hub.voice.engines import Engines, install_command, require_installed
 from hub.voice.hearing import SPOKEN
 from hub.voice.script import speakable
 from hub.voice.settings import Speech, tts_mode, voice_settings
-from hub.workspace.files import editing
+from hub.workspace import chats
 from hub.workspace.paths import Workspace
 
 MODES = {
@@ -44,12 +44,8 @@ class Speaking:
             raise ClawError(f"Use /tts with one of: {', '.join(MODES)}.")
         if mode != "off":
             require_installed(self._speech().engine)
-        await asyncio.to_thread(self._save, call.chat.id, mode)
+        await asyncio.to_thread(chats.update, self._workspace, call.chat.id, {"tts": mode})
         return f"Speech is now `{mode}` in this chat: {MODES[mode]}."
-
-    def _save(self, chat_id: str, mode: str) -> None:
-        with editing(self._workspace.chat_settings(chat_id)) as file:
-            file["tts"] = mode
 
     def _speech(self) -> Speech:
         if speech := voice_settings(self._workspace).speech:

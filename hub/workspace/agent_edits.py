@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hub.errors import ClawError, Conflict, NotFound
 from hub.workspace import templates
-from hub.workspace.agents import BUILT_IN, PERSONAL, is_echo, main_agent, overlay, resolve, stored, stored_ids
-from hub.workspace.files import Json, editing, storing, write_json
+from hub.workspace.agents import BUILT_IN, impersonal, is_echo, main_agent, overlay, resolve, stored, stored_ids
+from hub.workspace.files import Json, patch_json, patched, storing, write_json
 from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.schema import load, parse
 from hub.workspace.settings import AgentSettings, settings
@@ -17,16 +17,14 @@ def add_agent(workspace: Workspace, agent_id: str, given: Json, template: str | 
     file = workspace.agent(agent_id) / "settings.json"
     if agent_id in stored_ids(workspace):
         raise Conflict(f'There is already an agent "{agent_id}". Use `clawmini agents update` to change it.')
-    settings(workspace)
+    settings(workspace)  # a broken file is reported before anything is made
     source = templates.find_template(workspace, template) if template else None
     preset = load(AgentSettings, source / "settings.json").to_json() if source else {}
     remarks = [f'The template\'s "directory" ({old}) is ignored.'] if (old := preset.pop("directory", None)) else []
     built_in = source is not None and source.parent == templates.BUILT_IN
     if built_in and not preset.keys() & {"driver", "commands"}:  # a template for any CLI takes the workspace's
         host = main_agent(workspace)
-        preset = {
-            key: value for key, value in (stored(workspace, host.id) or {}).items() if key not in PERSONAL
-        } | preset
+        preset = impersonal(stored(workspace, host.id) or {}) | preset
         if is_echo(host):
             remarks.append('It only echoes, since no agent has a CLI yet. Set its "driver", such as "claude".')
     own = {key: value for key, value in overlay(preset, parse(AgentSettings, given).to_json()).items() if value != {}}
@@ -47,37 +45,18 @@ def _replace_echo(workspace: Workspace, agent_id: str) -> list[str]:
     """A newcomer's first real agent takes over from the echo, so that adding it is all it takes."""
     if settings(workspace).chats.default_agent != DEFAULT or not is_echo(resolve(workspace, DEFAULT)):
         return []
-    _set_usual(workspace, agent_id)
+    patch_json(workspace.settings, {"chats": {"defaultAgent": agent_id}})
     return [f'Chats that have not chosen an agent only echoed, so they now talk to "{agent_id}".']
-
-
-def _set_usual(workspace: Workspace, agent_id: str | None) -> None:
-    with editing(workspace.settings) as file:
-        file["chats"] = _patched(file.get("chats") or {}, {"defaultAgent": agent_id})
-
-
-def _patched(old: Json, changes: Json) -> Json:
-    """A JSON merge patch: objects merge, and null removes."""
-    new = dict(old)
-    for key, value in changes.items():
-        if value is None:
-            new.pop(key, None)
-        else:
-            new[key] = _patched(old.get(key) or {}, value) if isinstance(value, dict) else value
-    return new
 
 
 def update_agent(workspace: Workspace, agent_id: str, changes: Json) -> None:
     """Keys that are not given stay, in `env` and `commands` too. None removes a key."""
     resolve(workspace, agent_id)
-    parse(AgentSettings, _patched({}, changes))
-    with editing(workspace.agent(agent_id) / "settings.json") as file:
-        new = _patched(file, changes)
-        if changes.get("directory"):
-            with storing(directory := workspace.root / Path(str(changes["directory"])).expanduser()):
-                directory.mkdir(parents=True, exist_ok=True)
-        file.clear()
-        file.update(new)
+    parse(AgentSettings, patched({}, changes))
+    if changes.get("directory"):
+        with storing(directory := workspace.root / Path(str(changes["directory"])).expanduser()):
+            directory.mkdir(parents=True, exist_ok=True)
+    patch_json(workspace.agent(agent_id) / "settings.json", changes)
 
 
 def delete_agent(workspace: Workspace, agent_id: str) -> None:
@@ -87,7 +66,7 @@ def delete_agent(workspace: Workspace, agent_id: str) -> None:
         built_in = agent_id == DEFAULT or agent_id in BUILT_IN
         raise ClawError(f'"{agent_id}" is built in.') if built_in else NotFound(f'There is no agent "{agent_id}".')
     if settings(workspace).chats.default_agent == agent_id:
-        _set_usual(workspace, None)
+        patch_json(workspace.settings, {"chats": {"defaultAgent": None}})
     with storing(folder):
         folder.with_suffix(".md").unlink(missing_ok=True)
         if folder.is_dir():

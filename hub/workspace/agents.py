@@ -17,7 +17,7 @@ BUILT_IN: dict[str, Json] = {
     "plan": {"description": "Reads and plans; changes nothing", "access": "read-only", "maxTurns": 20},
     "explore": {"description": "Searches the files; changes nothing", "access": "search-only", "maxTurns": 15},
 }
-PERSONAL = {"directory", "description", "color", "visible"}
+_PERSONAL = {"directory", "description", "color", "visible"}
 _OF_THE_CLI = {"driver", "program", "model", "temperature", "maxTurns", "replay", "state", "cannotAsk"}
 
 
@@ -46,6 +46,11 @@ def overlay(base: Json, top: Json) -> Json:
         # One CLI's model name means nothing to another.
         base = {key: value for key, value in base.items() if key not in _OF_THE_CLI} | {"driver": current}
     return base | top | {key: base.get(key, {}) | top.get(key, {}) for key in ("commands", "env")}
+
+
+def impersonal(agent: Json) -> Json:
+    """The settings that another agent may inherit."""
+    return {key: value for key, value in agent.items() if key not in _PERSONAL}
 
 
 def stored_ids(workspace: Workspace) -> list[str]:
@@ -78,7 +83,7 @@ def resolve(workspace: Workspace, agent_id: str) -> Agent:
     else:
         raise NotFound(f'There is no agent "{agent_id}". The agents are: {", ".join(agent_ids(workspace))}.')
     if agent_id != DEFAULT:
-        base = {key: value for key, value in base.items() if key not in PERSONAL}
+        base = impersonal(base)
     merged = parse(AgentSettings, overlay(base, own or {}))
     directory = workspace.root / Path(merged.directory).expanduser() if merged.directory else home
     return Agent(agent_id, merged, directory)

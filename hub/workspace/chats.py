@@ -6,7 +6,7 @@ import tempfile
 
 from hub.errors import ClawError, Conflict, NotFound
 from hub.workspace.agents import resolve
-from hub.workspace.files import editing, make_folder, storing
+from hub.workspace.files import Json, editing, make_folder, patch_json, storing
 from hub.workspace.paths import DEFAULT, Workspace, check_id, is_id
 from hub.workspace.sessions import stand_ins
 from hub.workspace.settings import chat_settings, settings
@@ -33,6 +33,16 @@ def _is_hidden(workspace: Workspace, chat_id: str) -> bool:
 def require(workspace: Workspace, chat_id: str) -> None:
     if not workspace.chat(chat_id).is_dir():
         raise NotFound(f'There is no chat "{chat_id}". `clawmini chats list` shows them.')
+
+
+def named(workspace: Workspace, chat_id: str | None) -> str:
+    """An existing chat. With no id it is the default one, which counts even before it has a folder."""
+    if chat_id and workspace.chat(chat_id).is_dir():
+        return chat_id
+    default = settings(workspace).chats.default_id
+    if chat_id and chat_id != default:
+        require(workspace, chat_id)
+    return default
 
 
 def add(workspace: Workspace, chat_id: str, agent_id: str | None = None) -> None:
@@ -66,16 +76,19 @@ def set_aside(workspace: Workspace, chat_id: str) -> tempfile.TemporaryDirectory
 
 def set_default(workspace: Workspace, chat_id: str) -> None:
     require(workspace, chat_id)
-    settings(workspace)
-    with editing(workspace.settings) as file:
-        file["chats"] = (file.get("chats") or {}) | {"defaultId": chat_id}
+    settings(workspace)  # a broken file is reported, and left as it is
+    patch_json(workspace.settings, {"chats": {"defaultId": chat_id}})
+
+
+def update(workspace: Workspace, chat_id: str, changes: Json) -> None:
+    """Patch a chat's settings."""
+    chat_settings(workspace, chat_id)  # a broken file is reported, and left as it is
+    patch_json(workspace.chat_settings(chat_id), changes)
 
 
 def switch_agent(workspace: Workspace, chat_id: str, agent_id: str) -> None:
     resolve(workspace, agent_id)
-    chat_settings(workspace, chat_id)
-    with editing(workspace.chat_settings(chat_id)) as file:
-        file["defaultAgent"] = agent_id
+    update(workspace, chat_id, {"defaultAgent": agent_id})
 
 
 def choose(workspace: Workspace, chat_id: str, agent_id: str, session_id: str, unless_set: bool = False) -> None:

@@ -166,3 +166,22 @@ def editing(path: Path) -> Iterator[Json]:
             write_json(path, value)
     finally:
         os.close(lock)
+
+
+def patched(old: Json, changes: Json) -> Json:
+    """A JSON merge patch: objects merge, and null removes."""
+    new = dict(old)
+    for key, value in changes.items():
+        if value is None:
+            new.pop(key, None)
+        else:
+            new[key] = patched(old.get(key) or {}, value) if isinstance(value, dict) else value
+    return new
+
+
+def patch_json(path: Path, changes: Json) -> None:
+    """`editing`, for a change that does not depend on what the file holds."""
+    with editing(path) as file:
+        new = patched(file, changes)
+        file.clear()
+        file.update(new)

@@ -9,6 +9,7 @@ from hub.errors import ClawError, Invalid
 
 DEFAULT = "default"
 SOCKET = "hub.sock"
+ID_RULE = "use 1 to 128 letters, digits, _ and -"
 
 
 def is_id(value: str) -> bool:
@@ -17,8 +18,7 @@ def is_id(value: str) -> bool:
 
 def check_id(kind: str, value: str) -> str:
     if not is_id(value):
-        rule = "use 1 to 128 letters, digits, _ and -"
-        raise Invalid(f"{value[:140]!r} is not a valid {kind} id: {rule}.", {"id": rule})
+        raise Invalid(f"{value[:140]!r} is not a valid {kind} id: {ID_RULE}.", {"id": ID_RULE})
     return value
 
 

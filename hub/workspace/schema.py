@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 
 from hub.errors import Invalid
 from hub.workspace.files import Json, parse_json, read_bytes
-from hub.workspace.paths import is_id
+from hub.workspace.paths import ID_RULE, is_id
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -89,7 +89,7 @@ def _last(model: type[BaseModel], path: Path) -> dict[bytes | None, BaseModel]:
 
 def _id(value: str) -> str:
     if not is_id(value):
-        raise ValueError("use 1 to 128 letters, digits, _ and -")
+        raise ValueError(ID_RULE)
     return value
 
 

@@ -1,9 +1,11 @@
 import json
 import os
+import time
 
 import pytest
 
 from tests.adapters.web.site import history
+from tests.hub.engine.warm import make_warm
 
 MESSAGES = "/api/chats/default/messages"
 
@@ -187,3 +189,19 @@ def test_a_page_shows_whatever_a_log_holds(site):
     site.seed("odd", [odd, {}, {"role": "user", "content": None, "files": [{"path": "files/a", "size": "x"}]}])
     page = site.api.get("/chats/odd").text
     assert "Future" in page and "half" in page and "novel" in page
+
+
+def test_another_agent_ends_the_wait_for_a_quota(site):
+    hub = make_warm(site.hub)
+    (hub.root / "quota").write_text(str(time.time() + 3600))
+    hub.agent("echo free", "other")
+    message = hub.post("hi")
+    hub.wait_for(source="parked")
+    assert site.api.put("/api/chats/default/agent", json={"agent": "other"}).status_code == 200
+    assert hub.outcome(message)["content"] == "free\n"
+
+
+def test_what_an_agent_says_during_a_turn_shows_as_its_own(site):
+    site.hub.agent("clawmini-lite log halfway; clawmini-lite reply nearly")
+    site.hub.send("go")
+    assert site.api.get("/chats/default/records").text.count("Agent&#39;s note") == 2

@@ -52,6 +52,8 @@ def act(line):
             "AskUserQuestion", questions=[{"question": "?", "options": [{"label": x} for x in rest.split()]}]
         )
         return answer and answer["updatedInput"]["answers"]["?"]
+    if word == "bulky":
+        assistant({"type": "tool_use", "name": "Write", "input": {"content": "x" * 5_000_000}})
     if word == "work":
         Path("child").write_text(str(subprocess.Popen(["sleep", "600"]).pid))
         assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make test"}})

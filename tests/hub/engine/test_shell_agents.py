@@ -77,6 +77,7 @@ def test_a_failing_extractor_leaves_the_raw_output(hub):
         ({"commands": {"new": "no-such-program"}}, ["no-such-program", "PATH searched", "/bin"]),
         ({"commands": {"new": "true"}, "directory": "gone"}, ["gone does not exist"]),
         ({"commands": {"new": "sleep 60"}, "timeoutMs": 50}, ["time limit"]),
+        ({"commands": {"new": "true"}, "env": {"HUGE": "x" * 3_000_000}}, ["Argument list too long"]),
         ({}, ["has no command"]),
     ],
 )
@@ -101,6 +102,20 @@ def test_a_turn_ends_with_its_agent_and_a_leftover_ends_with_the_hub(hub):
     assert is_alive(sleeper)
     hub.stop()
     until(lambda: not is_alive(sleeper))
+
+
+def test_an_agent_that_reads_its_input_to_the_end_is_not_left_waiting(hub):
+    hub.agent("cat; echo done")
+    assert hub.start().send("go")["content"] == "done\n"
+
+
+def test_a_time_limit_ends_that_runs_children_and_no_others(hub):
+    hub.agent("sleep 600 & echo $!")
+    hub.agent("sleep 600 & echo $! > child; wait", "slow", timeoutMs=2000)
+    bystander = hub.start().send("go")["content"]
+    assert "time limit" in hub.send("go", agent="slow")["error"]
+    until(lambda: not is_alive((hub.root / "slow/child").read_text()))
+    assert is_alive(bystander)
 
 
 def test_attachments_land_beside_the_agent_and_never_overwrite(hub, tmp_path):

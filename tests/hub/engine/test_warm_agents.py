@@ -158,3 +158,17 @@ def test_another_model_ends_the_wait_for_a_quota(hub):
     (hub.root / "quota").unlink()
     hub.send("/model small")
     assert hub.outcome(message)["content"] == "got first" and prompts(hub)[-1]["model"] == "small"
+
+
+def test_a_run_that_times_out_keeps_its_session(hub):
+    hub.start().send("one")
+    assert "time limit" in make_warm(hub, timeoutMs=3000).send("think")["error"]
+    assert make_warm(hub).send("two")["content"] == "got two"
+    first, *_, last = prompts(hub)
+    assert last["resume"] == first["session"] and not hub.records(source="hub")
+
+
+def test_an_event_of_five_megabytes_costs_neither_its_answer_nor_the_next(hub):
+    hub.start()
+    assert [hub.send(text)["content"] for text in ("bulky", "next")] == ["got bulky", "got next"]
+    assert len({prompt["pid"] for prompt in prompts(hub)}) == 1

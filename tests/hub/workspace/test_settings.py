@@ -19,6 +19,15 @@ def test_a_file_as_an_editor_saves_it_works_and_keeps_its_unknown_keys(hub):
     assert hub.read("settings.json") == json.loads(text) | {"chats": {"defaultId": "work"}}
 
 
+def test_choices_made_in_a_chat_keep_its_unknown_keys(hub):
+    hub.write("chats/default/settings.json", {"mine": {"kept": None}})
+    hub.start()
+    for command in ("/model big", "/agent plan", "/tts off"):
+        assert hub.send(command)["outcome"] == "answered"
+    chosen = {"agentModels": {"default": "big"}, "defaultAgent": "plan", "tts": "off"}
+    assert hub.read("chats/default/settings.json") == {"mine": {"kept": None}} | chosen
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
