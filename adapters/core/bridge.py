@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 from adapters.core.chat_command import chat_command
@@ -18,7 +17,7 @@ from adapters.core.outbound import Outbound
 from adapters.core.platform import Platform
 from adapters.core.reception import Reception
 from adapters.core.state import Store
-from hub.api import Health, Hub, Stage, StorageError, cancel
+from hub.api import Health, Hub, Stage, StorageError, at_most, cancel, stamp
 
 CONFIG_EVERY = 2  # seconds between looks at config.json
 FIRST_CONTACT = 5  # seconds that the first start waits, so that what is sent after it is not taken for history
@@ -44,9 +43,9 @@ async def serve(
 
     async def follow_config() -> None:
         while True:
-            version = _version(path)
+            version = stamp(path)
             async with hub.supervisor.keep(name, attempt):
-                while _version(path) == version:
+                while stamp(path) == version:
                     await asyncio.sleep(CONFIG_EVERY)
 
     task = hub.supervisor.spawn(follow_config())
@@ -83,21 +82,12 @@ async def _run(link: Link, started: asyncio.Event) -> None:
 
 
 async def _first_contact(health: Health, receiving: asyncio.Task[None]) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(FIRST_CONTACT):
-            while not (health.last_success or health.problem or receiving.done()):
-                await asyncio.sleep(0.01)
+    async with at_most(FIRST_CONTACT):
+        while not (health.last_success or health.problem or receiving.done()):
+            await asyncio.sleep(0.01)
 
 
 async def _note_clean_end(store: Store) -> None:
     store.state.running = False
     with suppress(StorageError):  # the next start then takes it for a crash, which is safe
         await store.save()
-
-
-def _version(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size

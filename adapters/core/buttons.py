@@ -9,15 +9,9 @@ import re
 
 from adapters.core.link import Link
 from adapters.core.messages import Key
-from hub.api import Chat, Json, Record, Stored, reader
+from hub.api import Chat, Stored, listed, reader
 
 _DATA = re.compile(r"(?P<tag>\w{8}):(?:stop|(?P<end>\d+):(?P<index>\d+):(?P<id>.+))", re.ASCII)
-
-
-def listed(record: Record, field: str, *keys: str) -> list[Json]:
-    """The objects in a field that have text under these keys. Another program's records may use the name otherwise."""
-    items = value if isinstance(value := record.get(field), list) else []
-    return [item for item in items if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in keys)]
 
 
 def keys_of(chat_id: str, stored: Stored) -> tuple[Key, ...]:

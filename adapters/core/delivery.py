@@ -9,14 +9,13 @@ import logging
 import os
 import time
 from dataclasses import replace
-from datetime import datetime
 
 from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import DM, Outgoing, Upload
 from adapters.core.pieces import has_pieces, marked_as_repeat, megabytes, pieces_of
 from adapters.core.retry import Retry
-from hub.api import Chat, Health, Stored
+from hub.api import Chat, Health, Stored, written_at
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +61,7 @@ class Courier:
 
     async def _send_somehow(self, stored: Stored, conversation: str, piece: Outgoing) -> None:
         # If it is in doubt already, an earlier process tried it, and no sooner than its record was written.
-        first_try = _written_at(stored) if self._in_doubt(stored) else time.time()
+        first_try = written_at(stored.record) if self._in_doubt(stored) else time.time()
         try:
             await self._retry(lambda: self._send(stored, conversation, piece, first_try))
         except Refused:
@@ -92,10 +91,8 @@ class Courier:
         if stored.record.get("source") == REPORT:
             return
         if isinstance(body, Upload):
-            what, where = (
-                f"`{body.name}`",
-                f"It is kept in `{chat.log.path if body.path == self._scratch else body.path}`.",
-            )
+            kept = chat.log.path if body.path == self._scratch else body.path
+            what, where = f"`{body.name}`", f"It is kept in `{kept}`."
         else:
             what, where = "Part of a message", f"`clawmini messages tail -c {chat.id}` shows the whole."
         await link.hub.supervisor.until_stored(
@@ -119,10 +116,3 @@ def _require_sendable(upload: Upload, limit: int) -> None:
         raise Refused(error.strerror or "it can't be read") from None
     if size > limit:
         raise Refused(f"it is larger than the {megabytes(limit)} that a bot may send")
-
-
-def _written_at(stored: Stored) -> float:
-    try:
-        return datetime.fromisoformat(str(stored.record.get("timestamp"))).timestamp()
-    except ValueError:
-        return 0

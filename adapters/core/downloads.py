@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from adapters.core.link import Link
 from adapters.core.messages import Attachment
 from adapters.core.pieces import megabytes
 from adapters.core.retry import Retry, passes
-from hub.api import Chat, ClawError, File, Health, Incoming, Turn, cancel, storing, sync_folder
+from hub.api import Chat, ClawError, File, Health, Incoming, Turn, cancel, storing, sync
 
 TRIES = 8  # while all else works; about half a minute, for which the chat waits
 AT_ONCE = 3
@@ -90,7 +89,6 @@ class Downloads:
 
 def _put_in_place(partial: Path, target: Path) -> None:
     """A file under its real name is whole, also after a power cut."""
-    with partial.open("rb") as file:
-        os.fsync(file.fileno())
+    sync(partial)
     partial.replace(target)
-    sync_folder(target.parent)
+    sync(target.parent)

@@ -1,7 +1,6 @@
 """Everything that an adapter sends unasked: each followed chat's records and progress, and the command menu."""
 
 import asyncio
-from contextlib import suppress
 
 from adapters.core.delivery import Courier
 from adapters.core.errors import PlatformError
@@ -10,7 +9,7 @@ from adapters.core.messages import DM, MenuItem
 from adapters.core.progress import Progress
 from adapters.core.retry import Retry
 from adapters.core.state import Cursor
-from hub.api import ClawError, Health, cancel
+from hub.api import ClawError, Health, at_most, cancel
 
 MENU_EVERY = 5  # seconds between looks for new files in `commands/`
 LAST_WORDS = 3  # seconds that a shutdown waits for what is still to be sent
@@ -39,10 +38,9 @@ class Outbound:
 
     async def finish(self) -> None:
         """What is left after this is sent at the next start."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(LAST_WORDS):
-                while self._link.connection.working and not self._is_done():
-                    await asyncio.sleep(0.02)
+        async with at_most(LAST_WORDS):
+            while self._link.connection.working and not self._is_done():
+                await asyncio.sleep(0.02)
 
     def _is_done(self) -> bool:
         sent = all(cursor.offset >= self._hub.chat(chat_id).log.end for chat_id, cursor in self._cursors.items())

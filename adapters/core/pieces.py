@@ -5,11 +5,11 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.core.buttons import keys_of, listed
+from adapters.core.buttons import keys_of
 from adapters.core.messages import Outgoing, Upload
 from adapters.core.platform import Platform
 from adapters.markdown import Piece, Rendered, render
-from hub.api import Chat, Json, Stored, reader, redact, shown, storing
+from hub.api import Chat, Json, Stored, listed, reader, redact, shown, storing
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from adapters.core.messages import Outgoing
 from adapters.core.pieces import nonce
 from adapters.core.retry import Retry
 from adapters.markdown import render
-from hub.api import SPEAK, Chat, Health, Turn, cancel
+from hub.api import Chat, Health, Turn, at_most, cancel, quoted
 
 TYPING_AFTER = 0.2  # seconds; a quicker answer needs no sign, which would outlast it
 MESSAGE_AFTER = 3
@@ -122,9 +122,8 @@ class Progress:
 
 
 async def _ends(turn: Turn, within: float) -> bool:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(within):
-            await turn.halting.wait()
+    async with at_most(within):
+        await turn.halting.wait()
     return turn.halting.is_set()
 
 
@@ -133,12 +132,11 @@ def _doing(turn: Turn) -> str:
         return "Waiting for your answer"
     if turn.queued:
         return "Waiting for another run to end"
-    tool = " ".join(turn.tool[:120].replace("`", "'").split())
-    return f"`{tool}`" if tool else "Working"
+    return quoted(turn.tool, 120) if turn.tool.strip() else "Working"
 
 
 def _so_far(text: str) -> str:
-    hidden, end = text[:-TEXT_SHOWN], text[-TEXT_SHOWN:].replace(SPEAK, "")
+    hidden, end = text[:-TEXT_SHOWN], text[-TEXT_SHOWN:]
     if not hidden:
         return end
     return f"```\n…{end}" if hidden.count("```") % 2 else f"…{end}"

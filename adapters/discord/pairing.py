@@ -12,7 +12,7 @@ from adapters.discord.client import is_invited, open_client, translated
 from adapters.discord.config import DiscordConfig
 from adapters.discord.platform import Discord, open_dm
 from adapters.pairing_steps import WAIT_SECONDS, Pairing, ask, check_owner, run, say, show_link, welcome
-from hub.api import ClawError, Workspace
+from hub.api import ClawError, Workspace, at_most
 
 WHERE = "At https://discord.com/developers/applications choose New Application, then Bot, then Reset Token."
 PERMISSIONS = discord.Permissions(
@@ -88,11 +88,10 @@ async def _check_owner(config: DiscordConfig, owner: str) -> None:
 
 async def _wait_for_invite(config: DiscordConfig) -> bool:
     say("Waiting for it to join. The pairing is saved, so Ctrl-C loses nothing.")
-    with suppress(TimeoutError):
-        async with asyncio.timeout(WAIT_SECONDS), open_client(config) as client:
-            while True:
-                with suppress(TryAgain):
-                    if await is_invited(client):
-                        return True
-                await asyncio.sleep(2)
+    async with at_most(WAIT_SECONDS), open_client(config) as client:
+        while True:
+            with suppress(TryAgain):
+                if await is_invited(client):
+                    return True
+            await asyncio.sleep(2)
     return False

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-from contextlib import suppress
 
 from telegram import Bot, Update, User
 
@@ -13,7 +12,7 @@ from adapters.telegram.client import open_bot, translated
 from adapters.telegram.platform import POLL_SECONDS, Telegram
 from adapters.telegram.reading import UPDATE_KINDS
 from adapters.telegram.service import TelegramConfig
-from hub.api import ClawError, Workspace
+from hub.api import ClawError, Workspace, at_most
 
 WHERE = "In Telegram, send /newbot to @BotFather (https://t.me/BotFather). It answers with a token."
 
@@ -47,15 +46,14 @@ async def _identify(config: AdapterConfig) -> User:
 
 
 async def _sender_of(code: str, config: AdapterConfig) -> User:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(WAIT_SECONDS), open_bot(config) as bot:
-            offset = None
-            while True:
-                for update in await _poll(bot, offset, POLL_SECONDS):
-                    offset = update.update_id + 1
-                    if user := _who_sent(code, update):
-                        await _poll(bot, offset, 0)  # confirms it, so that the code never reaches an agent
-                        return user
+    async with at_most(WAIT_SECONDS), open_bot(config) as bot:
+        offset = None
+        while True:
+            for update in await _poll(bot, offset, POLL_SECONDS):
+                offset = update.update_id + 1
+                if user := _who_sent(code, update):
+                    await _poll(bot, offset, 0)  # confirms it, so that the code never reaches an agent
+                    return user
     raise ClawError(f"Nobody sent the code within {WAIT_SECONDS // 60} minutes. Run `clawmini pair telegram` again.")
 
 

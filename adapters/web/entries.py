@@ -11,7 +11,7 @@ from markupsafe import Markup
 from adapters.web.files import media_type
 from adapters.web.login import Login
 from adapters.web.rendering import render
-from hub.api import Chat, Json, Record, Stored, has_failed, is_result, shown
+from hub.api import Chat, Json, Record, Stored, has_failed, is_result, listed, shown
 
 PREVIEW = 16_000  # characters of a record that show before "Show all"
 LONGEST_MARKDOWN = 128_000  # parsing a MiB of short lines takes seconds, and hundreds of MiB
@@ -71,7 +71,7 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
         body=body if kind == "user" else _prose(body),
         cut=len(text) if len(body) < len(text) else 0,
         files=files,
-        buttons=[] if request and request not in asking else _objects(record.get("buttons")),
+        buttons=[] if request and request not in asking else listed(record, "buttons"),
         request=request if request in asking else "",
         details=[(name, value if whole or len(value) <= DETAIL else f"{value[:DETAIL]}…") for name, value in details],
         details_cut=not whole and any(len(value) > DETAIL for _, value in details),
@@ -109,17 +109,12 @@ def _speaker(record: Record) -> tuple[str, str]:
     return "notice", "Job" if origin == "job" else _NOTICES.get(source, source.capitalize())
 
 
-def _objects(value: object) -> list[Json]:
-    """A log may have been written by another program, with fields of the same names."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
 def _files(chat: Chat, record: Record) -> list[Json]:
     files = [
         {"path": path, "name": file.get("name", path), "shown_as": media_type(path).partition("/")[0]}
         | ({"size": file["size"]} if isinstance(file.get("size"), int) else {})
-        for file in _objects(record.get("files"))
-        if (path := str(file.get("path", ""))).startswith("files/")
+        for file in listed(record, "files", "path")
+        if (path := file["path"]).startswith("files/")
     ]
     outputs = {Path(str(record.get(f"{name}File"))): name for name in ("stderr", "stdout", "content")}
     for output, name in outputs.items():

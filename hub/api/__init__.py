@@ -4,16 +4,15 @@ from hub import dates
 from hub.changes import Signal
 from hub.chatlog import reader
 from hub.chatlog.reader import Stored
-from hub.chatlog.records import SPEAK, Record, fenced, has_failed, is_result, settled_ids, shown, timestamp
+from hub.chatlog.records import Record, has_failed, is_result, listed, quoted, shown, timestamp, written_at
 from hub.cli import client
 from hub.commands.reports import overview
-from hub.drivers.registry import traits_of
 from hub.engine.chat import Chat
 from hub.engine.command_table import Command, Invocation, Reply
 from hub.engine.command_table import split as split_command
 from hub.engine.hooks import Call, Provision, Run, Stage
 from hub.engine.hub import Hub
-from hub.engine.messages import Button, File, Incoming, Message
+from hub.engine.messages import Button, File, Incoming
 from hub.engine.supervisor import Health, cancel, explain
 from hub.engine.turn import Turn
 from hub.errors import ClawError, Conflict, Forbidden, Invalid, NotFound, OverLimit, StorageError, Unauthorized
@@ -22,23 +21,21 @@ from hub.secrets import protect, redact
 from hub.timing import at_most
 from hub.workspace import chats
 from hub.workspace.agent_edits import add_agent, delete_agent, describe_agent, describe_agents, update_agent
-from hub.workspace.agents import Agent, agent_ids, resolve, stored_ids
-from hub.workspace.files import Json, editing, read_json, storing, write_bytes, write_json
-from hub.workspace.files import sync as sync_folder
+from hub.workspace.agents import agent_ids, resolve, stored_ids
+from hub.workspace.files import Json, editing, read_json, stamp, storing, sync, write_bytes, write_json
 from hub.workspace.limits import Limits
 from hub.workspace.paths import Workspace, check_id, find, is_id
-from hub.workspace.schema import Env, Id, Model, load, parse, refuse_near_misses
+from hub.workspace.schema import Id, Model, load, parse
 from hub.workspace.settings import chat_settings, settings
 from hub.workspace.templates import template_names
 
 __all__ = [
-    "SPEAK", "TEXT_LIMIT", "Agent", "Button", "Call", "Chat", "ClawError", "Command", "Conflict", "Env", "File",
-    "Forbidden", "Health", "Hub", "Id", "Incoming", "Invalid", "Invocation", "Json", "Limits", "Message", "Model",
-    "NotFound", "OverLimit", "Provision", "Record", "Reply", "Run", "Signal", "Stage", "StorageError", "Stored",
-    "Turn", "Unauthorized", "Workspace", "add_agent", "agent_ids", "at_most", "cancel", "chat_settings", "chats",
-    "check_id", "client", "dates", "delete_agent", "describe_agent", "describe_agents", "editing", "explain",
-    "fenced", "find", "has_failed", "is_id", "is_result", "load", "overview", "parse", "protect", "read_json",
-    "reader", "redact", "refuse_near_misses", "resolve", "settings", "settled_ids", "shown", "split_command",
-    "stored_ids", "storing", "sync_folder", "template_names", "timestamp", "traits_of", "update_agent", "write_bytes",
-    "write_json",
+    "TEXT_LIMIT", "Button", "Call", "Chat", "ClawError", "Command", "Conflict", "File", "Forbidden", "Health", "Hub",
+    "Id", "Incoming", "Invalid", "Invocation", "Json", "Limits", "Model", "NotFound", "OverLimit", "Provision",
+    "Record", "Reply", "Run", "Signal", "Stage", "StorageError", "Stored", "Turn", "Unauthorized", "Workspace",
+    "add_agent", "agent_ids", "at_most", "cancel", "chat_settings", "chats", "check_id", "client", "dates",
+    "delete_agent", "describe_agent", "describe_agents", "editing", "explain", "find", "has_failed", "is_id",
+    "is_result", "listed", "load", "overview", "parse", "protect", "quoted", "read_json", "reader", "redact",
+    "resolve", "settings", "shown", "split_command", "stamp", "stored_ids", "storing", "sync", "template_names",
+    "timestamp", "update_agent", "write_bytes", "write_json", "written_at",
 ]  # fmt: skip

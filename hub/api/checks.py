@@ -1,5 +1,5 @@
 """For a plug-in that adds checks to `clawmini doctor`."""
 
-from hub.findings import Check, Finding
+from hub.findings import Finding
 
-__all__ = ["Check", "Finding"]
+__all__ = ["Finding"]

@@ -15,6 +15,20 @@ def timestamp(instant: datetime | None = None) -> str:
     return (instant or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def written_at(record: Record) -> float:
+    """In seconds since 1970; 0 if the record doesn't say."""
+    try:
+        return datetime.fromisoformat(str(record.get("timestamp"))).timestamp()
+    except (ValueError, OverflowError):
+        return 0
+
+
+def listed(record: Record, field: str, *keys: str) -> list[Record]:
+    """The objects in a field that have text under these keys. Another program's records may use the name otherwise."""
+    items = value if isinstance(value := record.get(field), list) else []
+    return [item for item in items if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in keys)]
+
+
 def is_result(record: Record) -> bool:
     """Whether it ends a turn. The original clawmini wrote no `outcome`, and `stdout` only on results."""
     return "outcome" in record or "stdout" in record

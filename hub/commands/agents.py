@@ -54,7 +54,7 @@ async def diff(hub: Hub, call: Invocation) -> str:
 async def handoff(hub: Hub, call: Invocation) -> str:
     agent = call.chat.agent()
     session = read_session(hub.workspace, agent.id, current_session(hub.workspace, call.chat.id, agent.id))
-    native_id = session.env.get("SESSION_ID") if session and session.fits(agent) else None
+    native_id = session.native_id if session and session.fits(agent) else None
     if not native_id:
         raise ClawError(f'Agent "{agent.id}" has no session to resume in this chat.')
     if not (resume := traits_of(agent).resume):

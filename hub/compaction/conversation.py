@@ -5,16 +5,11 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub.chatlog import reader
-from hub.chatlog.records import Record, has_failed
 from hub.engine import handover
-from hub.engine.command_table import split
-from hub.engine.history import REACH, PastTurn, turns
+from hub.engine.history import ORIGINAL, PastTurn, of_sessions, with_originals
 from hub.workspace.agents import Agent
 from hub.workspace.paths import Workspace
 from hub.workspace.schema import Id, Model, load
-
-ORIGINAL = "original-clawmini"  # stands for the session of the turns that it logged, which name none
 
 
 class Opening(Model):
@@ -35,38 +30,8 @@ def read_opening(workspace: Workspace, agent_id: str, session_id: str) -> Openin
     return load(Opening, path) if path.exists() else None
 
 
-def _turns(log: Path, agent_id: str, sessions: list[str], after: int) -> list[PastTurn]:
-    """With those that were stopped or failed: the agent has heard them, and "go on" may follow."""
-
-    def wanted(result: Record) -> bool:
-        if "outcome" not in result:
-            return ORIGINAL in sessions and "source" not in result and not has_failed(result)
-        return result.get("agentId") == agent_id and result.get("sessionId") in sessions
-
-    reach = REACH + (reader.size(log) - after if after else 0)
-    found = list(itertools.takewhile(lambda turn: turn.end > after, turns(log, wanted, reach)))
-    for turn in found:
-        turn.result.setdefault("sessionId", ORIGINAL)
-        if (outcome := turn.result.get("outcome", "answered")) != "answered":
-            turn.result["content"] = f"[No answer. The turn's outcome: {outcome}.]"
-    return found
-
-
-def _less_strangers(log: Path, agent: Agent, found: list[PastTurn]) -> list[PastTurn]:
-    """Of the original's turns, a session has those that its agent took since the last /new, as far as one can tell."""
-    typed = (stored for stored in reader.backward(log, holding="/new") if stored.record.get("role") == "user")
-    afresh = next((stored.start for stored in typed if split(str(stored.record.get("content")))[0] == "new"), 0)
-    commands = {agent.settings.commands.new, agent.settings.commands.append} - {None, ""}
-
-    def is_ours(turn: PastTurn) -> bool:
-        same = turn.result.get("cwd") == str(agent.directory) or turn.result.get("command") in commands
-        return same and turn.end > afresh
-
-    return [turn for turn in found if turn.result["sessionId"] != ORIGINAL or is_ours(turn)]
-
-
 def briefing(workspace: Workspace, agent_id: str, opening: Opening) -> str:
-    carried = _turns(workspace.chat_log(opening.chat_id), agent_id, opening.sessions, opening.after)
+    carried = of_sessions(workspace.chat_log(opening.chat_id), agent_id, opening.sessions, opening.after)
     summary = f"Summary of the beginning:\n{opening.summary}"
     return handover.framed(f"{summary}\n\n{handover.transcript(carried, sys.maxsize, sys.maxsize)}".strip())
 
@@ -96,10 +61,13 @@ class Conversation:
 
 def read_conversation(workspace: Workspace, chat_id: str, agent: Agent, session_id: str) -> Conversation:
     log, opening = workspace.chat_log(chat_id), read_opening(workspace, agent.id, session_id)
-    own = [session_id, ORIGINAL] if agent.settings.driver == "shell" and not opening else [session_id]
-    carried, after = (opening.sessions, opening.after) if opening and opening.chat_id == chat_id else ([], 0)
-    found = _turns(log, agent.id, own + carried, after)
-    if not opening and any(turn.result["sessionId"] == ORIGINAL for turn in found):
-        found = _less_strangers(log, agent, found)
+    own = [session_id]
+    if opening:
+        carried, after = (opening.sessions, opening.after) if opening.chat_id == chat_id else ([], 0)
+        found = list(of_sessions(log, agent.id, own + carried, after))
+    elif agent.settings.driver == "shell":  # the only kind that the original had
+        own, found = [session_id, ORIGINAL], list(with_originals(log, agent, session_id))
+    else:
+        found = list(of_sessions(log, agent.id, own))
     entries = sum(len(turn.messages) + 1 for turn in found if turn.result["sessionId"] in own)
     return Conversation(session_id, opening.summary if opening else "", found, entries)

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from hub.chatlog.records import NO_REPLY
 from hub.drivers.shell import VARIABLE_LIMIT
 from hub.engine import handover
+from hub.engine.aside import aside
 from hub.engine.history import PastTurn
 from hub.engine.hub import Hub
 from hub.errors import ClawError
 from hub.memory.shelf import TEXT_LIMIT
+from hub.timing import time_limit
 from hub.workspace.agents import Agent
 
 MOST = 4_000_000  # characters, which bounds what a very long history costs
@@ -34,11 +36,8 @@ async def summarise(
         earlier = f"Summary of what came before:\n{summary}\n\n" if summary else ""
         part = _start(rest, max(room - len(earlier.encode(errors="replace")), room // 4))
         rest, prompt = rest[len(part.encode()) :], f"{REQUEST}\n\n<conversation>\n{earlier}{part}\n</conversation>"
-        try:
-            async with asyncio.timeout(seconds):
-                result = await hub.pool.aside(chat_id, agent, prompt)
-        except TimeoutError:
-            raise ClawError(f"It took more than {seconds:g} seconds.") from None
+        async with time_limit(seconds, f"It took more than {seconds:g} seconds."):
+            result = await aside(hub, chat_id, agent, prompt)
         if result.failure:
             raise ClawError(result.failure.reason)
         if (summary := result.text.strip()) in ("", NO_REPLY):

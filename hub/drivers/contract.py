@@ -149,7 +149,7 @@ class Setup:
     @property
     def resumed_id(self) -> str | None:
         """The CLI's own id for the session."""
-        return self.session.env.get("SESSION_ID") if self.session else None
+        return self.session.native_id if self.session else None
 
     def scratch_file(self, name: str, text: str) -> Path:
         with storing(path := self.scratch / name):

@@ -9,7 +9,6 @@ from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, Result, 
 from hub.errors import ClawError
 from hub.processes.capture import Capture
 from hub.processes.launcher import Finished, inherited, shell
-from hub.workspace.files import storing
 from hub.workspace.settings import AgentSettings
 
 VARIABLE_LIMIT = 100_000  # bytes; Linux refuses a variable of 128 KiB
@@ -52,11 +51,9 @@ class ShellConversation:
         settings = self._setup.agent.settings
         if settings.prompt and not continuing:
             prompt = Prompt((Part(settings.prompt), *prompt.parts))
-        text, path = prompt.render(), self._setup.scratch / "message.txt"
-        data = text.encode()
-        with storing(path):
-            path.write_bytes(data)
-        if len(data) > VARIABLE_LIMIT:
+        text = prompt.render()
+        path = self._setup.scratch_file("message.txt", text)
+        if len(data := text.encode()) > VARIABLE_LIMIT:
             text = f"{data[:VARIABLE_LIMIT].decode(errors='ignore')}\n\n[The message goes on. The whole is in {path}]"
         self._env |= {"CLAW_CLI_MESSAGE": text, "CLAW_MESSAGE_FILE": str(path)}
         self._env |= {"CLAW_INSTRUCTIONS": self._setup.instructions}

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 class _Listener:
     def __init__(self, hub: Hub, turn: Turn, run: Run, session: Session | None) -> None:
         self._hub, self._turn, self._run = hub, turn, run
-        self._known = (session.env.get("SESSION_ID"),) if session else ()
+        self._known = (session.native_id,) if session else ()
         self.saving: asyncio.Task[None] | None = None
 
     def emit(self, event: Event) -> None:

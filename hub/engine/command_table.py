@@ -43,6 +43,13 @@ def split(text: str) -> tuple[str, str]:
     return (match[1].lower(), text[match.end() :].rstrip()) if match else ("", text)
 
 
+def page_of(count: int, size: int, wanted: int) -> tuple[int, int, slice]:
+    """The page that comes nearest to the one wanted, the number of pages, and the items on it."""
+    pages = -(-count // size)
+    number = max(1, min(wanted, pages))
+    return number, pages, slice((number - 1) * size, number * size)
+
+
 class CommandTable(Hook[Command]):
     def __init__(self) -> None:
         super().__init__()

@@ -2,10 +2,10 @@
 
 import asyncio
 import itertools
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import replace
 
-from hub.engine.history import REACH, PastTurn, turns
+from hub.engine.history import PastTurn, of_sessions, with_originals
 from hub.engine.hooks import Run
 from hub.engine.turn import Turn
 from hub.workspace.agents import Agent
@@ -18,12 +18,6 @@ LONGEST_ENTRY = 8_000
 def keeps_conversation(agent: Agent) -> bool:
     settings = agent.settings
     return settings.driver != "shell" or bool(settings.commands.append) or settings.replay
-
-
-def exchanges(log: Path, agent_id: str, session_id: str, reach: int = REACH) -> Iterator[PastTurn]:
-    """A session's answered turns in this log, newest first."""
-    ours = {"agentId": agent_id, "sessionId": session_id, "outcome": "answered"}
-    return turns(log, lambda result: ours.items() <= result.items(), reach)
 
 
 def _clipped(text: str, longest: int) -> str:
@@ -69,5 +63,10 @@ async def for_run(turn: Turn, run: Run, resumed: bool, lost: bool) -> str:
         by = exchange.result["answeredBy"], exchange.result.get("answeredIn", turn.session_id)
         return not (resumed and keeps) or by != (agent.id, run.session_id)
 
-    missed = itertools.takewhile(is_news, exchanges(turn.chat.log.path, turn.agent_id, turn.session_id))
+    log = turn.chat.log.path
+    if lost:
+        missed = with_originals(log, replace(agent, id=turn.agent_id), turn.session_id)
+    else:
+        past = of_sessions(log, turn.agent_id, [turn.session_id])
+        missed = itertools.takewhile(is_news, (each for each in past if each.result["outcome"] == "answered"))
     return framed(await asyncio.to_thread(transcript, missed))

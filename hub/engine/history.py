@@ -1,14 +1,19 @@
 """Finds past turns in a log, each with the messages that it settled."""
 
-from collections.abc import Callable, Iterator
+import functools
+import itertools
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hub.chatlog import reader
-from hub.chatlog.records import Record, is_result, settled_ids
+from hub.chatlog.records import Record, has_failed, is_result, settled_ids
+from hub.engine.command_table import split
 from hub.engine.messages import Message
+from hub.workspace.agents import Agent
 
 REACH = 16 << 20  # bytes of log to look back through
+ORIGINAL = "original-clawmini"  # stands for the session of the turns that it logged, which name none
 
 
 @dataclass
@@ -41,6 +46,37 @@ def turns(log: Path, wanted: Callable[[Record], bool], reach: int = REACH) -> It
         while incomplete and len(incomplete[0].messages) == len(settled_ids(incomplete[0].result)):
             yield incomplete.pop(0)
     yield from incomplete
+
+
+def of_sessions(log: Path, agent_id: str, sessions: Collection[str], after: int = 0) -> Iterator[PastTurn]:
+    """Those that end past an offset. Stopped and failed ones too: the agent has heard them, and "go on" may follow."""
+
+    def wanted(result: Record) -> bool:
+        if "outcome" not in result:
+            return ORIGINAL in sessions and "source" not in result and not has_failed(result)
+        return result.get("agentId") == agent_id and result.get("sessionId") in sessions
+
+    reach = REACH + (reader.size(log) - after if after else 0)
+    for turn in itertools.takewhile(lambda turn: turn.end > after, turns(log, wanted, reach)):
+        turn.result.setdefault("sessionId", ORIGINAL)
+        if (outcome := turn.result.get("outcome", "answered")) != "answered":
+            turn.result["content"] = f"[No answer. The turn's outcome: {outcome}.]"
+        yield turn
+
+
+def with_originals(log: Path, agent: Agent, session_id: str) -> Iterator[PastTurn]:
+    """A session's turns, and the original clawmini's that seem to be its agent's since the last /new."""
+    commands = {agent.settings.commands.new, agent.settings.commands.append} - {None, ""}
+    afresh = functools.cache(lambda: _last_new(log))  # a long search, which most logs never need
+    for turn in of_sessions(log, agent.id, (session_id, ORIGINAL)):
+        same = turn.result.get("cwd") == str(agent.directory) or turn.result.get("command") in commands
+        if turn.result["sessionId"] != ORIGINAL or (same and turn.end > afresh()):
+            yield turn
+
+
+def _last_new(log: Path) -> int:
+    typed = (stored for stored in reader.backward(log, holding="/new") if stored.record.get("role") == "user")
+    return next((stored.start for stored in typed if split(str(stored.record.get("content")))[0] == "new"), 0)
 
 
 def last_text(log: Path, key: str) -> str | None:

@@ -3,12 +3,11 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import MISSING, asdict, dataclass, field, fields
-from datetime import datetime
 from typing import Any, Self
 
 from pydantic.alias_generators import to_camel
 
-from hub.chatlog.records import Record
+from hub.chatlog.records import Record, written_at
 from hub.workspace.files import Json
 
 
@@ -64,7 +63,7 @@ class Message(Incoming):
         return cls(
             **{name: value for name, value in given.items() if value is not MISSING},
             id=record["id"],
-            stored_at=datetime.fromisoformat(record["timestamp"]).timestamp(),
+            stored_at=written_at(record),
             offsets=[offset],
         )
 

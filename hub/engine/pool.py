@@ -12,12 +12,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from hub.drivers.confinement import require_enforceable
-from hub.drivers.contract import Conversation, Event, Part, Permission, Prompt, Question, Result, Setup
+from hub.drivers.contract import Conversation, Setup
 from hub.drivers.registry import driver_named, traits_of
 from hub.engine import prompts
 from hub.engine.hooks import Run
 from hub.errors import ClawError
-from hub.workspace.agents import Agent
 from hub.workspace.files import storing
 from hub.workspace.sessions import Session, read_session, save_session
 from hub.workspace.settings import last_good_settings
@@ -171,24 +170,3 @@ class Pool:
         for key in keys:
             self._retire(key)
         await asyncio.gather(*map(self._settled, keys if chat_id else list(self._chores)))
-
-    async def aside(self, chat_id: str, agent: Agent, text: str) -> Result:
-        """One run with no tools, in a session that is not kept and that no chat sees."""
-        run = Run(chat_id, agent, uuid.uuid4().hex, tools=False)
-        require_enforceable(agent, traits_of(agent))
-        self._hub.usage.require_budget()
-        async with self.conversation(run, None) as conversation:
-            result = await conversation.run(prompts.cleaned(Prompt((Part(text),))), _Deaf())
-        self._hub.usage.spend(result.usage, turns=0)
-        return result
-
-
-class _Deaf:
-    def emit(self, event: Event) -> None:
-        """Nobody is watching."""
-
-    async def permit(self, request: Permission) -> bool:
-        return False
-
-    async def ask(self, question: Question) -> None:
-        """Nobody is there to answer."""

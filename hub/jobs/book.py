@@ -13,8 +13,7 @@ from hub import dates
 from hub.errors import ClawError, NotFound
 from hub.jobs.model import Job
 from hub.jobs.timetable import Once, Timetable
-from hub.jobs.watch import Stamp, stamp
-from hub.workspace.files import Json, editing, read_json, write_bytes
+from hub.workspace.files import Json, Stamp, editing, read_json, stamp, write_bytes
 from hub.workspace.paths import Workspace
 from hub.workspace.schema import Model, parse
 

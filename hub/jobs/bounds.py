@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from hub.chatlog import reader
 from hub.engine.chat import Chat
-from hub.errors import ClawError, Invalid, OverLimit
+from hub.errors import Forbidden, Invalid, OverLimit
 from hub.jobs.book import Book, Entry
 from hub.jobs.model import Job
 from hub.jobs.timetable import Timetable
@@ -19,10 +19,6 @@ SHORTEST_GAP = timedelta(minutes=5)
 LONGEST_CHAIN = 5
 KEYS = {"id", "schedule", "message", "reply", "timezone", "session"}
 LOOK_BACK = 1000  # records
-
-
-class Forbidden(ClawError):
-    status = 403
 
 
 @dataclass(frozen=True)

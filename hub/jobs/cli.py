@@ -52,11 +52,8 @@ def _book(workspace: Workspace, chat_id: str | None) -> "Book":
 
     from hub.jobs.book import Book
     from hub.workspace import chats
-    from hub.workspace.settings import settings
 
-    if chat_id:
-        chats.require(workspace, chat_id)
-    book = Book(workspace, chat_id or settings(workspace).chats.default_id)
+    book = Book(workspace, chats.named(workspace, chat_id))
     book.refresh(datetime.now(UTC))
     return book
 

@@ -4,7 +4,7 @@ import asyncio
 
 from hub.chatlog.records import quoted
 from hub.engine.chat import Chat
-from hub.engine.command_table import Invocation, Reply
+from hub.engine.command_table import Invocation, Reply, page_of
 from hub.engine.hub import Hub
 from hub.engine.messages import Button
 from hub.errors import ClawError
@@ -32,9 +32,8 @@ async def jobs(hub: Hub, call: Invocation) -> Reply | str:
 
 async def _page(hub: Hub, chat: Chat, number: int) -> Reply | str:
     async with hub.get(Scheduler).opened(chat.id) as book:
-        pages = -(-(len(book.entries) + len(book.broken)) // PAGE)
-        number = max(1, min(number, pages))
-        shown = await asyncio.to_thread(listing.listed, hub.workspace, book, slice((number - 1) * PAGE, number * PAGE))
+        number, pages, part = page_of(len(book.entries) + len(book.broken), PAGE, number)
+        shown = await asyncio.to_thread(listing.listed, hub.workspace, book, part)
     if not shown:
         return "This chat has no jobs. Ask the agent for a reminder, or use `clawmini jobs add`."
     buttons = [

@@ -12,6 +12,7 @@ from hub.engine.supervisor import Health, explain
 from hub.jobs import occurrence
 from hub.jobs.book import Book, Entry
 from hub.jobs.watch import Edits
+from hub.timing import at_most
 
 BATCH = 50  # runs between two saves. A chat remembers more keys than that, so a crash between them repeats none
 # Looking for hand edits takes a fixed share of a core, however many chats there are. It also bounds each nap,
@@ -72,9 +73,8 @@ class Scheduler:
         self._changed.clear()
         if self._soonest:
             seconds = min(seconds, (min(self._soonest.values()) - now()).total_seconds())
-        timer = asyncio.get_running_loop().call_later(seconds, self._changed.set)
-        await self._changed.wait()
-        timer.cancel()
+        async with at_most(seconds):
+            await self._changed.wait()
 
     async def _visit(self, chat_id: str) -> None:
         with self._contained(chat_id):

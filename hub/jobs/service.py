@@ -11,7 +11,6 @@ from hub.jobs import actions, commands, turns
 from hub.jobs.scheduler import Scheduler
 from hub.workspace import chats
 from hub.workspace.files import Json
-from hub.workspace.settings import settings
 
 
 @asynccontextmanager
@@ -30,9 +29,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
 
 
 async def _call(hub: Hub, body: Json) -> AsyncIterator[Json]:
-    default = settings(hub.workspace).chats.default_id
-    if (chat_id := body.get("chat") or default) != default:
-        chats.require(hub.workspace, chat_id)
+    chat_id = chats.named(hub.workspace, body.get("chat"))
     match body["action"]:
         case "list":
             yield {"jobs": await actions.list_jobs(hub, chat_id)}

@@ -2,20 +2,10 @@
 
 import os
 import time
-from pathlib import Path
 
 from hub.workspace import chats
+from hub.workspace.files import Stamp, stamp
 from hub.workspace.paths import Workspace
-
-Stamp = tuple[int, int, int] | None
-
-
-def stamp(path: Path | str) -> Stamp:
-    try:
-        stat = os.stat(path)
-    except OSError:
-        return None
-    return stat.st_ino, stat.st_ctime_ns, stat.st_size
 
 
 class Edits:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from hub import dates
 from hub.chatlog.records import quoted
-from hub.engine.command_table import Invocation, Reply
+from hub.engine.command_table import Invocation, Reply, page_of
 from hub.engine.hub import Hub
 from hub.engine.messages import Button
 from hub.errors import ClawError
@@ -37,9 +37,8 @@ async def memory(hub: Hub, call: Invocation) -> Reply | str:
 async def _page(hub: Hub, agent_id: str, number: int) -> Reply:
     shelf = hub.get(Memories).shelf
     memories = await asyncio.to_thread(shelf.memories, agent_id)
-    pages = -(-len(memories) // PAGE)
-    number = max(1, min(number, pages))
-    shown = list(enumerate(memories, 1))[(number - 1) * PAGE : number * PAGE]
+    number, pages, part = page_of(len(memories), PAGE, number)
+    shown = list(enumerate(memories, 1))[part]
     lines = [f"{n}. {quoted(m.text, SHOWN)} (importance {m.importance}, id {quoted(m.id)})" for n, m in shown]
     buttons = [Button(f"Forget {n}", f"/memory forget {agent_id}/{memory.id}") for n, memory in shown]
     buttons += [Button("More", f"/memory {number + 1}")] if number < pages else []

@@ -1,7 +1,6 @@
 """Keeps the index up to date in the background, and searches it."""
 
 import asyncio
-import contextlib
 import time
 from sqlite3 import Connection
 
@@ -14,6 +13,7 @@ from hub.memory.backlog import Backlog
 from hub.memory.database import Database
 from hub.memory.queries import Query
 from hub.memory.shelf import Shelf
+from hub.timing import at_most
 from hub.workspace.files import Json
 
 QUIET, LONGEST_WAIT = 0.2, 2.0  # seconds: indexing gives way while chats are busy, but not for ever
@@ -90,8 +90,8 @@ class Index:
                         self._unembedded.set()
                         break
             health.ok()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._unembedded.wait(), LOOK_SECONDS)
+            async with at_most(LOOK_SECONDS):
+                await self._unembedded.wait()
 
     async def _meaning(self, text: str) -> tuple[str, list[float] | None]:
         try:
@@ -100,9 +100,8 @@ class Index:
                 return service.model, (await service.embed([text], QUERY_SECONDS))[0]
         except ClawError as error:  # words still work, and the embedder's health tells of it
             self._hub.supervisor.watch("embeddings", quiet=True).failed(str(error))
-            self._outage_until = time.monotonic() + (
-                30 if isinstance(error, EndpointError) and not error.answered else 0
-            )
+            unreachable = isinstance(error, EndpointError) and not error.answered
+            self._outage_until = time.monotonic() + (30 if unreachable else 0)
         return "", None
 
     async def search(self, text: str, agent_id: str | None, chat_id: str | None, limit: int) -> list[Json]:

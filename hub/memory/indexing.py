@@ -3,12 +3,11 @@
 import contextlib
 import sqlite3
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from pathlib import Path
 from sqlite3 import Connection
 
 from hub.chatlog import reader
-from hub.chatlog.records import Record, has_failed, shown
+from hub.chatlog.records import Record, has_failed, shown, written_at
 from hub.engine.command_table import split
 from hub.memory.shelf import Memory
 
@@ -16,7 +15,10 @@ FIRST_MEMORY = 1 << 62  # of the ids in `entries`; a message's is its time in mi
 BATCH = 1 << 18  # bytes of log
 HEAD = 64  # bytes, which hold the first record's id and so tell a log from another of the same name
 # What the hub says about itself, and above all the results of earlier searches, would crowd out the conversation.
-_HOUSEKEEPING = ("command", "hub", "retry", "parked", "approval", "compaction")
+_HOUSEKEEPING = {
+    *("command", "hub", "retry", "parked", "approval", "compaction"),
+    *("queue", "startup", "delivery", "models", "voice"),
+}
 _ADD = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
@@ -82,7 +84,7 @@ def index_log(db: Connection, chat_id: str, path: Path, commands: Collection[str
         role, text = _said(record, commands)
         if text.strip():
             fields = (str(record.get("id", "")), place, role, str(record.get("timestamp", "")), text)
-            last = _insert(db, max(last + 1, _microseconds(record)), source, fields)
+            last = _insert(db, max(last + 1, int(written_at(record) * 1000) * 1000), source, fields)
         if more := offset >= stop:
             break
     _add_words(db, "message", source, before)
@@ -117,10 +119,3 @@ def _said(record: Record, commands: Collection[str]) -> tuple[str, str]:
         text = str(record.get("content") or "")
         return "user", "" if split(text)[0] in commands else text
     return "log", "" if record.get("source") in _HOUSEKEEPING or has_failed(record) else shown(record) or ""
-
-
-def _microseconds(record: Record) -> int:
-    try:
-        return int(datetime.fromisoformat(record["timestamp"]).timestamp() * 1000) * 1000
-    except (KeyError, TypeError, ValueError, OverflowError):
-        return 0

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
+from hub.chatlog.records import timestamp
 from hub.errors import ClawError, Invalid, NotFound, OverLimit
 from hub.workspace.files import Json, read_front_matter, storing, write_bytes
 from hub.workspace.paths import Workspace, check_id, is_id
@@ -86,7 +87,7 @@ class Shelf:
         if len(text) > TEXT_LIMIT:
             raise OverLimit(f"A memory can be {TEXT_LIMIT:,} characters long at most. Split it, or use a file.")
         heading = parse(Heading, {"topics": list(topics), "importance": importance})
-        fields = heading.to_json() | {"createdAt": _iso(datetime.now(UTC))}
+        fields = heading.to_json() | {"createdAt": timestamp()}
         with self._writing:
             memories = self.memories(agent_id)
             same = next((memory for memory in memories if memory.text == text), None)
@@ -120,8 +121,4 @@ def _load(path: Path, stat: os.stat_result) -> Memory | str:
     except ClawError as error:
         return str(error)
     created = heading.created_at or datetime.fromtimestamp(stat.st_mtime, UTC)
-    return Memory(path.stem, text, tuple(heading.topics), heading.importance, _iso(created))
-
-
-def _iso(instant: datetime) -> str:
-    return instant.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return Memory(path.stem, text, tuple(heading.topics), heading.importance, timestamp(created))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hub.engine.command_table import Reply
+from hub.engine.command_table import Reply, page_of
 from hub.engine.messages import Button
 from hub.models.catalogue import Price
 
@@ -25,9 +25,8 @@ def page(offers: Sequence[Offer], heading: str, current: str | None, trail: Trai
     groups, models = _contents(offers, trail)
     entries = [Button(f"{group} ›", _command((*trail, group))) for group in groups]
     entries += [Button(_label(offer, current), f"/model {offer.name}") for offer in models]
-    last = -(-len(entries) // PAGE)
-    number = max(1, min(number, last))
-    buttons = entries[(number - 1) * PAGE : number * PAGE]
+    number, last, part = page_of(len(entries), PAGE, number)
+    buttons = entries[part]
     if number > 1:
         buttons.append(Button("‹ Previous", _command(trail, number - 1)))
     if number < last:

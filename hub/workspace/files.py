@@ -15,6 +15,16 @@ from typing import Any
 from hub.errors import ClawError, DiskFull, Invalid, StorageError
 
 Json = dict[str, Any]
+Stamp = tuple[int, int, int] | None
+
+
+def stamp(path: Path | str) -> Stamp:
+    """Differs once the file has changed."""
+    try:
+        stat = os.stat(path)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_ctime_ns, stat.st_size
 
 
 def read_bytes(path: Path) -> bytes | None:

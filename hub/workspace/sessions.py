@@ -17,6 +17,11 @@ class Session(Model):
     totals: dict[str, float] = {}  # the CLI's running totals after the last turn
     lost: bool = False  # whatever starts it again is owed the conversation so far
 
+    @property
+    def native_id(self) -> str | None:
+        """The CLI's own id for it."""
+        return self.env.get("SESSION_ID")
+
     def fits(self, agent: Agent) -> bool:
         """An id made by another CLI or in another folder must not be resumed."""
         same = self.directory in (None, str(agent.directory)) and (self.driver or "shell") == agent.cli

@@ -40,9 +40,8 @@ class PiDriver:
         hidden = is_sandboxed(setup.agent, setup.traits) or real(setup.agent.directory).is_relative_to(home)
         told: Json = {"closed": not hidden and str(home)}
         if has_lite(setup) and settings.access != "full":
-            env = {
-                name: f"${{{name}}}" for name in lite_variables(setup)
-            }  # pi fills these in, so no file has the token
+            # pi fills these in, so no file has the token.
+            env = {name: f"${{{name}}}" for name in lite_variables(setup)}
             told["lite"] = lite_server(setup) | {"env": env, "exposure": "direct", "timeout": TIME_LIMIT}
         source = resources.files(__name__).joinpath("extension.js").read_text("utf-8")
         extension = setup.scratch_file("clawmini.js", source.replace("SETTINGS", json.dumps(told)))

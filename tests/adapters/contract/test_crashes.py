@@ -145,4 +145,6 @@ async def test_a_full_disk_acknowledges_nothing_and_loses_nothing(bot):
     await bot.quiet()
     texts = [text.removeprefix(f"{REPEAT}\n") for text in bot.texts]
     assert texts == ["stored one", "stored two", "got no room for this"]
-    assert not await bot.problems()
+    async with asyncio.timeout(60):  # a loop that met the full disk may still be waiting to try again
+        while await bot.problems():
+            await asyncio.sleep(0.05)

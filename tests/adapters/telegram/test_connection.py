@@ -3,6 +3,8 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.adapters.rig import OWNER, REPEAT, STRANGER
 from tests.emulators.events import until
 from tests.emulators.telegram.users import GROUP
@@ -74,6 +76,18 @@ async def test_reactions_wait_out_a_rate_limit_and_answers_do_not(telegram):
     await telegram.ask("two")
 
     assert len(telegram.app.of_kind("rejected")) == 1 and not telegram.app.of_kind("reaction")
+
+
+@pytest.mark.parametrize("status", [400, 500])
+async def test_a_typing_sign_that_fails_costs_no_answer(telegram, status):
+    telegram.app.typing_error = status
+    await telegram.start()
+    telegram.dm("wait a")
+    await telegram.app.wait_for(lambda event: event.kind == "rejected" and "Typing" in event.text)
+    telegram.release()
+
+    await telegram.heard("got wait a")
+    assert telegram.texts == ["got wait a"] and not await telegram.problems()
 
 
 async def test_a_stalled_poll_is_noticed_and_holds_up_no_send(telegram):

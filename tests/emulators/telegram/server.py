@@ -29,6 +29,7 @@ class Server(Recorder):
         self.stalled = False  # polls are accepted and never answered
         self.downloads_held = False  # downloads wait until this is cleared
         self.failing_downloads = 0
+        self.typing_error = 0  # the typing sign is answered with this status
         self._files = {}
         self._allowed = []
         self._faults = []  # an ApiError, "drop", "hold before", "hold after", or None for no fault
@@ -104,6 +105,8 @@ class Server(Recorder):
                 raise ApiError(502, "Bad Gateway")
             if request.match_info["token"] != self.token:
                 raise ApiError(401, "Unauthorized")
+            if self.typing_error and method == "sendchataction":
+                raise ApiError(self.typing_error, "Typing is refused on purpose")
             p.update(await request.json() if request.content_type == "application/json" else await request.post())
             p = {k: json.loads(v) if k in JSON_FIELDS.split() and isinstance(v, str) else v for k, v in p.items()}
             result = await (self._get_updates(p) if method == "getupdates" else self._with_fault(request, method, p))

@@ -47,6 +47,15 @@ def test_a_lost_session_is_replaced_with_a_hand_over(hub):
     assert "context was lost" in hub.wait_for(source="hub")["content"]
 
 
+def test_a_lost_session_is_told_of_a_turn_that_was_stopped(hub):
+    hub.start().post("work on the report")
+    until(lambda: any(run["tool"] for run in hub.call("status")["runs"]))
+    hub.send("/stop")
+    (hub.root / "amnesia").touch()
+    assert hub.send("go on")["content"] == "got go on"
+    assert "User: work on the report\n\nAssistant: [No answer." in prompts(hub)[-1]["text"]
+
+
 def test_stop_ends_the_children_and_keeps_the_session(hub):
     hub.start().post("work")
     until(lambda: hub.call("status")["runs"][0]["tool"] == "Bash: make test")

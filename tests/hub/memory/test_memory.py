@@ -36,6 +36,12 @@ def test_a_memory_is_a_file_that_can_be_listed_edited_and_forgotten(hub):
     assert hub.send("/memory forget ../../settings")["outcome"] == "failed"
 
 
+def test_the_hubs_own_notices_are_not_found(hub):
+    hub.configure(startupReport="always")
+    assert "has started" in hub.start().wait_for(source="startup")["content"]
+    assert found(hub, "started") == "Nothing was found."
+
+
 def test_a_new_session_starts_with_the_five_most_important_memories(hub):
     hub.agent('cat "$CLAW_MESSAGE_FILE"', commands={"append": 'cat "$CLAW_MESSAGE_FILE"'})
     for name, importance in enumerate([5, 1, 4, 2, 5, 4]):

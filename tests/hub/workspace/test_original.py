@@ -34,6 +34,14 @@ def test_its_sessions_routers_and_fallbacks_work(hub):
     assert hub.send("hello", chat="empty")["content"] == "hello\n"
 
 
+def test_its_conversation_is_handed_over_once_the_session_is_lost(hub):
+    append = hub.read("agents/coder/settings.json")["commands"]["append"]
+    answers = [record["content"].strip() for record in hub.records("work", command=append)]
+    hub.write("agents/coder/sessions/side/settings.json", {"lost": True})
+    told = hub.start().send("go on")["content"]
+    assert f"Assistant: {answers[-1]}" in told
+
+
 def test_environments_are_refused_with_the_way_to_convert_them(hub):
     hub.configure(environments={"./": "macos"})
     assert '"sandbox": true' in hub.cli("up", code=1).stderr
