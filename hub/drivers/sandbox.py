@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub.drivers import pins, standins
+from hub.drivers import standins
 from hub.drivers.protected import real, worktree_admin
 from hub.errors import ClawError
 from hub.processes.launcher import Launcher
@@ -20,6 +20,7 @@ _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
 _PYTHON = (sys.executable, "-IS")
+_PINS = str(Path(__file__).with_name("pins.py"))  # not imported, which would load ctypes into the hub
 _PINNING = ("--unshare-user-try", "--die-with-parent", "--dev-bind", "/", "/", "--cap-add", "CAP_SYS_ADMIN")
 # Sockets live in these (Docker, systemd, tmux, ssh-agent), and a read-only mount does not stop a connection.
 _TMP, _RUN = Path("/tmp"), Path("/run")
@@ -87,7 +88,7 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list
         command += [kind, str(path)] if kind == "--tmpfs" else [kind, str(path), str(path)]
     command += ["--remount-ro", str(home), "--chdir", str(directory), "--", *argv]
     if links:
-        command = [program, *_PINNING, *_PYTHON, pins.__file__, json.dumps([*map(str, links)]), *command]
+        command = [program, *_PINNING, *_PYTHON, _PINS, json.dumps([*map(str, links)]), *command]
 
     ledger = workspace.state / "sandbox-stand-ins"
     with storing(ledger):

@@ -19,7 +19,7 @@ from hub.routers import slash
 from hub.routers.routing import Change, Routed
 from hub.timing import time_limit
 from hub.workspace.chats import choose
-from hub.workspace.files import parse_json
+from hub.workspace.parsing import parse_json
 from hub.workspace.paths import Workspace
 from hub.workspace.schema import parse
 from hub.workspace.settings import chat_settings, settings

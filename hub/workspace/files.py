@@ -1,10 +1,9 @@
-"""Reads JSON as people save it, and replaces files atomically."""
+"""Reads files, and replaces them atomically and durably."""
 
 import errno
 import fcntl
 import json
 import os
-import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from hub.errors import ClawError, DiskFull, Invalid, StorageError
+from hub.workspace.parsing import parse_front_matter, parse_json
 
 Json = dict[str, Any]
 Stamp = tuple[int, int, int] | None
@@ -47,61 +47,13 @@ def read_text(path: Path) -> str:
 
 
 def read_front_matter(path: Path) -> tuple[Any, str]:
-    """A Markdown file's YAML fields, and its text."""
-    import yaml
-
-    text = read_text(path).lstrip()
-    match = re.fullmatch(r"(?sm)---[ \t]*\n(.*?)^---[ \t]*$(.*)", text)
-    if text.startswith("---") and not match:
-        raise Invalid(f"{path}: the front matter has no closing --- line.")
-    head, body = match.groups() if match else ("", text)
-    try:
-        # The added line makes YAML's line numbers the file's.
-        return yaml.load("\n" + head, yaml.CSafeLoader) or {}, body.strip()
-    except yaml.YAMLError as error:
-        raise Invalid(f"{path}: the front matter is not valid YAML: {error}") from error
+    return parse_front_matter(read_text(path), path)
 
 
 def read_json(path: Path) -> Json:
     """The object in a file; empty if there is no file."""
     data = read_bytes(path)
     return {} if data is None else parse_json(data, path)
-
-
-def parse_json(data: bytes, path: Path) -> Json:
-    def unique(pairs: list[tuple[str, Any]]) -> Json:
-        found: Json = {}
-        for key, value in pairs:
-            if key in found and found[key] != value:
-                raise Invalid(f'{path}: "{key}" is given twice, with different values. Keep one.')
-            found[key] = value
-        return found
-
-    try:
-        value = json.loads(data, object_pairs_hook=unique)
-    except json.JSONDecodeError as error:
-        raise Invalid(f"{path}, line {error.lineno}: {_cause(error)}.") from error
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
-    if not isinstance(value, dict):
-        raise Invalid(f"{path}, line 1: the file must hold one JSON object, in {{ }}.")
-    return value
-
-
-def _cause(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if not error.doc.strip():
-        return "the file is empty; write {} for no settings"
-    if rest.startswith(("//", "/*", "#")):
-        return "JSON allows no comment; remove it"
-    if re.match(r",\s*[]}]", before[-1:] + rest) or re.match(r",\s*[]}]", rest):
-        return "JSON allows no trailing comma; remove it"
-    if rest.startswith(("'", "“", "”", "‘", "’")):
-        return 'JSON needs straight double quotes (")'
-    if rest[:1].isspace() and not rest[:1].isascii():
-        return f"JSON allows no special space (U+{ord(rest[0]):04X}); type an ordinary one"
-    return f"not valid JSON at column {error.colno} ({error.msg})"
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, mod
 from pydantic.alias_generators import to_camel
 
 from hub.errors import Invalid
-from hub.workspace.files import Json, parse_json, read_bytes
+from hub.workspace.files import Json, read_bytes
+from hub.workspace.parsing import parse_json
 from hub.workspace.paths import ID_RULE, is_id
 
 M = TypeVar("M", bound=BaseModel)

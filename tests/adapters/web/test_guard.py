@@ -112,6 +112,12 @@ def test_a_browsers_cookie_alone_shows_and_changes_nothing(site):
         assert nobody.get(first, headers={"X-Clawmini-Key": key}).status_code == 401
 
 
+def test_every_page_bans_inline_script(site):
+    with site.client() as stranger:
+        for page in (site.api.get("/chats/default"), site.api.get("/agents"), stranger.get("/", headers=BROWSER)):
+            assert "script-src 'self';" in page.headers["Content-Security-Policy"]
+
+
 def test_clawmini_web_turns_it_on_in_a_running_hub(hub):
     hub.start()
     with taken_port() as other:

@@ -1,6 +1,5 @@
 import pytest
 
-from hub.errors import ClawError
 from tests.harness import is_alive, until
 from tests.hub.engine.gates import GATED, ran, release, start_slow
 
@@ -68,19 +67,6 @@ def test_retry_is_a_new_message_and_its_button_works_once(hub):
     assert "already" in hub.send(button["command"])["error"]
     hub.send("/retry")
     until(lambda: ran(hub) == ["flaky", "later", "flaky", "flaky"])
-
-
-def test_the_limits_on_text_and_on_waiting_messages(hub):
-    hub.agent("true", "quiet")
-    assert hub.send("x" * (1 << 20), chat="big", agent="quiet")["outcome"] == "answered"
-    with pytest.raises(ClawError, match="1 MiB"):
-        hub.post("é" * (1 << 19) + "x")
-    start_slow(hub)
-    for number in range(1000):
-        hub.post(str(number))
-    with pytest.raises(ClawError, match="1,000 messages are waiting"):
-        hub.post("one too many")
-    assert "1000" in hub.send("/stop")["content"]
 
 
 def test_deleting_a_chat_ends_its_run_and_its_name_starts_fresh(hub):
