@@ -2,17 +2,20 @@
 
 import os
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import psutil
 
 from benchmarks.measure import BARE_PYTHON, command, figure, fill_log, medians, ratio, workspace
+from hub.cli import client
 from hub.workspace.files import write_bytes
-from tests.harness import CLAWMINI
+from tests.harness import CLAWMINI, until
 
 
 def sending():
-    with workspace() as hub, open(hub.root / "probe", "ab", buffering=0) as probe:
+    with workspace() as hub, workspace() as floor, open(hub.root / "probe", "ab", buffering=0) as probe:
         hub.start()
         ratio(
             "messages send", *medians(command(hub, CLAWMINI, "messages", "send", "hi"), command(hub, *BARE_PYTHON)), 1.3
@@ -26,8 +29,12 @@ def sending():
 
         spawn = command(hub, "/bin/sh", "-c", "echo hi")
         hub.agent("echo $CLAW_CLI_MESSAGE")
-        turn, bare, synced = medians(lambda: hub.send("hi"), spawn, syncs, rounds=300)
-        ratio(f"echo turn, less {synced * 1000:.1f} ms of syncs, to a bare spawn", turn - synced, bare, 3)
+        least = [sys.executable, "-c", "from benchmarks.floor_server import serve; serve()"]
+        floor.process = subprocess.Popen(least, cwd=floor.home, env={"PYTHONPATH": str(Path(__file__).parents[1])})
+        until(lambda: client.is_running(floor.workspace))
+        *turns, bare, synced = medians(lambda: hub.send("hi"), lambda: floor.send("hi"), spawn, syncs, rounds=500)
+        ratio(f"echo turn, less {synced * 1000:.1f} ms of syncs, to a bare spawn", turns[0] - synced, bare, 3)
+        ratio("  the same for a server that does nothing else", turns[1] - synced, bare)
 
 
 def long_history():
