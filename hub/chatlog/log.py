@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from hub.changes import Signal
-from hub.chatlog import reader
+from hub.chatlog import allocator, reader
 from hub.chatlog.reader import Stored
 from hub.chatlog.records import Record, timestamp
 from hub.errors import NotFound
@@ -30,10 +30,12 @@ class ChatLog:
     async def append(self, fields: Record) -> Record:
         """Raises StorageError, and then nothing was stored. Cancelling the caller doesn't cancel the write."""
         record = {"id": str(uuid.uuid4())} | fields | {"timestamp": timestamp()}
-        return await asyncio.shield(self._append(redact(json.dumps(record, ensure_ascii=False))))
+        if len(record.get("content") or "") > allocator.LARGE // 2:
+            allocator.release_large_blocks()
+        data = redact(json.dumps(record, ensure_ascii=False) + "\n").encode(errors="replace")
+        return await asyncio.shield(self._append(data))
 
-    async def _append(self, line: str) -> Record:
-        data = line.encode(errors="replace") + b"\n"
+    async def _append(self, data: bytes) -> Record:
         async with self._lock:
             if self.closed:
                 raise NotFound(f'The chat "{self.path.parent.name}" was deleted.')

@@ -34,10 +34,10 @@ class ShellConversation:
         watch = None if self._commands.get_message_content else lambda data: listener.emit(Text(decoder.decode(data)))
         ran = await self._execute(command, None, Capture(self._overflow, watch), Capture(self._overflow))
         result = Result(
-            text=ran.stdout.text,
+            text=(output := ran.stdout.text),
             command=command,
             exit_code=ran.exit_code,
-            stdout=ran.stdout.text,
+            stdout=output,
             stderr=ran.stderr.ends,
             text_file=ran.stdout.file,
             stdout_file=ran.stdout.file,

@@ -94,12 +94,16 @@ def is_echo(agent: Agent) -> bool:
 
 
 def main_agent(workspace: Workspace) -> Agent:
-    """The default agent or, while that still only echoes, the first one that runs a real CLI."""
+    """The default agent or, while that only echoes, one that runs a real CLI: that of new chats, or else the first."""
     default = resolve(workspace, DEFAULT)
     if is_echo(default):
-        for path in sorted(workspace.agents.glob("*/settings.json")):
-            name = path.parent.name
-            if name not in BUILT_IN and not path.parent.with_suffix(".md").exists() and _runs_a_cli(path):
+        for name in (settings(workspace).chats.default_agent, *stored_ids(workspace)):
+            folder = workspace.agent(name)
+            if (
+                name not in BUILT_IN
+                and not folder.with_suffix(".md").exists()
+                and _runs_a_cli(folder / "settings.json")
+            ):
                 return resolve(workspace, name)
     return default
 

@@ -51,7 +51,7 @@ def test_a_failed_add_leaves_nothing_half_made(hub):
 
 def test_the_first_real_agent_takes_over_from_the_echo_and_can_work_in_a_full_folder(hub):
     hub.cli("agents", "add", "me", "-t", "claude", "-d", ".")
-    hub.cli("agents", "add", "other", "-t", "codex")
+    hub.cli("agents", "add", "another", "-t", "codex")
     assert "Agent: `me`" in hub.start().send("/status", chat="new")["content"]
     plan = listed(hub)["plan"]["effective"]
     assert (plan["driver"], plan["access"], plan["maxTurns"]) == ("claude", "read-only", 20)
