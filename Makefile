@@ -17,6 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 bench: .venv/installed-dev
+	.ci/install-agent-clis
 	$(BIN)/python -m benchmarks
 
 chaos: .venv/installed-dev

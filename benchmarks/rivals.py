@@ -26,7 +26,7 @@ from tests.hub.drivers import clis, isolation
 PAUSE = 1.5  # seconds before each DM, the first included: longer than either product's debounce
 TIMEOUT = 120
 WARM, FIRST, START = "DM to answer, warm session", "DM to answer, first turn after start", "start to first poll"
-MEMORY = "idle memory, agent not counted"
+MEMORY, AGENT = "idle memory, agent not counted", "memory of the warm agent"
 TARGETS = {WARM: 0.4, FIRST: 1, START: 0.333}
 COLD = {  # a CLI's arguments for one turn, and the target for a warm DM against it
     "claude": ("-p --output-format stream-json --verbose", 0.4),
@@ -68,6 +68,8 @@ async def one_life(command, root, env, telegram, turns, figures):
         figures[WARM] += [await dm_to_answer(telegram) for _ in range(turns)]
         await asyncio.sleep(PAUSE)
         figures[MEMORY].append(psutil.Process(process.pid).memory_info().rss / 2**20)
+        family = psutil.Process(process.pid).children(recursive=True)
+        figures[AGENT].append(sum(child.memory_info().rss for child in family) / 2**20)
     except TimeoutError as error:
         raise SystemExit(f"No answer: {error}\nIts output ended:\n{log.read_text()[-3000:]}") from error
     finally:
@@ -115,6 +117,8 @@ async def compare(starts, turns):
     for name, (_, target) in COLD.items():
         [with_it] = [ours] if name == "claude" else await measure([products.clawmini], known[name], 1, turns)
         ratio(f"{WARM}, against a cold run of {name}", with_it[WARM], await cold_run(known[name], turns), target)
+        figure(f"  {AGENT}", with_it[AGENT], "MiB")
+        figure("  of the hub beside it", with_it[MEMORY], "MiB")
 
 
 def main():

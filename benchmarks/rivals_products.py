@@ -44,6 +44,5 @@ def ductor(root, env, telegram, cli):
 def clawmini(root, env, telegram, cli):
     for arguments in (["init"], ["agents", "add", "me", "-t", cli.name]):
         subprocess.run([CLAWMINI, *arguments], cwd=root, env=env, check=True, capture_output=True)
-    _write(root / ".clawmini/chats/default/settings.json", {"defaultAgent": "me"})
     _write(root / ".clawmini/adapters/telegram/config.json", telegram.config(OWNER))
     return [CLAWMINI, "serve"]

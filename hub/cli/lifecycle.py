@@ -29,7 +29,9 @@ def _init(args: Namespace) -> None:
 
 
 def _next_steps(workspace: Workspace) -> str:
-    steps = {"Talk to it": "chat", "Choose an agent": "setup", "Add a bot": "pair telegram"}
+    steps = {"Talk to it": "chat"}
+    if not any(workspace.adapters.glob("*/config.json")):
+        steps |= {"Choose an agent": "setup", "Add a bot": "pair telegram"}
     return "\n".join(f"  {what + ':':<18}{invocation(workspace)} {how}" for what, how in steps.items())
 
 
