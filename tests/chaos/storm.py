@@ -54,7 +54,9 @@ class Storm:
             if not await self._progress(lambda number=number: number - tally.settled() < AHEAD):
                 return [*self.problems, f"stalled at message {number}", *audit(self.evidence())]
         await asyncio.gather(*self._passing, asyncio.sleep(2))  # by when every job is due
-        self._send(messages, "plain")  # so that the hub is past its last start
+        # Kills may have hit every one of a rare kind. These also show that the hub is past its last start.
+        for number, kind in enumerate(("attach", "upload", "job", "delegate", "plain"), messages):
+            self._send(number, kind)
         await self._progress(lambda: not any(line.startswith(NOT_YET) for line in audit(self.evidence())), every=1)
         await asyncio.to_thread(self.hub.stop)
         self.problems += [f"left behind: {process.cmdline()}" for process in self.processes()]

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from hub.engine.handover import exchanges
+from hub.engine.history import of_sessions
 from tests.adapters.rig import OWNER, Bot
 from tests.emulators.discord import FakeDiscord
 from tests.emulators.events import until
@@ -67,7 +67,7 @@ async def test_a_voice_note_is_shown_back_and_becomes_the_message(bot, service):
     assert bot.runs == ["Rename *all* of <b> to x_y_z"]
     assert bot.hub.wait_for(source="voice")["content"] == r"🎤 Rename \*all\* of \<b> to x\_y\_z"
     assert bot.texts[0].startswith("🎤 Rename")
-    [handed_over] = exchanges(bot.hub.workspace.chat_log("default"), "default", "default")
+    [handed_over] = of_sessions(bot.hub.workspace.chat_log("default"), "default", ["default"])
     assert handed_over.spoken == ["Rename *all* of <b> to x_y_z"]
 
 
