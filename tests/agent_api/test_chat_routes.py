@@ -3,6 +3,8 @@ import os
 import subprocess
 import sys
 
+from tests import needs
+
 
 def test_a_log_shows_while_the_run_goes_on(hub):
     hub.agent("clawmini-lite log half way; while [ ! -e go ]; do sleep 0.05; done; echo done")
@@ -12,6 +14,7 @@ def test_a_log_shows_while_the_run_goes_on(hub):
     assert hub.outcome(message)["content"] == "done\n"
 
 
+@needs.sandbox
 def test_lite_works_in_the_sandbox(hub):
     hub.agent("echo hello > a.txt; clawmini-lite reply -f a.txt from inside", sandbox=True)
     assert hub.start().send("go")["outcome"] == "answered"

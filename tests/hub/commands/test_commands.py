@@ -1,5 +1,7 @@
 import subprocess
 
+from tests import needs
+
 
 def test_an_unknown_slash_goes_to_the_agent_and_a_known_one_does_not(hub):
     assert hub.start().send("/etc/hosts is odd")["content"] == "/etc/hosts is odd"
@@ -9,6 +11,7 @@ def test_an_unknown_slash_goes_to_the_agent_and_a_known_one_does_not(hub):
     assert "Nothing is waiting" in hub.send("/approve")["error"]
 
 
+@needs.git
 def test_diff_shows_changes_and_runs_nothing_from_the_repository(hub):
     def git(*args):
         subprocess.run(

@@ -11,6 +11,7 @@ import pytest
 from hub.drivers.contract import Next
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.lite import is_lite_command
+from tests import needs
 from tests.harness import until
 
 
@@ -68,6 +69,7 @@ def test_requests_are_settled_by_where_they_lead(hub, use):
 
 
 @pytest.mark.parametrize("access", ["read-only", "search-only"])
+@needs.sandbox
 def test_less_than_full_access_rests_on_the_sandbox(hub, use, access):
     use(access=access, approvals="never")
     assert hub.send("write")["content"] == "Read-only file system"

@@ -19,6 +19,9 @@ from hub.workspace.agents import Agent
 from hub.workspace.paths import Workspace
 from hub.workspace.schema import parse
 from hub.workspace.settings import AgentSettings
+from tests import needs
+
+pytestmark = [needs.sandbox, needs.git]
 
 COMMIT = "git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m"
 

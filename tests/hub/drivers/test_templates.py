@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests import needs
+
 AIDER = r"""#!/bin/sh
 message=$(cat)
 printf '\nAider v0.86.2\nMain model: %s with diff edit format\nGit repo: none\nRepo-map: disabled\n\n' "$2"
@@ -35,6 +37,7 @@ def add(hub):
 
 
 @both
+@needs.sandbox
 def test_the_conversation_is_replayed_and_the_directory_is_writable(hub, add, name):
     add(name)
     first = hub.send("!quince", agent="me")["content"]
@@ -44,6 +47,7 @@ def test_the_conversation_is_replayed_and_the_directory_is_writable(hub, add, na
     assert [path.name for path in (hub.root / "me").iterdir()] == ["made"]
 
 
+@needs.sandbox
 def test_aider_fails_although_it_exits_with_zero(hub, add):
     add("aider")
     failed = hub.send("refuse", agent="me")
@@ -52,6 +56,7 @@ def test_aider_fails_although_it_exits_with_zero(hub, add):
 
 @both
 @pytest.mark.parametrize("access", ["read-only", "search-only"])
+@needs.sandbox
 def test_less_than_full_access_gets_a_read_only_sandbox(hub, add, name, access):
     add(name, access=access, sandbox=False)
     assert "Read-only file system" in hub.send("write", agent="me")["content"]

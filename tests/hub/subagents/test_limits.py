@@ -1,6 +1,7 @@
 import json
 import shlex
 
+from tests import needs
 from tests.harness import until
 
 TERMS = 'echo "$ACCESS $APPROVALS $TURNS ${MODEL:-none}"'
@@ -31,6 +32,7 @@ def test_a_result_wakes_the_agent_that_asked_under_its_limits(hub, team):
     assert report["limits"]["access"] == "read-only" and hub.outcome(report["id"])["agentId"] == "plan"
 
 
+@needs.sandbox
 def test_the_sandbox_is_inherited_with_its_directory(hub, team):
     team.shell_agent("boxed", sandbox=True)
     team.shell_agent("free")
@@ -111,6 +113,7 @@ def test_it_cannot_add_jobs(hub, team):
     assert not any("jobs" in path.read_text() for path in hub.home.glob("chats/*/settings.json"))
 
 
+@needs.sandbox
 def test_a_sandboxed_agent_cannot_borrow_the_directory_of_another_s_sub_agent(hub, team):
     team.shell_agent("boxed", sandbox=True)
     team.shell_agent("free")
@@ -123,6 +126,7 @@ def test_a_sandboxed_agent_cannot_borrow_the_directory_of_another_s_sub_agent(hu
     assert (hub.root / "free/planted").exists()
 
 
+@needs.sandbox
 def test_a_narrower_agent_cannot_change_another_s_memories_through_one(hub, team):
     team.cli_agent()
     team.cli_agent("boxed", sandbox=True)

@@ -2,7 +2,10 @@ import subprocess
 
 import pytest
 
+from tests import needs
 from tests.harness import until
+
+pytestmark = [needs.sandbox, needs.git]
 
 COMMIT = "git add . && git -c user.name=a -c user.email=a@example.org commit -qm work"
 
