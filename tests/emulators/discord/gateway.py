@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from aiohttp import WSMsgType, web
 
 from tests.emulators.discord.objects import BOT_ID, GENERAL, GUILD_ID, snowflake, text_channel, user, without_content
-from tests.emulators.events import Event, Recorder
+from tests.emulators.events import Event
+from tests.emulators.serving import Faulty
 
 GUILDS, GUILD_MESSAGES, DIRECT_MESSAGES, MESSAGE_CONTENT = 1, 1 << 9, 1 << 12, 1 << 15
 PRIVILEGED = 1 << 1 | 1 << 8 | MESSAGE_CONTENT
@@ -37,7 +38,7 @@ class Session:
         self.outbox.put_nowait(self.log[-1])
 
 
-class Gateway(Recorder):
+class Gateway(Faulty):
     def __init__(self, token):
         super().__init__()
         self.token, self.gateway_url = token, ""

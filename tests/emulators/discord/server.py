@@ -1,6 +1,5 @@
 """The transport: HTTP, attachments, and the faults that a test can ask for."""
 
-import asyncio
 import json
 import math
 import re
@@ -12,6 +11,7 @@ from tests.emulators.discord.errors import ApiError
 from tests.emulators.discord.gateway import Gateway
 from tests.emulators.discord.objects import snowflake
 from tests.emulators.events import Event
+from tests.emulators.serving import listen
 
 
 class Server(Gateway):
@@ -20,20 +20,13 @@ class Server(Gateway):
     def __init__(self, token):
         super().__init__(token)
         self.url = self.api_url = ""
-        self.downloads_held = False  # downloads wait until this is cleared
-        self.failing_downloads = 0
-        self._files = {}
         self._signature = 0  # part of every attachment's address
-        self._faults = []  # an ApiError, "drop", "hold before", "hold after", or None for no fault
 
     async def __aenter__(self):
         app = web.Application(client_max_size=25 << 20)
         app.add_routes([web.get("/gateway", self._gateway), web.get("/attachments/{id}/{name}", self._file)])
         app.router.add_route("*", "/api/v10/{path:.*}", self._api)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        address = f"127.0.0.1:{self._runner.addresses[0][1]}"
+        self._runner, address = await listen(app)
         self.url, self.api_url = f"http://{address}", f"http://{address}/api/v10"
         self.gateway_url = f"ws://{address}/gateway"
         return self
@@ -45,10 +38,6 @@ class Server(Gateway):
     def route(self, method, path, body):
         raise NotImplementedError
 
-    def pass_next(self, n=1):
-        """The next `n` sends or edits succeed, before any fault that is asked for after this."""
-        self._faults += [None] * n
-
     def fail_next(self, n=1, status=429, retry_after=1):
         """The next `n` sends or edits (not interaction callbacks) answer `status` and have no effect."""
         errors = {
@@ -56,14 +45,6 @@ class Server(Gateway):
             400: ApiError(400, 50035, "Invalid Form Body: refused on purpose"),
         }
         self._faults += [errors.get(status, ApiError(status, 0, f"{status}: Server Error"))] * n
-
-    def drop_next(self, n=1):
-        """The next `n` sends or edits take effect, but the connection is cut before the answer."""
-        self._faults += ["drop"] * n
-
-    def hold_next(self, after):
-        """The next send or edit hangs until the client goes away, before or after it takes effect."""
-        self._faults.append("hold after" if after else "hold before")
 
     def expire_links(self):
         """Attachment addresses handed out so far stop working. Fetching their message gives new ones."""
@@ -74,20 +55,10 @@ class Server(Gateway):
         url = f"{self.url}/attachments/{file_id}/{quote(name, safe='')}?hm={self._signature}"
         return {"id": file_id, "filename": name, "size": len(data), "url": url, "proxy_url": url}
 
-    async def _hang(self, what):
-        self.events.append(Event("held", 0, 0, what, {}))
-        await asyncio.Future()
-
     async def _file(self, request):
         if request.match_info["id"] not in self._files or request.query.get("hm") != str(self._signature):
             raise web.HTTPNotFound
-        self.events.append(Event("download", 0, 0, request.match_info["id"], {}))
-        if self.failing_downloads:
-            self.failing_downloads -= 1
-            raise web.HTTPBadGateway
-        while self.downloads_held:
-            await asyncio.sleep(0.01)
-        return web.Response(body=self._files[request.match_info["id"]])
+        return await self._download(request.match_info["id"])
 
     async def _api(self, request):
         path, body = request.match_info["path"], dict(request.query)

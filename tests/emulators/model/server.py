@@ -8,6 +8,7 @@ from aiohttp import web
 from tests.emulators.model import dialects
 from tests.emulators.model.requests import Request
 from tests.emulators.model.script import Refuse, Say, decide
+from tests.emulators.serving import listen
 
 RESETS_AT = 4_102_444_800  # 2100-01-01, so that a recording never goes stale
 ENDPOINTS = {
@@ -32,10 +33,8 @@ class ModelServer:
     async def __aenter__(self):
         app = web.Application(client_max_size=64 << 20)
         app.add_routes([web.post("/{path:.*}", self._answer)])
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._runner, address = await listen(app)
+        self.url = f"http://{address}"
         return self
 
     async def __aexit__(self, *_):

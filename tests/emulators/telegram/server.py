@@ -6,14 +6,15 @@ import re
 
 from aiohttp import web
 
-from tests.emulators.events import Event, Recorder
+from tests.emulators.events import Event
+from tests.emulators.serving import Faulty, listen
 from tests.emulators.telegram.errors import ApiError
 
 JSON_FIELDS = "entities caption_entities reply_markup reply_parameters allowed_updates commands reaction rich_message"
 CONFLICT = "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running"
 
 
-class Server(Recorder):
+class Server(Faulty):
     """Give the bot `url + "/bot"` and `url + "/file/bot"`."""
 
     def __init__(self, token):
@@ -27,21 +28,15 @@ class Server(Recorder):
         self.rival = False  # another program polls too, which ends every poll that waits with a 409
         self.error_page = 0  # every request is answered with this status and a page of HTML, as by a proxy
         self.stalled = False  # polls are accepted and never answered
-        self.downloads_held = False  # downloads wait until this is cleared
-        self.failing_downloads = 0
         self.typing_error = 0  # the typing sign is answered with this status
-        self._files = {}
         self._allowed = []
-        self._faults = []  # an ApiError, "drop", "hold before", "hold after", or None for no fault
         self._poll = None
 
     async def __aenter__(self):
         app = web.Application(client_max_size=50 << 20)
         app.add_routes([web.get("/file/bot{token}/{id}", self._file), web.route("*", "/bot{token}/{name}", self._api)])
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._runner, address = await listen(app)
+        self.url = f"http://{address}"
         return self
 
     async def __aexit__(self, *_):
@@ -58,42 +53,20 @@ class Server(Recorder):
             self.next_update_id += 1
             self._wake(True)
 
-    def pass_next(self, n=1):
-        """The next `n` sends or edits succeed, before any fault that is asked for after this."""
-        self._faults += [None] * n
-
     def fail_next(self, n=1, status=429, retry_after=1):
         """The next `n` sends or edits (not drafts) answer `status` and have no effect."""
         flood = ApiError(429, f"Too Many Requests: retry after {retry_after}", parameters={"retry_after": retry_after})
         reason = "Bad Request: refused on purpose" if status == 400 else "Internal Server Error"
         self._faults += [flood if status == 429 else ApiError(status, reason)] * n
 
-    def drop_next(self, n=1):
-        """The next `n` sends or edits take effect, but the connection is cut before the answer."""
-        self._faults += ["drop"] * n
-
-    def hold_next(self, after):
-        """The next send or edit hangs until the client goes away, before or after it takes effect."""
-        self._faults.append("hold after" if after else "hold before")
-
     def _wake(self, outcome):
         if self._poll and not self._poll.done():
             self._poll.set_result(outcome)
 
-    async def _hang(self, what):
-        self.events.append(Event("held", 0, 0, what, {}))
-        await asyncio.Future()
-
     async def _file(self, request):
         if request.match_info["token"] != self.token or request.match_info["id"] not in self._files:
             raise web.HTTPNotFound
-        self.events.append(Event("download", 0, 0, request.match_info["id"], {}))
-        if self.failing_downloads:
-            self.failing_downloads -= 1
-            raise web.HTTPBadGateway
-        while self.downloads_held:
-            await asyncio.sleep(0.01)
-        return web.Response(body=self._files[request.match_info["id"]])
+        return await self._download(request.match_info["id"])
 
     async def _api(self, request):
         method, p = request.match_info["name"].lower(), dict(request.query)
