@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.measure import BARE_PYTHON, command, figure, fill_log, medians, ratio, workspace
-from hub.cli import client
+from hub.control import client
 from hub.workspace.files import write_bytes
 from tests.harness import CLAWMINI, until
 

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from benchmarks.measure import figure, fill_log, medians, ratio, workspace
 from hub.api.memory import search
 from hub.engine.hub import Hub
-from hub.memory.service import service
+from hub.features.memory.service import service
 
 RECORDS = 1_000_000
 DIRECT = """SELECT name, timestamp, entries.text FROM message_words JOIN entries ON id = message_words.rowid

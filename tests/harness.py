@@ -11,8 +11,7 @@ from pathlib import Path
 
 import psutil
 
-from hub.cli import client
-from hub.server import lock
+from hub.control import client, lock
 from hub.workspace.paths import Workspace
 
 CLAWMINI = str(Path(sys.executable).with_name("clawmini"))

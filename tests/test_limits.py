@@ -5,7 +5,7 @@ import os
 import psutil
 import pytest
 
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from tests.adapters.rig import OWNER, Bot, paragraphs
 from tests.emulators.telegram import FakeTelegram
 from tests.hub.engine.gates import GATED, start_slow

@@ -1,25 +1,24 @@
 """The hub's public API: all that a plug-in may import. Each submodule adds one feature's part."""
 
-from hub import dates
-from hub.changes import Signal
 from hub.chatlog import reader
 from hub.chatlog.reader import Stored
 from hub.chatlog.records import Record, has_failed, is_result, listed, quoted, shown, timestamp, written_at
-from hub.cli import client
-from hub.commands.reports import overview
+from hub.control import client
 from hub.engine.chat import Chat
 from hub.engine.command_table import Command, Invocation, Reply
 from hub.engine.command_table import split as split_command
 from hub.engine.hooks import Call, Provision, Run, Stage
 from hub.engine.hub import Hub
 from hub.engine.messages import Button, File, Incoming
-from hub.engine.supervisor import Health, cancel, explain
 from hub.engine.turn import Turn
-from hub.errors import ClawError, Conflict, Forbidden, Invalid, NotFound, OverLimit, StorageError, Unauthorized
-from hub.limits import TEXT_LIMIT
-from hub.secrets import protect, redact
-from hub.timing import at_most
-from hub.workspace import chats
+from hub.features.commands.reports import overview
+from hub.runtime.errors import ClawError, Conflict, Forbidden, Invalid, NotFound, OverLimit, StorageError, Unauthorized
+from hub.runtime.secrets import protect, redact
+from hub.runtime.signals import Signal
+from hub.runtime.sizes import TEXT_LIMIT
+from hub.runtime.supervisor import Health, cancel, explain
+from hub.runtime.timing import at_most
+from hub.workspace import chats, dates
 from hub.workspace.agent_edits import add_agent, delete_agent, describe_agent, describe_agents, update_agent
 from hub.workspace.agents import agent_ids, resolve, stored_ids
 from hub.workspace.files import Json, editing, read_json, stamp, storing, sync, write_bytes, write_json

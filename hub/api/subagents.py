@@ -1,7 +1,7 @@
 """Sub-agents, for the agent API: `hub.get(Subagents)`."""
 
-from hub.subagents.delegation import Subagents
-from hub.subagents.reports import Outcome
-from hub.subagents.terms import Wishes
+from hub.features.subagents.delegation import Subagents
+from hub.features.subagents.reports import Outcome
+from hub.features.subagents.terms import Wishes
 
 __all__ = ["Outcome", "Subagents", "Wishes"]

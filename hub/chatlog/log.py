@@ -8,12 +8,12 @@ from collections.abc import AsyncIterator, Callable
 from functools import partial
 from pathlib import Path
 
-from hub.changes import Signal
 from hub.chatlog import allocator, reader
 from hub.chatlog.reader import Stored
 from hub.chatlog.records import Record, timestamp
-from hub.errors import NotFound
-from hub.secrets import redact
+from hub.runtime.errors import NotFound
+from hub.runtime.secrets import redact
+from hub.runtime.signals import Signal
 from hub.workspace.files import make_folder, storing, sync
 
 _SMALL = 1 << 16  # reading this much takes less time than handing it to a thread

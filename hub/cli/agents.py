@@ -3,7 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from hub.cli.terminal import say, variable
+from hub.control.terminal import say, variable
 from hub.workspace.agent_edits import add_agent, delete_agent, describe_agents, update_agent
 from hub.workspace.agents import agent_ids
 from hub.workspace.files import Json

@@ -3,8 +3,8 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from hub.cli import client
-from hub.cli.terminal import say
+from hub.control import client
+from hub.control.terminal import say
 from hub.workspace import chats as stored
 from hub.workspace.paths import find
 from hub.workspace.settings import settings

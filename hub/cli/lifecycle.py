@@ -5,9 +5,9 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 
-from hub.cli import client
-from hub.cli.terminal import invocation, say
-from hub.errors import Conflict
+from hub.control import client
+from hub.control.terminal import invocation, say
+from hub.runtime.errors import Conflict
 from hub.workspace.paths import Workspace, find, locate
 
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 
 from hub import __version__
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 
 Define = Callable[[argparse.ArgumentParser], None]
 BUILT_IN = {

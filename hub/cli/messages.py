@@ -6,10 +6,10 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from hub.chatlog.records import Record, shown
-from hub.cli import client
-from hub.cli.terminal import Session, say, write
-from hub.errors import ClawError, OverLimit
-from hub.limits import TEXT_LIMIT, TOO_LONG
+from hub.control import client
+from hub.control.terminal import Terminal, say, write
+from hub.runtime.errors import ClawError, OverLimit
+from hub.runtime.sizes import TEXT_LIMIT, TOO_LONG
 from hub.workspace.paths import find
 
 
@@ -49,7 +49,7 @@ def _text(argument: str) -> str:
 
 
 def _send(args: Namespace) -> int:
-    session = Session(find(args.workspace), args.chat)
+    session = Terminal(find(args.workspace), args.chat)
     options = {"agent": args.agent, "session": args.session, "files": list(map(os.path.abspath, args.file))}
     try:
         result = session.send(_text(args.text), wait=not args.no_wait, **options)
@@ -60,7 +60,7 @@ def _send(args: Namespace) -> int:
     return 0 if args.no_wait or _conclude(session, result) else 1
 
 
-def _conclude(session: Session, result: Record) -> bool:
+def _conclude(session: Terminal, result: Record) -> bool:
     answered = result["outcome"] == "answered"
     session.show(result, sys.stdout if answered and result["content"].strip() else sys.stderr)
     if result["outcome"] == "stopped":
@@ -99,7 +99,7 @@ def chat(parser: ArgumentParser) -> None:
 def _chat(args: Namespace) -> None:
     import readline  # noqa: F401 - gives `input` editing and history
 
-    session = Session(find(args.workspace), args.chat)
+    session = Terminal(find(args.workspace), args.chat)
     while True:
         try:
             line = session.typed_ahead.pop(0) if session.typed_ahead else input("> " if sys.stdin.isatty() else "")

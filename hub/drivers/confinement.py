@@ -6,12 +6,12 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from hub.drivers import protected, standins
 from hub.drivers.contract import Setup, Traits
 from hub.drivers.registry import traits_of
-from hub.drivers.sandbox import Layout, bubblewrap, sandboxed
-from hub.errors import ClawError
 from hub.processes.launcher import ProgramMissing
+from hub.runtime.errors import ClawError
+from hub.sandbox import placeholders, protected
+from hub.sandbox.bubblewrap import Layout, bubblewrap, sandboxed
 from hub.workspace.agents import Agent
 from hub.workspace.files import storing
 from hub.workspace.paths import Workspace
@@ -134,8 +134,8 @@ def _prepare(state: Sequence[Path], private: Sequence[Path]) -> list[Path]:
     for folder in state:
         with storing(folder):
             if not folder.suffix:
-                standins.make(str(folder), None)
+                placeholders.make(str(folder), None)
             for path in (*protected.in_state(folder), *(one for one in private if one.parent == folder)):
-                standins.make(str(path), {"": None, ".json": "{}\n"}.get(path.suffix, ""))
+                placeholders.make(str(path), {"": None, ".json": "{}\n"}.get(path.suffix, ""))
                 guarded.append(path)
     return guarded

@@ -38,7 +38,16 @@ class SessionStarted:
 
 @dataclass(frozen=True)
 class Text:
+    """More of what the agent is writing, to show as progress."""
+
     delta: str
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A finished piece of what the agent says to the owner. It comes before the tool or the request that follows it."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,7 @@ class Tool:
     title: str  # one line, such as "Bash: make test"
 
 
-Event = SessionStarted | Text | Tool
+Event = SessionStarted | Text | Passage | Tool
 
 
 @dataclass(frozen=True)
@@ -101,8 +110,8 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Result:
-    text: str = ""
+class RunResult:
+    text: str = ""  # the last passage. A driver that gives no `Passage` events puts the whole answer here
     failure: Failure | None = None
     usage: Usage | None = None
     totals: dict[str, float] = field(default_factory=dict)  # comes back as `Setup.session.totals`
@@ -122,6 +131,8 @@ class Traits:
     warm: bool = False  # the process outlives a turn, reports tools as they start, and can be interrupted
     honours: frozenset[Literal["model", "prompt", "temperature", "max_turns"]] = frozenset()
     enforces: frozenset[Access] = frozenset({"full"})  # by its own tool lists, without the sandbox
+    remembers: bool = True  # a resumed session knows its earlier turns
+    prompt_bytes: int | None = None  # the most that it is sure to read of a prompt
     reports_cost: bool = False  # in dollars
     unasked: bool = False  # it runs tools without a way to ask, so it needs the sandbox or `approvals: never`
     state: tuple[str, ...] = ()  # the CLI's own state, which the sandbox leaves writable
@@ -164,11 +175,24 @@ class Conversation(Protocol):
     def alive(self) -> bool:
         """Whether it can take another turn."""
 
-    async def run(self, prompt: Prompt, listener: Listener) -> Result:
-        """One turn. If this is cancelled, the engine calls `close`."""
+    async def run(self, prompt: Prompt, listener: Listener) -> RunResult:
+        """The turn that answers this prompt. If this is cancelled, the engine calls `close`."""
+
+    @property
+    def has_own_turn(self) -> bool:
+        """Whether the CLI has begun a turn by itself that `follow` has not taken yet. It may be over already."""
+
+    async def wait_for_own_turn(self) -> bool:
+        """True once `has_own_turn`. False once the process has ended and left none."""
+
+    async def follow(self, listener: Listener) -> RunResult:
+        """Like `run`, for the oldest such turn. The listener first gets the events and the requests that it missed."""
 
     async def interrupt(self) -> None:
-        """Make `run` return soon, keeping the process and the session."""
+        """Make `run` or `follow` return soon, keeping the process and the session."""
+
+    def suspend(self, suspended: bool) -> None:
+        """Hold the process still, or let it go on. `close` works either way."""
 
     async def models(self) -> list[str]:
         """The models that the CLI said it offers, if it did."""

@@ -4,7 +4,7 @@ import functools
 from importlib.metadata import entry_points
 
 from hub.drivers.contract import Driver, Traits
-from hub.errors import NotFound
+from hub.runtime.errors import NotFound
 from hub.workspace.agents import Agent
 
 

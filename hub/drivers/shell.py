@@ -5,10 +5,10 @@ import codecs
 from dataclasses import replace
 
 from hub.drivers.confinement import confine
-from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, Result, SessionStarted, Setup, Text, Traits
-from hub.errors import ClawError
+from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, RunResult, SessionStarted, Setup, Text, Traits
 from hub.processes.capture import Capture
 from hub.processes.launcher import Finished, inherited, shell
+from hub.runtime.errors import ClawError
 from hub.workspace.settings import AgentSettings
 
 VARIABLE_LIMIT = 100_000  # bytes; Linux refuses a variable of 128 KiB
@@ -23,7 +23,7 @@ class ShellConversation:
         self._overflow = setup.workspace.chat(setup.chat_id) / "output"
         self._env = dict(setup.env) | (setup.session.env if setup.session else {})
 
-    async def run(self, prompt: Prompt, listener: Listener) -> Result:
+    async def run(self, prompt: Prompt, listener: Listener) -> RunResult:
         continuing = bool(self._setup.session and self._commands.append)
         command = self._commands.append if continuing else self._commands.new
         if not command:
@@ -33,7 +33,7 @@ class ShellConversation:
         # Output that still has to go through an extractor is not fit to show.
         watch = None if self._commands.get_message_content else lambda data: listener.emit(Text(decoder.decode(data)))
         ran = await self._execute(command, None, Capture(self._overflow, watch), Capture(self._overflow))
-        result = Result(
+        result = RunResult(
             text=(output := ran.stdout.text),
             command=command,
             exit_code=ran.exit_code,
@@ -64,7 +64,7 @@ class ShellConversation:
         argv = await asyncio.to_thread(confine, self._setup, shell(command))
         return await self._setup.launcher.run(argv, self._setup.agent.directory, self._env, stdin, out, err)
 
-    async def _extract(self, output: Capture, result: Result, listener: Listener) -> Result:
+    async def _extract(self, output: Capture, result: RunResult, listener: Listener) -> RunResult:
         async def through(name: str, command: str | None) -> Capture | None:
             nonlocal result
             if not command:

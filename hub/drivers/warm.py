@@ -4,7 +4,7 @@ import asyncio
 import os
 from abc import ABC, abstractmethod
 
-from hub.drivers.contract import Failure, Listener, Next, Prompt, Question, Result, Setup
+from hub.drivers.contract import Failure, Listener, Next, Prompt, Question, RunResult, Setup
 from hub.drivers.wire import Died, Wire
 from hub.workspace.files import Json
 from hub.workspace.settings import AgentSettings
@@ -74,14 +74,14 @@ class WarmConversation(ABC):
         """The handshake. It starts with the process, so that a process opened early is ready for its first turn."""
 
     @abstractmethod
-    async def converse(self, prompt: Prompt, listener: Listener) -> Result:
+    async def converse(self, prompt: Prompt, listener: Listener) -> RunResult:
         """One turn. It calls `under_way` once the CLI has taken the prompt."""
 
     @property
     def alive(self) -> bool:
         return self.wire.alive and not (self._ready.done() and self._ready.exception())
 
-    async def run(self, prompt: Prompt, listener: Listener) -> Result:
+    async def run(self, prompt: Prompt, listener: Listener) -> RunResult:
         self._interrupted = False
         try:
             with self.wire.turn():
@@ -92,7 +92,7 @@ class WarmConversation(ABC):
             return result
         except Refused as refusal:
             await self.wire.close()
-            return Result(failure=refusal.failure, command=self.wire.command, exit_code=1, stderr=self.wire.stderr)
+            return RunResult(failure=refusal.failure, command=self.wire.command, exit_code=1, stderr=self.wire.stderr)
         except Died:
             return await self.wire.died()
         finally:

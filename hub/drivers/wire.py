@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from typing import Self
 
 from hub.drivers.confinement import confine
-from hub.drivers.contract import Failure, Next, Result, Setup
-from hub.errors import ClawError
+from hub.drivers.contract import Failure, Next, RunResult, Setup
 from hub.processes.capture import Capture
 from hub.processes.child import LINE_LIMIT, Child
 from hub.processes.launcher import ProgramMissing
+from hub.runtime.errors import ClawError
 from hub.workspace.files import Json
 
 TITLE_LIMIT = 200
@@ -116,12 +116,12 @@ class Wire:
             for request_id in list(self._answering):
                 self.withdraw(request_id)
 
-    async def died(self) -> Result:
+    async def died(self) -> RunResult:
         """The result of a turn that raised `Died`. The session is kept."""
         await self.close()
         code = await self.child.wait()
         failure = Failure(Next.RETRY, f"`{self.program}` ended with exit code {code} before it answered.")
-        return Result(failure=failure, command=self.command, exit_code=code or 1, stderr=self.stderr)
+        return RunResult(failure=failure, command=self.command, exit_code=code or 1, stderr=self.stderr)
 
     async def close(self) -> None:
         await self.child.stop()

@@ -14,7 +14,7 @@ from hub.engine.hooks import Run
 from hub.engine.messages import Button
 from hub.engine.prompts import UNSEEN
 from hub.engine.turn import Turn
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.settings import last_good_settings
 
 if TYPE_CHECKING:

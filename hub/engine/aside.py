@@ -3,7 +3,7 @@
 import uuid
 
 from hub.drivers.confinement import require_enforceable
-from hub.drivers.contract import Event, Part, Permission, Prompt, Question, Result
+from hub.drivers.contract import Event, Part, Permission, Prompt, Question, RunResult
 from hub.drivers.registry import traits_of
 from hub.engine import prompts
 from hub.engine.hooks import Run
@@ -11,7 +11,7 @@ from hub.engine.hub import Hub
 from hub.workspace.agents import Agent
 
 
-async def aside(hub: Hub, chat_id: str, agent: Agent, text: str) -> Result:
+async def aside(hub: Hub, chat_id: str, agent: Agent, text: str) -> RunResult:
     require_enforceable(agent, traits_of(agent))
     hub.usage.require_budget()
     async with hub.pool.conversation(Run(chat_id, agent, uuid.uuid4().hex, tools=False), None) as conversation:

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import BinaryIO
 
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.files import storing
 
 FILES = "clawmini-files"

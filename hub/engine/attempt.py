@@ -17,9 +17,10 @@ from hub.drivers.contract import (
     Permission,
     Prompt,
     Question,
-    Result,
+    RunResult,
     SessionStarted,
     Text,
+    Tool,
 )
 from hub.drivers.registry import traits_of
 from hub.engine import handover, prompts
@@ -40,9 +41,9 @@ class _Listener:
     def emit(self, event: Event) -> None:
         if isinstance(event, Text):
             self._turn.show(event.delta)
-        elif not isinstance(event, SessionStarted):
+        elif isinstance(event, Tool):
             self._turn.show(tool=event.title)
-        elif event.id not in self._known:
+        elif isinstance(event, SessionStarted) and event.id not in self._known:
             self._known = (event.id,)
             self.saving = self._hub.pool.save_session(self._run, event.id, {})
 
@@ -55,7 +56,7 @@ class _Listener:
         return await self._hub.approvals.ask(self._turn, question)
 
 
-async def attempt(hub: Hub, turn: Turn, run: Run) -> Result:
+async def attempt(hub: Hub, turn: Turn, run: Run) -> RunResult:
     agent = run.agent
     await _check(turn, run)
     session = None if agent.settings.replay else await hub.pool.session(run)
@@ -81,7 +82,7 @@ async def _check(turn: Turn, run: Run) -> None:
         await turn.notify(text, key=f"unmet:{run.chat_id}:{run.agent.id}:{run.session_id}:{names}")
 
 
-async def _afresh(hub: Hub, turn: Turn, run: Run, why: str) -> Result:
+async def _afresh(hub: Hub, turn: Turn, run: Run, why: str) -> RunResult:
     await hub.pool.session(run)  # lets a write of the useless id finish first
     await asyncio.to_thread(forget_session, hub.workspace, run.agent.id, run.session_id)
     if remembers := handover.keeps_conversation(run.agent):
@@ -89,7 +90,7 @@ async def _afresh(hub: Hub, turn: Turn, run: Run, why: str) -> Result:
     return await _converse(hub, turn, run, None, lost=remembers)
 
 
-async def _converse(hub: Hub, turn: Turn, run: Run, session: Session | None, lost: bool) -> Result:
+async def _converse(hub: Hub, turn: Turn, run: Run, session: Session | None, lost: bool) -> RunResult:
     briefings = [] if session else [await brief(run) for brief in hub.hooks.briefing]
     opening = [*briefings, await handover.for_run(turn, run, resumed=session is not None, lost=lost)]
     opening += [prompts.BEGUN] if turn.used_tools else []
@@ -99,13 +100,13 @@ async def _converse(hub: Hub, turn: Turn, run: Run, session: Session | None, los
     turn.begin(run.agent, run.session_id)
     try:
         async with asyncio.timeout(limit and limit / 1000) as timer, hub.pool.conversation(run, session) as talk:
-            result = Result() if turn.halted else await _run(turn, talk, prompt, listener)
+            result = RunResult() if turn.halted else await _run(turn, talk, prompt, listener)
             if turn.halted in (Halt.STOP, Halt.SHUTDOWN):
                 await talk.close()  # with whatever it has started
     except TimeoutError:
         if not timer.expired():
             raise
-        result = Result(failure=Failure(Next.RETRY, f"The agent was stopped after its time limit of {limit:g} ms."))
+        result = RunResult(failure=Failure(Next.RETRY, f"The agent was stopped after its time limit of {limit:g} ms."))
     finally:
         turn.interruptible = False
     if listener.saving:
@@ -116,7 +117,7 @@ async def _converse(hub: Hub, turn: Turn, run: Run, session: Session | None, los
     return result
 
 
-async def _run(turn: Turn, conversation: Conversation, prompt: Prompt, listener: _Listener) -> Result:
+async def _run(turn: Turn, conversation: Conversation, prompt: Prompt, listener: _Listener) -> RunResult:
     async def pass_on_halt() -> None:
         await turn.halting.wait()
         await conversation.interrupt()

@@ -11,16 +11,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hub.changes import Signal
 from hub.chatlog.log import ChatLog
 from hub.chatlog.reader import Stored
 from hub.chatlog.records import Outcome, Record
 from hub.engine.inbox import Inbox
 from hub.engine.lane import Lane
 from hub.engine.messages import Button, File, Message, decorations
-from hub.engine.supervisor import explain
 from hub.engine.turn import Turn
-from hub.errors import NotFound
+from hub.runtime.errors import NotFound
+from hub.runtime.signals import Signal
+from hub.runtime.supervisor import explain
 from hub.workspace import chats
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.files import make_folder, storing, sync

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import tenacity
 
-from hub.drivers.contract import Failure, Next, Result
+from hub.drivers.contract import Failure, Next, RunResult
 from hub.engine.attempt import attempt
 from hub.engine.hooks import Run
 from hub.engine.turn import Turn
-from hub.errors import ClawError, DiskFull
+from hub.runtime.errors import ClawError, DiskFull
 from hub.workspace.agents import Agent, resolve
 from hub.workspace.limits import Limits
 from hub.workspace.sessions import stand_in_id
@@ -51,11 +51,11 @@ def _run_of(turn: Turn, base: Agent, fallback: Fallback | None) -> Run:
     return Run(turn.chat.id, agent, session_id)
 
 
-async def run(hub: Hub, turn: Turn, agent: Agent) -> Result:
+async def run(hub: Hub, turn: Turn, agent: Agent) -> RunResult:
     """The first success or the last failure, unless waiting for a quota would mend an earlier one."""
     plan = _plan(agent)
     upcoming: tuple[Fallback | None, float] | None = (None, 0)
-    results: list[Result] = []
+    results: list[RunResult] = []
 
     async def once() -> bool:
         nonlocal upcoming
@@ -66,7 +66,7 @@ async def run(hub: Hub, turn: Turn, agent: Agent) -> Result:
             result = await hub.supervisor.until_stored(work, DiskFull)
         except ClawError as error:
             turn.agent = turn.agent or agent
-            result = Result(failure=Failure(Next.RETRY, str(error)))
+            result = RunResult(failure=Failure(Next.RETRY, str(error)))
         results.append(result)
         goes_on = result.failure and result.failure.next is not Next.GIVE_UP and not turn.halted
         upcoming = next(plan, None) if goes_on else None

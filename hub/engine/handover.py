@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hub.engine.history import PastTurn, of_sessions, with_originals
+from hub.chatlog.history import PastTurn, of_sessions, with_originals
 from hub.engine.hooks import Run
 from hub.engine.turn import Turn
 from hub.workspace.agents import Agent

@@ -8,24 +8,24 @@ import uuid
 from dataclasses import replace
 from typing import Literal, TypeVar
 
-from hub.changes import Signal
+from hub.chatlog.history import last_text
 from hub.chatlog.records import Record
 from hub.engine.approvals import Approvals
 from hub.engine.chat import Chat
 from hub.engine.command_table import CommandTable
-from hub.engine.history import last_text
 from hub.engine.hooks import Hooks, Run
 from hub.engine.messages import Incoming, Message
 from hub.engine.origins import Origins
 from hub.engine.pool import Pool
 from hub.engine.slots import Slots
-from hub.engine.supervisor import Supervisor
 from hub.engine.turn import Halt
 from hub.engine.usage import Ledger
-from hub.errors import ClawError, Invalid, OverLimit
-from hub.limits import TEXT_LIMIT, TOO_LONG
 from hub.processes.launcher import Launcher
-from hub.timing import at_most
+from hub.runtime.errors import ClawError, Invalid, OverLimit
+from hub.runtime.signals import Signal
+from hub.runtime.sizes import TEXT_LIMIT, TOO_LONG
+from hub.runtime.supervisor import Supervisor
+from hub.runtime.timing import at_most
 from hub.workspace import chats
 from hub.workspace.files import remove_drafts
 from hub.workspace.paths import Workspace

@@ -13,9 +13,9 @@ from hub.engine import recovery, runner
 from hub.engine.batching import Batcher, unparked
 from hub.engine.command_table import Command, Invocation, Reply, split
 from hub.engine.messages import Message, decorations
-from hub.engine.supervisor import cancel, explain
 from hub.engine.turn import Halt, Turn
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
+from hub.runtime.supervisor import cancel, explain
 
 if TYPE_CHECKING:
     from hub.engine.chat import Chat

@@ -16,7 +16,7 @@ from hub.drivers.contract import Conversation, Setup
 from hub.drivers.registry import driver_named, traits_of
 from hub.engine import prompts
 from hub.engine.hooks import Run
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.files import storing
 from hub.workspace.sessions import Session, read_session, save_session
 from hub.workspace.settings import last_good_settings

@@ -12,7 +12,7 @@ from hub.drivers.registry import traits_of
 from hub.engine.messages import Message
 from hub.engine.prompts import parts_of
 from hub.engine.results import retry_button
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.agents import resolve
 from hub.workspace.files import Json
 from hub.workspace.sessions import read_session

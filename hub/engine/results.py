@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pydantic.alias_generators import to_camel
 
 from hub.chatlog.records import Record
-from hub.drivers.contract import Result
+from hub.drivers.contract import RunResult
 from hub.engine.messages import Button, decorations
 from hub.engine.turn import Turn
 from hub.engine.usage import OverBudget, total
@@ -37,7 +37,7 @@ def remedies(turn: Turn, error: BaseException) -> Record:
     return retry_button(turn.id)
 
 
-async def fields(turn: Turn, result: Result) -> Record:
+async def fields(turn: Turn, result: RunResult) -> Record:
     assert turn.agent
     text, whole = result.text, result.text_file
     might_not_fit = len(text) > MEMORY_LIMIT // 4  # a character takes up to four bytes

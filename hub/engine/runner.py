@@ -8,13 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hub import dates
 from hub.chatlog.records import Outcome, Record
-from hub.drivers.contract import Next, Result
+from hub.drivers.contract import Next, RunResult
 from hub.engine import fallbacks, recovery, results
 from hub.engine.messages import Button
-from hub.engine.supervisor import cancel, explain
 from hub.engine.turn import Halt, Turn
+from hub.runtime.supervisor import cancel, explain
+from hub.workspace import dates
 from hub.workspace.agents import Agent
 from hub.workspace.chats import choose
 from hub.workspace.files import Json
@@ -60,7 +60,7 @@ def _agent_for(turn: Turn, agent_id: str) -> Agent:
     return (agent.overlaid(changes) if changes else agent).within(parse(Limits, limits) if limits else None)
 
 
-async def _work(hub: Hub, turn: Turn) -> Result | None:
+async def _work(hub: Hub, turn: Turn) -> RunResult | None:
     for prepare in hub.hooks.prepare:
         await prepare(turn)
         if turn.skipped:
@@ -81,7 +81,7 @@ async def _work(hub: Hub, turn: Turn) -> Result | None:
         return await fallbacks.run(hub, turn, agent)
 
 
-async def _ending(hub: Hub, turn: Turn, work: asyncio.Task[Result | None]) -> tuple[Outcome, Record] | None:
+async def _ending(hub: Hub, turn: Turn, work: asyncio.Task[RunResult | None]) -> tuple[Outcome, Record] | None:
     """The outcome; None if the messages are not to be settled here."""
     error = None if work.cancelled() else work.exception()
     if turn.halted is Halt.REJOIN:
@@ -113,7 +113,7 @@ def _put_back(turn: Turn) -> None:
             turn.chat.inbox.acted[message.id] = True
 
 
-async def _park(hub: Hub, turn: Turn, result: Result) -> bool:
+async def _park(hub: Hub, turn: Turn, result: RunResult) -> bool:
     failure, inbox = result.failure, turn.chat.inbox
     if not (failure and failure.next is Next.WAIT_FOR_QUOTA and failure.resets_at):
         return False

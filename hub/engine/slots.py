@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from weakref import WeakValueDictionary
 
-from hub.changes import Signal
+from hub.runtime.signals import Signal
 
 
 class Slots:

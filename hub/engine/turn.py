@@ -15,7 +15,7 @@ from hub.chatlog.records import SPEAK
 from hub.drivers.contract import Usage
 from hub.engine.messages import Button, File, Message
 from hub.engine.slots import Slots
-from hub.secrets import redact
+from hub.runtime.secrets import redact
 from hub.workspace.agents import Agent
 from hub.workspace.files import Json
 from hub.workspace.sessions import current_session

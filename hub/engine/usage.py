@@ -5,11 +5,11 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 
-from hub import dates
 from hub.drivers.contract import Usage
-from hub.engine.supervisor import Supervisor
 from hub.engine.turn import Turn
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
+from hub.runtime.supervisor import Supervisor
+from hub.workspace import dates
 from hub.workspace.files import Json, read_json, write_bytes
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import settings

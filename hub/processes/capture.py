@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from hub.errors import ClawError, OverLimit
+from hub.runtime.errors import ClawError, OverLimit
 
 MEMORY_LIMIT = 1 << 20
 FILE_LIMIT = 1 << 30

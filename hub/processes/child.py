@@ -7,7 +7,7 @@ import signal
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hub.timing import at_most
+from hub.runtime.timing import at_most
 
 LINE_LIMIT = 64 << 20  # agents print single JSON events of many megabytes
 KILL_AFTER = 2.0

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub.errors import ClawError
 from hub.processes import orphans
 from hub.processes.capture import Capture
 from hub.processes.child import Child, signal_group, spawn
-from hub.secrets import redact
+from hub.runtime.errors import ClawError
+from hub.runtime.secrets import redact
 
 
 class ProgramMissing(ClawError):

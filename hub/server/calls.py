@@ -9,12 +9,12 @@ from pathlib import Path
 
 from hub.chatlog import reader
 from hub.chatlog.records import is_result, settled_ids
-from hub.commands.reports import overview
 from hub.engine.chat import Chat
 from hub.engine.hooks import Call
 from hub.engine.hub import Hub
 from hub.engine.messages import File, Incoming
-from hub.errors import ClawError, NotFound
+from hub.features.commands.reports import overview
+from hub.runtime.errors import ClawError, NotFound
 from hub.workspace import chats
 from hub.workspace.files import Json
 from hub.workspace.settings import settings

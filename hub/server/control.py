@@ -8,10 +8,10 @@ from collections.abc import AsyncIterator, Iterator
 
 from aiohttp import web
 
+from hub.api.http import HANDLING, SHUTDOWN_SECONDS, refusal
 from hub.engine.hub import Hub
-from hub.errors import NotFound
-from hub.limits import TEXT_LIMIT
-from hub.server.listener import HANDLING, SHUTDOWN_SECONDS, refusal
+from hub.runtime.errors import NotFound
+from hub.runtime.sizes import TEXT_LIMIT
 from hub.workspace.files import Json, storing
 from hub.workspace.paths import SOCKET, Workspace
 

@@ -4,7 +4,7 @@ import logging
 import logging.handlers
 import sys
 
-from hub.secrets import redact
+from hub.runtime.secrets import redact
 from hub.workspace.paths import Workspace
 
 OURS = ("hub", "adapters", "agent_api")

@@ -10,10 +10,11 @@ import sys
 from collections.abc import AsyncIterator
 
 from hub import __version__
+from hub.control import lock
 from hub.engine.hooks import Call
 from hub.engine.hub import Hub
-from hub.errors import Conflict, StorageError
-from hub.server import calls, control, lock, logs
+from hub.runtime.errors import Conflict, StorageError
+from hub.server import calls, control, logs
 from hub.server.plugins import Plugins
 from hub.workspace.creation import keep_private
 from hub.workspace.files import Json

@@ -5,8 +5,8 @@ import contextlib
 from importlib.metadata import EntryPoint, entry_points
 
 from hub.engine.hub import Hub
-from hub.engine.supervisor import Health
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
+from hub.runtime.supervisor import Health
 from hub.workspace.settings import settings
 
 LOOK_EVERY = 2.0

@@ -6,10 +6,10 @@ import shlex
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from hub.api.checks import Finding
 from hub.drivers.confinement import is_sandboxed, require_enforceable
 from hub.drivers.registry import traits_of
-from hub.errors import ClawError
-from hub.findings import Finding
+from hub.runtime.errors import ClawError
 from hub.setup.probes import probe, sandbox_trouble
 from hub.setup.units import installed
 from hub.workspace import templates

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hub.cli.terminal import invocation, say
+from hub.control.terminal import invocation, say
 from hub.drivers.contract import Traits
 from hub.drivers.registry import driver_named
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.setup.agent_checks import cli_presets
 from hub.setup.probes import sandbox_trouble
 from hub.setup.questions import Questions

@@ -6,9 +6,9 @@ import shlex
 import time
 from collections.abc import Sequence
 
-from hub.cli import client
-from hub.cli.terminal import say
-from hub.errors import ClawError
+from hub.control import client
+from hub.control.terminal import say
+from hub.runtime.errors import ClawError
 from hub.setup import probes
 from hub.setup.units import STOP_SECONDS, Unit, installed, unit_for
 from hub.workspace.files import write_bytes

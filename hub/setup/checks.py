@@ -7,10 +7,10 @@ import stat
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 
-from hub.cli import client
-from hub.errors import ClawError
-from hub.findings import Finding
-from hub.jobs.book import Book
+from hub.api.checks import Finding
+from hub.control import client
+from hub.features.jobs.book import Book
+from hub.runtime.errors import ClawError
 from hub.setup.probes import probe
 from hub.setup.units import installed
 from hub.workspace import chats

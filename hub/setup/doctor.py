@@ -7,10 +7,10 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from importlib.metadata import entry_points
 
-from hub.cli.terminal import say, write
-from hub.errors import ClawError
-from hub.findings import Check, Finding
-from hub.secrets import redact
+from hub.api.checks import Check, Finding
+from hub.control.terminal import say, write
+from hub.runtime.errors import ClawError
+from hub.runtime.secrets import redact
 from hub.setup import agent_checks, checks
 from hub.workspace.paths import Workspace
 

@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from hub.drivers.sandbox import sandbox_problem
 from hub.processes.launcher import Finished, Launcher
+from hub.sandbox.bubblewrap import sandbox_problem
 
 
 @contextlib.contextmanager

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.prompt import Confirm, Prompt
 from rich.text import Text
 
-from hub.cli.terminal import say
-from hub.errors import ClawError
+from hub.control.terminal import say
+from hub.runtime.errors import ClawError
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.paths import Workspace
 
 STOP_SECONDS = 60  # longer than the hub gives a running turn

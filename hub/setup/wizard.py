@@ -10,14 +10,13 @@ from collections import Counter
 from importlib.metadata import entry_points
 from zoneinfo import available_timezones
 
-from hub import dates
 from hub.chatlog.records import shown
-from hub.cli import client
-from hub.cli.terminal import Session, invocation, say
-from hub.errors import ClawError
+from hub.control import client
+from hub.control.terminal import Terminal, invocation, say
+from hub.runtime.errors import ClawError
 from hub.setup import agent_choice, commands
 from hub.setup.questions import Questions
-from hub.workspace import creation
+from hub.workspace import creation, dates
 from hub.workspace.files import patch_json
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import chat_settings, settings
@@ -100,7 +99,7 @@ def _test_turn(workspace: Workspace, like: str) -> bool:
     chat_id, agent_id = f"setup-{secrets.token_hex(4)}", chat_settings(workspace, like).default_agent
     client.call(workspace, "reload")
     try:
-        result = Session(workspace, chat_id).send(_TEST_MESSAGE, agent=agent_id)
+        result = Terminal(workspace, chat_id).send(_TEST_MESSAGE, agent=agent_id)
     finally:
         with contextlib.suppress(ClawError):
             client.call(workspace, "chats.delete", {"chat": chat_id})

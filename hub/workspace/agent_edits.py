@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from hub.errors import ClawError, Conflict, NotFound
+from hub.runtime.errors import ClawError, Conflict, NotFound
 from hub.workspace import templates
 from hub.workspace.agents import BUILT_IN, impersonal, is_echo, main_agent, overlay, resolve, stored, stored_ids
 from hub.workspace.files import Json, patch_json, patched, storing, write_json

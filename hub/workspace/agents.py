@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from hub.errors import ClawError, NotFound
+from hub.runtime.errors import ClawError, NotFound
 from hub.workspace.files import Json, read_front_matter
 from hub.workspace.limits import Limits
 from hub.workspace.paths import DEFAULT, Workspace, is_id

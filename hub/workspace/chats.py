@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 
-from hub.errors import ClawError, Conflict, NotFound
+from hub.runtime.errors import ClawError, Conflict, NotFound
 from hub.workspace.agents import resolve
 from hub.workspace.files import Json, editing, make_folder, patch_json, storing
 from hub.workspace.paths import DEFAULT, Workspace, check_id, is_id

@@ -2,7 +2,7 @@
 
 import stat
 
-from hub.errors import Conflict
+from hub.runtime.errors import Conflict
 from hub.workspace.agents import ECHO
 from hub.workspace.files import make_folder, storing, write_bytes, write_json
 from hub.workspace.paths import Workspace

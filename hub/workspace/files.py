@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from hub.errors import ClawError, DiskFull, Invalid, StorageError
+from hub.runtime.errors import ClawError, DiskFull, Invalid, StorageError
 from hub.workspace.parsing import parse_front_matter, parse_json
 
 Json = dict[str, Any]

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from hub.errors import Invalid
+from hub.runtime.errors import Invalid
 
 
 def parse_json(data: bytes, path: Path) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import os
 import re
 from pathlib import Path
 
-from hub.errors import ClawError, Invalid
+from hub.runtime.errors import ClawError, Invalid
 
 DEFAULT = "default"
 SOCKET = "hub.sock"

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from hub.errors import Invalid
+from hub.runtime.errors import Invalid
 from hub.workspace.files import Json, read_bytes
 from hub.workspace.parsing import parse_json
 from hub.workspace.paths import ID_RULE, is_id

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.schema import Env, Id, Model, Zone, load
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hub.errors import Conflict, NotFound
+from hub.runtime.errors import Conflict, NotFound
 from hub.workspace.files import storing
 from hub.workspace.paths import Workspace, check_id
 

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from hub.dates import spoken
+from hub.workspace.dates import spoken
 from hub.workspace.paths import Workspace
 
 INSTANT = datetime(2027, 1, 4, 17, tzinfo=UTC)

@@ -9,7 +9,7 @@ from hub.drivers.acp.opencode import Opencode
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Conversation, Setup, Traits
 from hub.drivers.wire import Wire
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.settings import AgentSettings
 
 _KNOWN = {"gemini": Gemini, "gemini-cli": Gemini, "opencode": Opencode, "opencode-ai": Opencode}

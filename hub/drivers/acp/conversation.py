@@ -12,11 +12,11 @@ from hub.drivers.acp.permissions import allows
 from hub.drivers.acp.profile import Profile, briefing
 from hub.drivers.acp.session import AUTH_REQUIRED, AcpSession, error_text
 from hub.drivers.acp.turn import Turn
-from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, Result, SessionStarted, Setup
+from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, RunResult, SessionStarted, Setup
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.warm import Refused, WarmConversation
 from hub.drivers.wire import Died, Wire, defuse
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.files import Json
 
 _BY_CODE = {AUTH_REQUIRED: Next.LOG_IN, 401: Next.LOG_IN, 429: Next.WAIT_FOR_QUOTA}
@@ -61,7 +61,7 @@ class AcpConversation(WarmConversation):
         except ConnectionError as error:
             raise self._transport.fault from error
 
-    async def converse(self, prompt: Prompt, listener: Listener) -> Result:
+    async def converse(self, prompt: Prompt, listener: Listener) -> RunResult:
         if not self.session_id:
             self.session_id = self._session.id
             listener.emit(SessionStarted(self.session_id))
@@ -88,7 +88,7 @@ class AcpConversation(WarmConversation):
                 self._forgotten = prompt.parts
             turn.stopping.set()  # no question to the owner outlives its turn
         usage, code = turn.usage(response, self.totals), int(bool(turn.failure))
-        return Result(turn.text, turn.failure, usage, dict(self.totals), self.wire.command, code)
+        return RunResult(turn.text, turn.failure, usage, dict(self.totals), self.wire.command, code)
 
     def _recalled(self, prompt: Prompt) -> Prompt:
         """A correction means nothing without the message that it interrupted."""

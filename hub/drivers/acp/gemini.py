@@ -14,7 +14,7 @@ from hub.drivers.contract import Failure, Next, Setup, Traits
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.lite import SERVER
 from hub.drivers.warm import variable
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.files import Json
 
 _SEARCH = ["grep_search", "glob", "list_directory"]

@@ -6,14 +6,14 @@ import secrets
 from dataclasses import replace
 from importlib import resources
 
-from hub.drivers import standins
 from hub.drivers.acp.profile import Profile, briefing
 from hub.drivers.confinement import is_sandboxed, located
 from hub.drivers.contract import Failure, Next, Setup, Traits
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.lite import SERVER, TIME_LIMIT
 from hub.drivers.warm import variable
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
+from hub.sandbox import placeholders
 from hub.workspace.files import Json, storing
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
@@ -69,7 +69,7 @@ class Opencode(Profile):
         if is_sandboxed(setup.agent, setup.traits):
             env["XDG_CACHE_HOME"] = str(located(setup, _SANDBOX_CACHE))
             with storing(needed := located(setup, self._folder("XDG_CONFIG_HOME", "~/.config")) / ".gitignore"):
-                standins.make(str(needed), "node_modules\n")  # it stops if it can't create this
+                placeholders.make(str(needed), "node_modules\n")  # it stops if it can't create this
         return [*self.settings.program, "--print-logs", "--log-level", "ERROR"], env
 
     def rate_limit(self, *, thought: str = "", log: str = "") -> Failure | None:

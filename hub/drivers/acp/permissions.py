@@ -12,7 +12,7 @@ from hub.drivers.acp.profile import Profile
 from hub.drivers.confinement import shows_clawmini
 from hub.drivers.contract import Listener, Permission, Setup
 from hub.drivers.lite import is_lite_command
-from hub.drivers.protected import is_ordinary_edit, is_within, real
+from hub.sandbox.protected import is_ordinary_edit, is_within, real
 from hub.workspace.files import Json
 
 _CHANGES, _LOOKS = ("edit", "delete", "move"), ("read", "search")

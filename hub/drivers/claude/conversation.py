@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from hub.drivers.claude.requests import respond, subject
-from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Text, Tool, Usage
+from hub.drivers.contract import Failure, Listener, Next, Prompt, RunResult, SessionStarted, Text, Tool, Usage
 from hub.drivers.warm import PATIENCE, Refused, WarmConversation, cost_of_turn, out_of_turns, system_prompt
 from hub.drivers.wire import defuse, title
 from hub.workspace.files import Json
@@ -38,7 +38,7 @@ class ClaudeConversation(WarmConversation):
             raise Refused(self._failure(message, "", None))
         self.offered = [model["value"] for model in message["response"].get("response", {}).get("models", [])]
 
-    async def converse(self, prompt: Prompt, listener: Listener) -> Result:
+    async def converse(self, prompt: Prompt, listener: Listener) -> RunResult:
         self.wire.send({"type": "user", "message": {"role": "user", "content": prompt.render(defuse)}})
         turn = _Turn(listener)
         while (message := await self.wire.receive()).get("type") != "result":
@@ -91,14 +91,14 @@ class ClaudeConversation(WarmConversation):
             turn.cut_short = Failure(Next.WAIT_FOR_QUOTA, "Claude Code has hit a rate limit.", resets_at)
         self.stop_turn()
 
-    def _result(self, turn: _Turn, result: Json) -> Result:
+    def _result(self, turn: _Turn, result: Json) -> RunResult:
         failure, text = None, result.get("result") or ""
         if result.get("terminal_reason", "").startswith("aborted"):
             failure, text = turn.cut_short, turn.said
         elif result["is_error"]:  # `subtype` says "success" even then
             failure, text = self._failure(result, turn.error, turn.resets_at), turn.said
         usage = self._usage(turn, result)
-        return Result(text, failure, usage, dict(self.totals), self.wire.program, exit_code=int(bool(failure)))
+        return RunResult(text, failure, usage, dict(self.totals), self.wire.program, exit_code=int(bool(failure)))
 
     def _usage(self, turn: _Turn, result: Json) -> Usage:
         cost = cost_of_turn(self.totals, result["total_cost_usd"])

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 from hub.drivers.claude.command import EDITORS
 from hub.drivers.contract import Listener, Permission, Setup
 from hub.drivers.lite import is_lite_command
-from hub.drivers.protected import is_ordinary_edit
 from hub.drivers.warm import marked, question
+from hub.sandbox.protected import is_ordinary_edit
 from hub.workspace.files import Json
 
 _SUBJECTS = ("command", "file_path", "notebook_path", "pattern", "url", "query", "description")

@@ -8,7 +8,7 @@ from hub.drivers.codex.requests import respond, steer, text_input
 from hub.drivers.codex.thread import is_unrestricted, thread_settings
 from hub.drivers.codex.turn import Turn, failure_of
 from hub.drivers.confinement import is_sandboxed
-from hub.drivers.contract import Failure, Listener, Next, Prompt, Result, SessionStarted, Usage
+from hub.drivers.contract import Failure, Listener, Next, Prompt, RunResult, SessionStarted, Usage
 from hub.drivers.warm import PATIENCE, Refused, WarmConversation, out_of_turns
 from hub.workspace.files import Json
 
@@ -82,7 +82,7 @@ class CodexConversation(WarmConversation):
         result: Json = message["result"]
         return result
 
-    async def converse(self, prompt: Prompt, listener: Listener) -> Result:
+    async def converse(self, prompt: Prompt, listener: Listener) -> RunResult:
         # With no environment there is nothing for a tool to act on.
         bare: Json = {} if self.setup.tools else {"environments": []}
         self.wire.send(_request("turn/start", threadId=self.session_id, input=text_input(prompt.render()), **bare))
@@ -92,7 +92,7 @@ class CodexConversation(WarmConversation):
         finally:
             turn.unlimited()
 
-    async def _until_done(self, turn: Turn) -> Result:
+    async def _until_done(self, turn: Turn) -> RunResult:
         while True:
             match message := await self._receive():
                 case {"id": "turn/start", "error": error}:
@@ -146,14 +146,16 @@ class CodexConversation(WarmConversation):
         turn.cut_short = failure
         self.stop_turn()
 
-    def _result(self, turn: Turn, ended: Json) -> Result:
+    def _result(self, turn: Turn, ended: Json) -> RunResult:
         failure = turn.cut_short if ended["status"] == "interrupted" else None
         if ended["status"] == "failed":
             failure = failure_of(ended["error"], turn.resets_at)
         read, written = (int(self.totals.get(k, 0) - turn.before.get(k, 0)) for k in ("inputTokens", "outputTokens"))
         size, window = turn.tokens.get("last", {}).get("totalTokens"), turn.tokens.get("modelContextWindow")
         usage = Usage(read, written, None, size, window)
-        return Result(turn.answer, failure, usage, dict(self.totals), self.wire.command, exit_code=int(bool(failure)))
+        return RunResult(
+            turn.answer, failure, usage, dict(self.totals), self.wire.command, exit_code=int(bool(failure))
+        )
 
 
 def _refused(error: Json) -> Refused:

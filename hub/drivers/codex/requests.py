@@ -7,8 +7,8 @@ import shlex
 
 from hub.drivers.codex.thread import denies_home, is_unrestricted
 from hub.drivers.contract import Listener, Permission, Question, Setup
-from hub.drivers.protected import is_ordinary_edit, is_within, real
 from hub.drivers.warm import marked, question
+from hub.sandbox.protected import is_ordinary_edit, is_within, real
 from hub.workspace.files import Json
 
 METHOD_NOT_FOUND = -32601

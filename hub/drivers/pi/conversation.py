@@ -10,7 +10,7 @@ from hub.drivers.contract import (
     Next,
     Prompt,
     Question,
-    Result,
+    RunResult,
     SessionStarted,
     Setup,
     Text,
@@ -62,7 +62,7 @@ class PiConversation(WarmConversation):
         await self._call("set_model", provider=default.get("provider"), modelId=default.get("id"))
         self._state = await self._call("get_state")
 
-    async def converse(self, prompt: Prompt, listener: Listener) -> Result:
+    async def converse(self, prompt: Prompt, listener: Listener) -> RunResult:
         turn = _Turn(listener)
         self.wire.send({"type": "prompt", "message": prompt.render(defuse)})
         while self._goes_on(turn, await self.wire.receive()):
@@ -128,7 +128,7 @@ class PiConversation(WarmConversation):
         turn.failure = failure
         self.stop_turn()
 
-    def _result(self, turn: _Turn) -> Result:
+    def _result(self, turn: _Turn) -> RunResult:
         failure, last = turn.failure, turn.replies[-1] if turn.replies else {}
         if not self._interrupted and last.get("stopReason") == "error":
             failure = diagnose("pi", last.get("errorMessage", ""), _LOGIN)
@@ -141,7 +141,7 @@ class PiConversation(WarmConversation):
             context_window=self._state.get("model", {}).get("contextWindow"),
         )
         text = next(filter(None, map(_text, reversed(turn.replies))), "")
-        return Result(text, failure, usage, dict(self.totals), self.wire.command, int(bool(failure)))
+        return RunResult(text, failure, usage, dict(self.totals), self.wire.command, int(bool(failure)))
 
 
 def _text(reply: Json) -> str:

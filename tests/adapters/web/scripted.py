@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hub.drivers.contract import Permission, Result, Text, Tool, Traits
+from hub.drivers.contract import Permission, RunResult, Text, Tool, Traits
 
 
 class Scripted:
@@ -28,7 +28,7 @@ class Scripted:
             if verb == "say":
                 listener.emit(Text(f"{rest} "))
                 said += f"{rest} "
-        return Result(said, command="scripted")
+        return RunResult(said, command="scripted")
 
     async def interrupt(self):
         pass

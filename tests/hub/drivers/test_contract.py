@@ -6,7 +6,7 @@ import time
 import pytest
 
 from hub.drivers.contract import Next, Part, SessionStarted
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from hub.workspace.schema import parse
 from hub.workspace.sessions import Session
 from tests.emulators.events import until

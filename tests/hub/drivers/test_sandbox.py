@@ -11,10 +11,10 @@ import pytest
 
 from hub.drivers.confinement import confine, confine_command, require_enforceable
 from hub.drivers.contract import Setup, Traits
-from hub.drivers.protected import is_ordinary_edit
-from hub.drivers.sandbox import sandbox_problem
-from hub.errors import ClawError
 from hub.processes.launcher import Launcher, ProgramMissing, shell
+from hub.runtime.errors import ClawError
+from hub.sandbox.bubblewrap import sandbox_problem
+from hub.sandbox.protected import is_ordinary_edit
 from hub.workspace.agents import Agent
 from hub.workspace.paths import Workspace
 from hub.workspace.schema import parse

@@ -5,9 +5,9 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from hub.commands.service import service
 from hub.engine.hub import Hub
 from hub.engine.messages import Incoming
+from hub.features.commands.service import service
 from tests.harness import until
 from tests.hub.engine.gates import GATED, ran, release
 

@@ -3,7 +3,7 @@ import subprocess
 import psutil
 import pytest
 
-from hub.errors import ClawError
+from hub.runtime.errors import ClawError
 from tests.harness import is_alive, until
 from tests.hub.engine.gates import GATED, ran, release, start_slow
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from hub.cli import client
+from hub.control import client
 from tests.harness import Hub
 from tests.hub.setup import standins
 

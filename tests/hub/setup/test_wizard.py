@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from hub.cli import client
+from hub.control import client
 from hub.workspace.agents import resolve
 from tests.adapters.rig import OWNER
 from tests.emulators.discord import FakeDiscord

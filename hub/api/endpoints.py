@@ -1,0 +1,80 @@
+"""An OpenAI-compatible service that the owner has configured, and one JSON request to it."""
+
+import asyncio
+import functools
+import os
+import ssl
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from hub.runtime.errors import ClawError
+from hub.workspace.files import Json
+from hub.workspace.schema import Model
+
+
+class EndpointError(ClawError):
+    """Its text never holds the key."""
+
+    def __init__(self, message: str, answered: int | None = None) -> None:
+        super().__init__(message)
+        self.answered = answered  # the HTTP status, if there was an answer
+
+
+class Endpoint(Model):
+    base_url: str  # up to and with the version: https://api.openai.com/v1
+    api_key: str = Field("", repr=False)
+    api_key_env: str = ""  # the variable that holds the key, to keep it out of settings.json
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_http(cls, url: str) -> str:
+        if not (url := url.strip()).startswith(("http://", "https://")):
+            raise ValueError("give an address that starts with https:// or http://")
+        return url.rstrip("/")
+
+    def key(self) -> str:
+        key = (self.api_key or os.environ.get(self.api_key_env, "")).strip()
+        if self.api_key_env and not key:
+            raise EndpointError("The variable that apiKeyEnv names is not set for the hub. Set it, and restart.")
+        if not (key.isascii() and key.isprintable()):
+            raise EndpointError("The API key holds characters that no key has. Paste it again.")
+        return key
+
+    async def request(self, method: str, path: str, *, timeout: float = 30, **options: Any) -> Json:
+        """`path` follows `baseUrl`, `timeout` covers the whole exchange, and `options` are httpx's."""
+        key, tls = self.key(), await asyncio.to_thread(_tls)
+        import httpx
+
+        host = "The service"
+        try:
+            host = httpx.URL(self.base_url).host
+            headers = {"Authorization": f"Bearer {key}"} if key else {}
+            async with asyncio.timeout(timeout), httpx.AsyncClient(verify=tls, timeout=None) as client:
+                response = await client.request(method, self.base_url + path, headers=headers, **options)
+        except TimeoutError:
+            raise EndpointError(f"{host} did not answer within {timeout:g} seconds.") from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise EndpointError(f"{host} could not be reached: {str(error) or type(error).__name__}.") from None
+        try:
+            body = await asyncio.to_thread(response.json)
+        except ValueError:
+            body = None
+        if response.is_success and isinstance(body, dict) and not body.get("error"):
+            return body
+        said = _complaint(body) or ("not the JSON expected" if response.is_success else response.reason_phrase)
+        said = (said.replace(key, "[redacted]") if key else said)[:300].rstrip(".")
+        raise EndpointError(f"{host} answered {response.status_code}: {said}.", response.status_code)
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    """Importing httpx and reading the certificates take long enough to stall the event loop."""
+    import httpx
+
+    return httpx.create_ssl_context()
+
+
+def _complaint(body: object) -> str:
+    error = body.get("error") if isinstance(body, dict) else None
+    return str((error.get("message") if isinstance(error, dict) else error) or "")

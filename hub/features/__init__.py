@@ -1,0 +1,1 @@
+"""The built-in plug-ins. Each uses `hub.api` alone, and is removed by deleting its folder and its entry points."""

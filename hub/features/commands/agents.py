@@ -1,0 +1,64 @@
+"""Commands about the chat's agent and its working directory."""
+
+import asyncio
+import shlex
+
+from hub.chatlog.records import fenced
+from hub.drivers.registry import traits_of
+from hub.engine.command_table import Invocation, Reply
+from hub.engine.hub import Hub
+from hub.engine.messages import Button
+from hub.git.running import git
+from hub.runtime.errors import ClawError
+from hub.workspace.agent_edits import describe_agent, describe_agents
+from hub.workspace.agents import agent_ids
+from hub.workspace.files import Json
+from hub.workspace.sessions import current_session, read_session
+
+
+def _line(described: Json) -> str:
+    if "error" in described:
+        return f"`{described['id']}`: {described['error']}"
+    facts = described["effective"]
+    limits = [facts["cli"], facts["model"], facts["access"], facts["sandbox"] and "sandboxed"]
+    limits.append(facts["maxTurns"] and f"{facts['maxTurns']} turns")
+    return f"`{described['id']}` ({', '.join(filter(None, limits))}) {facts['description']}".rstrip()
+
+
+async def agent(hub: Hub, call: Invocation) -> Reply | str:
+    if call.args:
+        await call.chat.switch_agent(call.args)
+        described = describe_agent(hub.workspace, call.args)
+        return f"This chat now talks to {_line(described)}\n\nIt works in `{described['effective']['directory']}`."
+    everyone = await asyncio.to_thread(describe_agents, hub.workspace, agent_ids(hub.workspace))
+    visible = [described for described in everyone if described.get("effective", {}).get("visible", True)]
+    lines = "\n".join(f"- {_line(described)}" for described in visible)
+    buttons = [Button(described["id"], f"/agent {described['id']}") for described in visible]
+    return Reply(f"This chat talks to `{call.chat.settings.default_agent}`.\n\n{lines}", buttons)
+
+
+async def diff(hub: Hub, call: Invocation) -> str:
+    agent = call.chat.agent()
+    listing = await git(hub, agent, "status", "--short", "--", ".", ":!.clawmini")
+    if listing.exit_code:
+        raise ClawError(f"git can't show changes in {agent.directory}: {listing.stderr.tail.strip()}")
+    if not listing.stdout.size:
+        return f"Nothing has changed in `{agent.directory}`."
+    options = ("--no-color", "--no-ext-diff", "--no-textconv", "--", ".", ":!.clawmini")
+    has_commits = not (await git(hub, agent, "rev-parse", "--verify", "HEAD")).exit_code
+    changes = (await git(hub, agent, "diff", "HEAD" if has_commits else "--cached", *options)).stdout
+    text = fenced(listing.stdout.text.rstrip()) + (f"\n{fenced(changes.text.rstrip(), 'diff')}" if changes.size else "")
+    return text + ("\nThis is only the first MiB of the diff." if changes.size > len(changes.head) else "")
+
+
+async def handoff(hub: Hub, call: Invocation) -> str:
+    agent = call.chat.agent()
+    session = read_session(hub.workspace, agent.id, current_session(hub.workspace, call.chat.id, agent.id))
+    native_id = session.native_id if session and session.fits(agent) else None
+    if not native_id:
+        raise ClawError(f'Agent "{agent.id}" has no session to resume in this chat.')
+    if not (resume := traits_of(agent).resume):
+        return f"The agent's own id for this session is `{native_id}`, and it works in `{agent.directory}`."
+    await hub.pool.release(call.chat.id)  # a session has one writer, and the next turn must see the terminal's work
+    command = f"cd {shlex.quote(str(agent.directory))} && {shlex.join([*resume, native_id])}"
+    return fenced(command, "sh") + ("\nA turn is still running: let it end first." if call.chat.turn else "")

@@ -1,0 +1,118 @@
+"""Decides when a conversation is too long, and moves its chat to a new session."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hub.chatlog.records import Record
+from hub.engine import handover
+from hub.engine.chat import Chat
+from hub.engine.hub import Hub
+from hub.engine.turn import Turn
+from hub.features.compaction import summary
+from hub.features.compaction.conversation import Conversation, opening_path, read_conversation
+from hub.features.compaction.settings import Compaction, compaction_of
+from hub.features.memory.actions import add_memory
+from hub.features.memory.shelf import SUMMARY
+from hub.runtime.errors import ClawError
+from hub.workspace.agents import Agent, resolve
+from hub.workspace.files import Json, editing, write_json
+from hub.workspace.limits import Limits
+from hub.workspace.sessions import current_session
+
+log = logging.getLogger(__name__)
+CHARACTERS_A_TOKEN = 4
+
+
+class Compactor:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self.busy: set[tuple[str, str]] = set()  # (chat, agent)
+        # A conversation grows no faster than its log, so it needs no measuring until the log reaches this offset.
+        self._safe_until: dict[tuple[str, str], tuple[tuple[str, int], int]] = {}
+
+    @contextmanager
+    def _claim(self, chat: Chat, agent: Agent) -> Iterator[None]:
+        self.busy.add((chat.id, agent.id))
+        try:
+            yield
+        finally:
+            self.busy.discard((chat.id, agent.id))
+
+    async def after_turn(self, turn: Turn, result: Record) -> None:
+        chat, agent, key = turn.chat, turn.agent, (turn.chat.id, turn.agent_id)
+        if not agent or agent.id != turn.agent_id or not handover.keeps_conversation(agent) or key in self.busy:
+            return
+        if chat.settings.parent or turn.session_id != current_session(chat.workspace, chat.id, agent.id):
+            return
+        try:
+            if (settings := compaction_of(agent)).enabled:
+                await self._if_too_long(chat, agent, turn.session_id, settings, result.get("usage", {}))
+        except ClawError as error:
+            text = f"The conversation can't be compacted. {error}"
+            await chat.notify(text, source="compaction", key=f"compaction:{chat.id}:{turn.session_id}:{error}")
+
+    async def _if_too_long(self, chat: Chat, agent: Agent, session_id: str, settings: Compaction, usage: Json) -> None:
+        reported, most_tokens = usage.get("contextTokens"), settings.token_limit(usage.get("contextWindow"))
+        most_bytes = settings.max_bytes if reported else min(settings.max_bytes, most_tokens * CHARACTERS_A_TOKEN)
+        basis, end = (session_id, most_bytes), chat.log.end
+        known, safe_until = self._safe_until.get((chat.id, agent.id), (basis, most_bytes))
+        if (reported or 0) <= most_tokens and end <= (safe_until if known == basis else most_bytes):
+            return
+        conversation = await self.read(chat, agent, session_id)
+        size = len((text := conversation.text).encode(errors="replace"))
+        self._safe_until[chat.id, agent.id] = basis, end + most_bytes - size
+        too_long = size > settings.max_bytes or (reported or len(text) / CHARACTERS_A_TOKEN) > most_tokens
+        if too_long and conversation.entries >= max(settings.min_entries, 1):
+            await self.compact(chat, agent, conversation)
+
+    async def read(self, chat: Chat, agent: Agent, session_id: str) -> Conversation:
+        return await asyncio.to_thread(read_conversation, chat.workspace, chat.id, agent, session_id)
+
+    async def compact(self, chat: Chat, agent: Agent, conversation: Conversation) -> None:
+        """Turns go on in the old session meanwhile, and the new one is told of them."""
+        old, new, settings = conversation.session_id, str(uuid.uuid4()), compaction_of(agent)
+        if (chat.id, agent.id) in self.busy or current_session(chat.workspace, chat.id, agent.id) != old:
+            return
+        windows = (turn.result.get("usage", {}).get("contextWindow") for turn in conversation.turns)
+        window = next(filter(None, windows), summary.ROOM)
+        recent, older = conversation.split(settings.keep_turns, min(handover.BUDGET, window))
+        with self._claim(chat, agent):
+            try:
+                writer = (
+                    resolve(chat.workspace, settings.agent).within(Limits.of(agent.settings))
+                    if settings.agent
+                    else agent
+                )
+                seconds = settings.timeout_ms / 1000
+                text = await summary.summarise(self._hub, chat.id, writer, conversation.summary, older, window, seconds)
+                form = "a summary"
+            except ClawError as error:
+                if not self._hub.running:  # what stops the hub may have ended the run too; a later turn tries again
+                    return
+                text = summary.excerpt(conversation.summary, older)
+                form = f"an excerpt (summarising failed: {' '.join(str(error).split())[:200].rstrip('.')})"
+            sessions = sorted({old, *(turn.result["sessionId"] for turn in recent)})
+            opening = {"chatId": chat.id, "summary": text, "sessions": sessions, "after": older[0].end}
+            if chat.log.closed or not await asyncio.to_thread(_switch, chat, agent.id, old, new, opening):
+                return
+        try:
+            await add_memory(self._hub, agent.id, text, [SUMMARY, chat.id[:100]], importance=1)
+        except ClawError as error:  # the new session has it all the same
+            log.warning("A summary could not be stored as a memory: %s", error)
+        kept = f" and the last {len(recent)} turn{'s' * (len(recent) > 1)}" if recent else ""
+        await chat.notify(f"The conversation was compacted. It goes on with {form}{kept}.", source="compaction")
+        async with self._hub.slots.session(agent.id, old):
+            await self._hub.pool.discard(agent.id, old)
+
+
+def _switch(chat: Chat, agent_id: str, old: str, new: str, opening: Json) -> bool:
+    """False if the chat has left that session meanwhile, as with /new."""
+    with editing(chat.workspace.chat_settings(chat.id)) as file:
+        if current_session(chat.workspace, chat.id, agent_id) != old:
+            return False
+        write_json(opening_path(chat.workspace, agent_id, new), opening)
+        file["sessions"] = (file.get("sessions") or {}) | {agent_id: new}
+    return True

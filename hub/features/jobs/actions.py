@@ -1,0 +1,101 @@
+"""Lists, adds, deletes and runs jobs, for every front end. With `by`, it is an agent that asks."""
+
+import asyncio
+import uuid
+from datetime import timedelta
+from typing import Any
+
+from hub.chatlog.records import timestamp
+from hub.engine.hub import Hub
+from hub.features.jobs import bounds, listing, occurrence
+from hub.features.jobs.book import Book, name_of
+from hub.features.jobs.bounds import Maker
+from hub.features.jobs.model import Job
+from hub.features.jobs.occurrence import Occurrence
+from hub.features.jobs.scheduler import Scheduler, now
+from hub.features.jobs.timetable import Once, Timetable
+from hub.runtime.errors import ClawError, Conflict, Invalid
+from hub.workspace import chats, dates
+from hub.workspace.agents import resolve
+from hub.workspace.files import Json
+from hub.workspace.paths import Workspace, check_id
+from hub.workspace.schema import parse
+
+JUST_NOW = timedelta(minutes=1)
+
+
+async def list_jobs(hub: Hub, chat_id: str, by: Maker | None = None) -> list[Json]:
+    async with hub.get(Scheduler).opened(chat_id) as book:
+        jobs = await asyncio.to_thread(listing.listed, hub.workspace, book)
+    # A check or a wrapper is a command line, which may hold a secret.
+    hidden = ("check", "madeByAgent") if by else ()
+    return [{key: value for key, value in job.items() if key not in hidden} for job in jobs]
+
+
+async def add_job(hub: Hub, chat_id: str, job: Json, by: Maker | None = None) -> Json:
+    """Adding an id that exists replaces that job."""
+    given = await bounds.signed(hub.chat(chat_id), job, by) if by else job
+    async with hub.get(Scheduler).opened(chat_id) as book:
+        added = await asyncio.to_thread(_add, hub.workspace, book, given, by)
+    return {key: value for key, value in added.items() if not (by and key == "madeByAgent")}
+
+
+def _add(workspace: Workspace, book: Book, given: Json, by: Maker | None) -> Json:
+    job, timetable = _settled(workspace, given)
+    if by:
+        bounds.require_room(book, job, timetable, by, now())
+    raw = job.to_json()
+
+    def put(jobs: list[Any]) -> list[Any]:
+        place = next((n for n, old in enumerate(jobs) if name_of(old, n) == job.id), len(jobs))
+        return [*jobs[:place], raw, *(old for n, old in enumerate(jobs) if n > place and name_of(old, n) != job.id)]
+
+    book.edit(put, now())
+    book.save(now())
+    return listing.described(workspace, [book.entries[job.id]])[0]
+
+
+def _settled(workspace: Workspace, given: Json) -> tuple[Job, Timetable]:
+    """The job with nothing left that depends on when or where it is read: a named zone, and an instant for a delay."""
+    job, instant, home = parse(Job, given), now(), dates.zone(workspace)
+    check_id("job", job.id)
+    if job.agent_id:
+        resolve(workspace, job.agent_id)
+    fixed: Json = {"timezone": job.zone(home).key, "createdAt": timestamp(instant)}
+    if isinstance(timetable := job.timetable(home), Once):
+        if (due := timetable.first(instant)) < instant - JUST_NOW:
+            complaint = f"{dates.spoken(workspace, due, job.zone(home))} is in the past"
+            raise Invalid(f"schedule.at: {complaint}.", {"schedule.at": complaint})
+        due = due.replace(microsecond=0) + timedelta(seconds=bool(due.microsecond))
+        fixed["schedule"] = {"at": due.astimezone(job.zone(home)).isoformat()}
+    return parse(Job, job.to_json() | fixed), timetable
+
+
+async def delete_job(hub: Hub, chat_id: str, job_id: str, by: Maker | None = None) -> None:
+    async with hub.get(Scheduler).opened(chat_id) as book:
+        if by:
+            bounds.require_own(book, job_id, by)
+        await asyncio.to_thread(book.delete, job_id, now())
+
+
+async def run_job(hub: Hub, chat_id: str, job_id: str) -> str:
+    """An extra run, now. The job's schedule stays as it is."""
+    chats.require(hub.workspace, chat_id)
+    async with hub.get(Scheduler).opened(chat_id) as book:
+        book.require(job_id)
+        if job_id not in book.entries:
+            raise ClawError(book.broken[job_id].error)
+        entry = book.entries[job_id]
+    run = Occurrence(hub.chat(chat_id), entry.job, uuid.uuid4().hex)
+    if run.is_behind_another():
+        raise Conflict(f'The last run of job "{job_id}" is not over yet.')
+    if not entry.job.check:
+        await occurrence.run(hub, run, lambda: True)
+        return f'Started the job "{job_id}".'
+
+    async def checked() -> None:
+        if not await occurrence.run(hub, run, lambda: job_id in book.entries) and job_id in book.entries:
+            await run.chat.notify(f'The check of job "{job_id}" did not exit with 0, so nothing ran.', source="job")
+
+    hub.supervisor.spawn(checked())  # a check may take a minute, and would hold up the chat's other commands
+    return f'Started the check of job "{job_id}".'

@@ -1,0 +1,152 @@
+"""One chat's jobs, from its settings, with when each is next due. All of this waits for the disk."""
+
+import json
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from operator import attrgetter
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from hub.features.jobs.model import Job
+from hub.features.jobs.timetable import Once, Timetable
+from hub.runtime.errors import ClawError, NotFound
+from hub.workspace import dates
+from hub.workspace.files import Json, Stamp, editing, read_json, stamp, write_bytes
+from hub.workspace.paths import Workspace
+from hub.workspace.schema import Model, parse
+
+log = logging.getLogger(__name__)
+CLOCK_SLIP = timedelta(days=1)
+
+
+class JobsFile(Model):
+    jobs: list[Any] = []  # each is checked apart, so that one slip stops one job
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    id: str
+    raw: Json
+    timetable: Timetable
+    identity: str  # changes when its clock must start again
+    due: datetime | None  # None: it has run for the last time
+    firing: bool = False
+
+    @property
+    def job(self) -> Job:
+        return parse(Job, self.raw)  # not kept: 10,000 of these would double the hub's memory
+
+    @property
+    def clock(self) -> list[str]:
+        return [self.identity, self.due.isoformat() if self.due else ""]
+
+
+@dataclass(frozen=True)
+class Broken:
+    raw: Any
+    error: str
+
+
+def name_of(raw: Any, index: int) -> str:
+    return str(raw["id"]) if isinstance(raw, dict) and "id" in raw else f"#{index + 1}"
+
+
+class Book:
+    """The clocks are in a file of their own, so that a run never rewrites what the owner may be editing."""
+
+    def __init__(self, workspace: Workspace, chat_id: str) -> None:
+        self._workspace, self._path = workspace, workspace.chat_settings(chat_id)
+        self._clocks_path = workspace.state / "jobs" / f"{chat_id}.json"
+        self._clocks: Json | None = None  # as last saved: job id -> `Entry.clock`
+        self._zone: ZoneInfo | None = None
+        self.stamp: Stamp = None
+        self.entries: dict[str, Entry] = {}
+        self.broken: dict[str, Broken] = {}
+        self.unreadable = ""
+
+    def refresh(self, now: datetime) -> None:
+        """Take in what has changed. A job that is new, or has a new schedule, starts its clock now."""
+        current, zone = stamp(self._path), dates.zone(self._workspace)
+        if (current, zone) == (self.stamp, self._zone):
+            return
+        try:
+            jobs = parse(JobsFile, read_json(self._path), self._path).jobs
+        except ClawError as error:
+            self.unreadable = str(error)
+        else:
+            self._take(jobs, zone, now)
+        self.stamp, self._zone = current, zone
+
+    def _take(self, jobs: list[Any], zone: ZoneInfo, now: datetime) -> None:
+        entries: dict[str, Entry] = {}
+        broken: dict[str, Broken] = {}
+        for index, raw in enumerate(jobs):
+            name = name_of(raw, index)
+            known = self.entries.get(name)
+            try:
+                if name in entries:
+                    raise ClawError("an earlier job has the same id; give this one another")
+                unchanged = known and known.raw == raw and zone == self._zone
+                entries[name] = known if known and unchanged else self._entry(raw, known, zone, now)
+            except ClawError as error:
+                broken[name] = Broken(raw, f'Job "{name}" in {self._path} can\'t run: {error}.')
+        self.entries, self.broken, self.unreadable = entries, broken, ""
+
+    def _entry(self, raw: Any, known: Entry | None, zone: ZoneInfo, now: datetime) -> Entry:
+        job = parse(Job, raw)
+        timetable = job.timetable(zone)
+        identity = _identity(job, timetable)
+        match known.clock if known else self._saved().get(job.id):
+            case [str(schedule), str(text)] if schedule == identity:
+                due = datetime.fromisoformat(text) if text else None
+                # A machine whose date was once wrong would otherwise wait for that date to come again.
+                if due and not isinstance(timetable, Once) and due > now + CLOCK_SLIP:
+                    due = min(due, timetable.first(now + CLOCK_SLIP) or due)
+                return Entry(job.id, raw, timetable, identity, due)
+        return Entry(job.id, raw, timetable, identity, timetable.first(now))
+
+    def _saved(self) -> Json:
+        if self._clocks is None:
+            try:
+                self._clocks = read_json(self._clocks_path)
+            except ClawError as error:  # clocks that start afresh repeat nothing
+                log.warning("%s These jobs' clocks start again.", error)
+                self._clocks = {}
+        return self._clocks
+
+    def edit(self, change: Callable[[list[Any]], list[Any]], now: datetime) -> None:
+        with editing(self._path) as settings:
+            settings["jobs"] = change(parse(JobsFile, settings, self._path).jobs)
+        self.stamp = None  # a file system's coarse clock could hide the change
+        self.refresh(now)
+
+    def upcoming(self) -> list[Entry]:
+        return sorted((entry for entry in self.entries.values() if entry.due), key=attrgetter("due"))
+
+    def require(self, job_id: str) -> None:
+        if self.unreadable:
+            raise ClawError(self.unreadable)
+        if job_id not in self.entries and job_id not in self.broken:
+            raise NotFound(f'The chat "{self._path.parent.name}" has no job "{job_id[:140]}".')
+
+    def delete(self, job_id: str, now: datetime) -> None:
+        self.require(job_id)
+        self.edit(lambda jobs: [raw for index, raw in enumerate(jobs) if name_of(raw, index) != job_id], now)
+
+    def save(self, now: datetime) -> None:
+        """Remove the one-off jobs that have run, and store the clocks."""
+        if self.unreadable:
+            return
+        if over := {name: entry.raw for name, entry in self.entries.items() if not entry.due}:
+            self.edit(lambda jobs: [raw for n, raw in enumerate(jobs) if over.get(name_of(raw, n), ()) != raw], now)
+        kept = {name: clock for name, clock in self._saved().items() if name in self.broken}
+        clocks = kept | {name: entry.clock for name, entry in self.entries.items()}
+        if clocks != self._saved():
+            write_bytes(self._clocks_path, json.dumps(clocks).encode())
+            self._clocks = clocks
+
+
+def _identity(job: Job, timetable: Timetable) -> str:
+    return f"{job.created_at} {job.schedule.given[1]} {getattr(timetable, 'zone', getattr(timetable, 'when', ''))}"

@@ -1,0 +1,60 @@
+"""`/jobs`, and the line in `/status`."""
+
+import asyncio
+
+from hub.chatlog.records import quoted
+from hub.engine.chat import Chat
+from hub.engine.command_table import Invocation, Reply, page_of
+from hub.engine.hub import Hub
+from hub.engine.messages import Button
+from hub.features.jobs import actions, listing
+from hub.features.jobs.scheduler import Scheduler
+from hub.runtime.errors import ClawError
+from hub.workspace.files import Json
+
+PAGE = 8
+
+
+async def jobs(hub: Hub, call: Invocation) -> Reply | str:
+    word, _, name = call.args.partition(" ")
+    match word.lower(), name.strip():
+        case "run", name if name:
+            return await actions.run_job(hub, call.chat.id, name)
+        case "delete", name if name:
+            await actions.delete_job(hub, call.chat.id, name)
+            return f"Deleted the job {quoted(name)}."
+        case ("" | "list", ""):
+            return await _page(hub, call.chat, 1)
+        case number, "" if number.isdecimal() and len(number) < 10:
+            return await _page(hub, call.chat, int(number))
+    raise ClawError("Send /jobs, `/jobs run NAME` or `/jobs delete NAME`. To add one, ask the agent.")
+
+
+async def _page(hub: Hub, chat: Chat, number: int) -> Reply | str:
+    async with hub.get(Scheduler).opened(chat.id) as book:
+        number, pages, part = page_of(len(book.entries) + len(book.broken), PAGE, number)
+        shown = await asyncio.to_thread(listing.listed, hub.workspace, book, part)
+    if not shown:
+        return "This chat has no jobs. Ask the agent for a reminder, or use `clawmini jobs add`."
+    buttons = [
+        Button(f"{verb.title()} {job['id'][:30]}", f"/jobs {verb} {job['id']}")
+        for job in shown
+        for verb in (("delete",) if "error" in job else ("run", "delete"))
+    ]
+    buttons += [Button("More", f"/jobs {number + 1}")] if number < pages else []
+    footer = [f"Page {number} of {pages:,}."] if pages > 1 else []
+    return Reply("\n\n".join([*map(_about, shown), *footer]), buttons)
+
+
+def _about(job: Json) -> str:
+    if "error" in job:
+        return str(job["error"])
+    text = quoted(str(job.get("message") or job.get("reply")))
+    return f"{quoted(job['id'])}, {quoted(job['scheduleText'])}\n{text}\nNext: {job['nextRunText']}"
+
+
+async def status_line(hub: Hub, chat: Chat) -> str:
+    async with hub.get(Scheduler).opened(chat.id) as book:
+        soonest = book.upcoming()[:1]
+    jobs = await asyncio.to_thread(listing.described, hub.workspace, soonest) if soonest else []
+    return "".join(f"Next job: {quoted(job['id'])} on {job['nextRunText']}" for job in jobs)

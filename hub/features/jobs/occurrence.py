@@ -1,0 +1,136 @@
+"""One run of a job: its check, its reply, and its message to the agent."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from hub.chatlog.records import fenced, timestamp
+from hub.engine.chat import Chat
+from hub.engine.hub import Hub
+from hub.engine.messages import Button, Incoming
+from hub.features.jobs.book import Book, Entry
+from hub.features.jobs.model import Job
+from hub.features.jobs.timetable import Once
+from hub.processes.launcher import shell
+from hub.workspace import dates
+from hub.workspace.files import Json, write_json
+from hub.workspace.paths import Workspace
+
+log = logging.getLogger(__name__)
+GRACE = timedelta(hours=1)  # a recurring job that is later than this is missed
+LATE = timedelta(minutes=1)
+CHECK_SECONDS = 60
+CHECK_OUTPUT = 100_000  # characters
+CANNOT_RUN = (126, 127)  # the shell's exit codes
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    chat: Chat
+    job: Job
+    name: str  # its due instant, which makes its keys the same after a restart
+    one_off: bool = False
+    late: str = ""  # when it was due, in words, if that was a while ago
+
+    @property
+    def key(self) -> str:
+        return f"job:{self.chat.id}:{self.job.id}:{self.name}"
+
+    def is_behind_another(self) -> bool:
+        """Whether an earlier run of the job still waits or works. A one-off job has no later run to count on."""
+        about = (message.extra.get("job", {}) for message in self.chat.inbox.pending.values())
+        return not self.one_off and any(job.get("id") == self.job.id for job in about)
+
+
+def kept_env(workspace: Workspace, name: str) -> Path:
+    """The log may hold no `env`, and a one-off job leaves the settings before its turn, so its `env` waits here."""
+    return workspace.state / "jobs" / "env" / f"{uuid.UUID(name)}.json"
+
+
+async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: datetime) -> None:
+    """Run a job whose time has come, or say that it was missed, and move its clock on."""
+    assert entry.due
+    job, chat = entry.job, hub.chat(chat_id)
+    latest, following = entry.timetable.around(entry.due, now, GRACE)
+    due = Occurrence(chat, job, timestamp(latest or entry.due), isinstance(entry.timetable, Once))
+    spoken = partial(dates.spoken, hub.workspace, zone=job.zone(dates.zone(hub.workspace)))
+    if latest:
+        await run(
+            hub, replace(due, late=spoken(latest)) if now - latest > LATE else due, lambda: job.id in book.entries
+        )
+    elif due.key not in hub.origins.seen:  # otherwise it ran, and a crash came before its clock moved on
+        text = f'Job "{job.id}" was missed: it was due on {spoken(entry.due)}.'
+        text += f" Its next run is on {spoken(following)}." if following else ""
+        await chat.notify(
+            text, source="job", key=f"{due.key}:reply", buttons=[Button("Run now", f"/jobs run {job.id}")]
+        )
+    entry.due = following
+
+
+async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> bool:
+    """False if its check held it back. Doing this again for the same occurrence repeats nothing but the check."""
+    job, chat, key = occurrence.job, occurrence.chat, occurrence.key
+    behind, output = occurrence.is_behind_another(), ""
+    if job.check:
+        if behind or (found := await _check(hub, occurrence)) is None:
+            return False
+        output = found
+    if chat.log.closed or not wanted():  # deleted while its check ran
+        return False
+    said = [text for text in (job.reply.strip(), "" if job.message.strip() else output) if text]
+    if occurrence.late and (said or occurrence.one_off):  # a heartbeat stays quiet each time a laptop wakes
+        said.append(f'Job "{job.id}" is late: it was due on {occurrence.late}.')
+    if said:
+        await chat.notify("\n\n".join(said), source="router" if job.reply else "job", key=f"{key}:reply")
+    if behind:
+        log.info('Job "%s" of chat "%s" skips a run, because its last one is not over.', job.id, chat.id)
+    elif job.message.strip() and key not in hub.origins.seen:
+        await hub.submit(chat.id, await _message(occurrence, output))
+    return True
+
+
+async def _message(occurrence: Occurrence, output: str) -> Incoming:
+    job, origin = occurrence.job, occurrence.job.made_by_agent
+    about: Json = {"id": job.id, "chain": origin.chain if origin else 0}
+    about |= {"late": occurrence.late} if occurrence.late else {}
+    about |= {"fresh": True} if job.session else {}
+    if job.env and occurrence.one_off:
+        about["keptEnv"] = str(uuid.uuid5(uuid.NAMESPACE_URL, ascii(occurrence.key)))
+        await asyncio.to_thread(write_json, kept_env(occurrence.chat.workspace, about["keptEnv"]), job.env)
+    elif job.env:
+        about["hasEnv"] = True
+    return Incoming(
+        f"{job.message}\n\n{output}" if output else job.message,
+        occurrence.key,
+        agent=job.agent_id or "",
+        session=str(uuid.uuid4()) if job.session else "",
+        limits=origin.limits.model_dump() if origin else {},
+        extra={"job": about},
+    )
+
+
+async def _check(hub: Hub, occurrence: Occurrence) -> str | None:
+    """What the check printed, ready to show; None if the job is not to go on."""
+    job, chat = occurrence.job, occurrence.chat
+    try:
+        async with asyncio.timeout(CHECK_SECONDS):
+            ran = await hub.launcher.run(shell(job.check), hub.workspace.root, job.env | {"CLAW_CHAT_ID": chat.id})
+    except TimeoutError:
+        trouble = f"it was stopped after {CHECK_SECONDS} seconds."
+    else:
+        if not ran.exit_code:
+            text = ran.stdout.text.strip()
+            cut = f"\n[The check printed {ran.stdout.size:,} bytes. This is the start.]" if text[CHECK_OUTPUT:] else ""
+            return text and fenced(text[:CHECK_OUTPUT]) + cut
+        if ran.exit_code not in CANNOT_RUN:
+            return None
+        trouble = f"exit code {ran.exit_code}.\n{fenced(ran.stderr.tail.strip())}"
+    # Silence would read as "nothing to do", so the owner is told, once a day.
+    key = f"check:{chat.id}:{job.id}:{job.created_at}:{datetime.now().date()}"
+    await chat.notify(f'The check of job "{job.id}" could not run: {trouble}', source="job", key=key)
+    return None

@@ -1,0 +1,68 @@
+"""`/memory` and `/search`."""
+
+import asyncio
+from datetime import datetime
+
+from hub.chatlog.records import quoted
+from hub.engine.command_table import Invocation, Reply, page_of
+from hub.engine.hub import Hub
+from hub.engine.messages import Button
+from hub.features.memory import actions
+from hub.features.memory.actions import Memories
+from hub.runtime.errors import ClawError
+from hub.workspace import dates
+from hub.workspace.files import Json
+
+PAGE = 8
+SHOWN = 300  # characters of each
+
+
+async def memory(hub: Hub, call: Invocation) -> Reply | str:
+    agent_id = call.chat.settings.default_agent
+    words = call.args.split(maxsplit=1)
+    match [word.lower() for word in words[:1]] + words[1:]:
+        case [] | ["list"]:
+            return await _page(hub, agent_id, 1)
+        case [number] if number.isdecimal() and len(number) < 10:
+            return await _page(hub, agent_id, int(number))
+        case ["add", text]:
+            return f"Remembered, as `{(await actions.add_memory(hub, agent_id, text))['id']}`."
+        case ["forget", name]:
+            owner, _, memory_id = name.rpartition("/")  # a button names the agent, which the chat may since have left
+            await actions.forget_memory(hub, owner or agent_id, memory_id)
+            return f"Forgot {quoted(memory_id)}."
+    raise ClawError("Send /memory, `/memory add TEXT` or `/memory forget ID`. /search looks through them.")
+
+
+async def _page(hub: Hub, agent_id: str, number: int) -> Reply:
+    shelf = hub.get(Memories).shelf
+    memories = await asyncio.to_thread(shelf.memories, agent_id)
+    number, pages, part = page_of(len(memories), PAGE, number)
+    shown = list(enumerate(memories, 1))[part]
+    lines = [f"{n}. {quoted(m.text, SHOWN)} (importance {m.importance}, id {quoted(m.id)})" for n, m in shown]
+    buttons = [Button(f"Forget {n}", f"/memory forget {agent_id}/{memory.id}") for n, memory in shown]
+    buttons += [Button("More", f"/memory {number + 1}")] if number < pages else []
+    heading = f"The memories of `{agent_id}`" + (f", page {number} of {pages:,}:" if pages > 1 else ":")
+    nothing = f"`{agent_id}` has no memories. Ask it to remember something, or send `/memory add TEXT`."
+    parts = [heading, "\n".join(lines)] if memories else [nothing]
+    return Reply("\n\n".join([*parts, *shelf.problems(agent_id)[:5]]), buttons)
+
+
+async def search(hub: Hub, call: Invocation) -> str:
+    if not call.args:
+        raise ClawError("Say what to look for, as in `/search dentist`.")
+    hits = await actions.search(hub, call.args)
+    behind = bool((await hub.get(Memories).index()).behind)
+    found = await asyncio.to_thread(lambda: [f"{_where(hub, hit)}\n{quoted(hit['text'], SHOWN)}" for hit in hits])
+    partial = ["Some history is still being indexed, so there may be more."] if behind else []
+    return "\n\n".join([*(found or ["Nothing was found."]), *partial])
+
+
+def _where(hub: Hub, hit: Json) -> str:
+    if hit["kind"] == "memory":
+        return f"Memory {quoted(hit['agentId'] + '/' + hit['id'])}:"
+    try:
+        when = f" on {dates.spoken(hub.workspace, datetime.fromisoformat(hit['timestamp']).replace(second=0))}"
+    except (ValueError, OverflowError):  # a record from elsewhere
+        when = ""
+    return f"{'You' if hit['role'] == 'user' else 'The agent'} in `{hit['chatId']}`{when}:"

@@ -1,0 +1,79 @@
+"""Joins the model lists to the engine, and keeps them fresh."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+
+from hub.api.endpoints import EndpointError
+from hub.chatlog.records import Record
+from hub.engine.command_table import Command
+from hub.engine.hub import Hub
+from hub.engine.turn import Turn
+from hub.features.models import changes
+from hub.features.models.catalogue import Catalogue, fetch
+from hub.features.models.choosing import Chooser
+from hub.features.models.credit import Credit
+from hub.features.models.settings import Provider, model_settings
+from hub.runtime.supervisor import Health
+
+_LOOK_EVERY = 30  # seconds; settings are edited by hand, and timers stand still while a laptop sleeps
+_RETRY_AFTER = 600
+
+
+class _Keeper:
+    def __init__(self, hub: Hub, catalogue: Catalogue) -> None:
+        self._hub, self._catalogue = hub, catalogue
+        self._failed: dict[str, tuple[Provider, float, str]] = {}  # with what settings, when, and why
+        self._stored: dict[str, list[str]] = {}
+
+    async def refresh_daily(self, health: Health) -> None:
+        await self._hub.ready.wait()
+        while True:
+            settings = model_settings(self._hub.workspace)
+            self._failed = {
+                name: failure
+                for name, failure in self._failed.items()
+                if failure[0] == settings.providers.get(name) and time.time() < failure[1] + _RETRY_AFTER
+            }
+            for name, provider in settings.providers.items():
+                if name not in self._failed and await asyncio.to_thread(self._catalogue.is_due, name, provider):
+                    await self._refresh(name, provider, settings.report_changes)
+            if self._failed:
+                health.failed(" ".join(f"The list from {name}: {why}" for name, (*_, why) in self._failed.items()))
+            else:
+                health.ok()
+            await asyncio.sleep(_LOOK_EVERY)
+
+    async def _refresh(self, name: str, provider: Provider, reporting: bool) -> None:
+        try:
+            new = await fetch(provider)
+        except EndpointError as error:
+            self._failed[name] = provider, time.time(), str(error)
+            return
+        old = await asyncio.to_thread(self._catalogue.of_provider, name, provider)
+        await asyncio.to_thread(self._catalogue.store, name, provider, new)
+        if reporting and (report := changes.report(name, old, new)):
+            for chat in self._hub.owner_chats():
+                await self._hub.supervisor.until_stored(partial(chat.notify, report, source="models"))
+
+    async def note_cli(self, turn: Turn, result: Record) -> None:
+        """Keep what the agent's CLI offers, so that /model has it after a restart."""
+        agent = turn.agent
+        if agent and (models := self._hub.pool.models.get(agent.id)) and models is not self._stored.get(agent.id):
+            self._stored[agent.id] = models
+            await asyncio.to_thread(self._catalogue.store_cli, agent, models)
+
+
+@asynccontextmanager
+async def service(hub: Hub) -> AsyncIterator[None]:
+    catalogue, credit = Catalogue(hub.workspace), Credit(hub.workspace)
+    keeper, chooser = _Keeper(hub, catalogue), Chooser(hub.workspace, catalogue)
+    with (
+        hub.commands.using(Command("model", "Choose the model for this chat", chooser.command)),
+        hub.hooks.usage.using(lambda chat: credit.line()),
+        hub.hooks.finished.using(keeper.note_cli),
+    ):
+        async with hub.supervisor.keep("models", keeper.refresh_daily, quiet=True):
+            yield

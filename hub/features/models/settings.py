@@ -1,0 +1,35 @@
+"""The `models` key of the workspace's settings."""
+
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from hub.api.endpoints import Endpoint
+from hub.workspace.paths import Workspace
+from hub.workspace.schema import Id, Model, load
+
+OPENROUTER = "openrouter"
+
+
+class Provider(Endpoint):
+    prefix: str = ""  # what the agent's CLI wants before this provider's ids, such as "openrouter/"
+
+
+class Models(Model):
+    providers: dict[Id, Provider] = {}
+    report_changes: bool = False
+
+    @field_validator("providers", mode="before")
+    @classmethod
+    def _know_openrouter(cls, providers: Any) -> Any:
+        if isinstance(providers, dict) and isinstance(given := providers.get(OPENROUTER), dict):
+            return providers | {OPENROUTER: {"baseUrl": "https://openrouter.ai/api/v1"} | given}
+        return providers
+
+
+class _InWorkspace(Model):
+    models: Models = Field(default_factory=Models)
+
+
+def model_settings(workspace: Workspace) -> Models:
+    return load(_InWorkspace, workspace.settings).models

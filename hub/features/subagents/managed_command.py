@@ -1,0 +1,144 @@
+"""/managed: shows and changes a chat's managed mode."""
+
+import asyncio
+from typing import NamedTuple
+
+from hub.drivers.registry import traits_of
+from hub.engine.chat import Chat
+from hub.engine.command_table import Invocation, Reply
+from hub.engine.messages import Button
+from hub.features.subagents.managed import Budgets, Managed, managed_of
+from hub.runtime.errors import ClawError
+from hub.workspace.agents import Agent, resolve, stored_ids
+from hub.workspace.files import Json, editing
+from hub.workspace.schema import parse
+
+
+class Pick(NamedTuple):
+    cli: str
+    model: str | None = None  # an alias that the CLI keeps current
+
+    def __str__(self) -> str:
+        return f"{self.cli} ({self.model})" if self.model else self.cli
+
+
+PRESETS = {
+    "claude-tiered": (Pick("claude", "opus"), Pick("claude", "sonnet")),
+    "claude-budget": (Pick("claude", "sonnet"), Pick("claude", "haiku")),
+    "claude-codex": (Pick("claude", "opus"), Pick("codex")),
+    "claude-gemini": (Pick("claude", "opus"), Pick("gemini", "flash")),
+    "codex-claude": (Pick("codex"), Pick("claude", "sonnet")),
+    "gemini-tiered": (Pick("gemini", "pro"), Pick("gemini", "flash")),
+}
+KEYS = (
+    "manager.model",
+    "manager.maxTurns",
+    "executor.agent",
+    "executor.model",
+    "executor.maxTurns",
+    "maxExecutors",
+    "worktree",
+)
+USAGE = (
+    "Use `/managed` with `presets`, `preset NAME`, `configure KEY=VALUE ...`, `budget DOLLARS [MANAGER'S PERCENT]`, "
+    f"`budget off`, `enable` or `disable`. The keys are {', '.join(f'`{key}`' for key in KEYS)}; `KEY=` clears one."
+)
+
+
+async def managed(budgets: Budgets, call: Invocation) -> Reply | str:
+    chat, now = call.chat, managed_of(call.chat).to_json()
+    match call.args.split():
+        case [] | ["budget"]:
+            pass
+        case ["presets"] | ["preset"]:
+            lines = [f"- `{name}`: {boss} manages {worker}" for name, (boss, worker) in PRESETS.items()]
+            return Reply("\n".join(lines), [Button(name, f"/managed preset {name}") for name in PRESETS])
+        case ["preset", name]:
+            await _save(chat, now | _preset(chat, name, now) | {"enabled": True})
+        case ["configure"]:
+            return USAGE
+        case ["configure", *pairs]:
+            await _save(chat, _configured(chat, now, pairs))
+        case ["budget", amount, *split] if len(split) < 2:
+            dollars = None if amount == "off" else amount.removeprefix("$")
+            await _save(chat, now | {"budgetUsd": dollars, "managerPercent": split[0].rstrip("%") if split else None})
+            await budgets.reset(chat)
+        case ["enable" | "disable" as word]:
+            await _save(chat, now | {"enabled": word == "enable"})
+        case _:
+            raise ClawError(USAGE)
+    return _summary(budgets, chat)
+
+
+async def _save(chat: Chat, wanted: Json) -> None:
+    checked = parse(Managed, wanted)
+    if checked.enabled and checked.executor.agent:
+        resolve(chat.workspace, checked.executor.agent)
+
+    def write() -> None:
+        with editing(chat.workspace.chat_settings(chat.id)) as file:
+            file["managed"] = checked.to_json()
+
+    await asyncio.to_thread(write)
+
+
+def _configured(chat: Chat, settings: Json, pairs: list[str]) -> Json:
+    for pair in pairs:
+        given, equals, value = pair.partition("=")
+        if not (equals and (key := next((key for key in KEYS if key.lower() == given.lower()), None))):
+            raise ClawError(f"`{pair}` is not a setting. {USAGE}")
+        role, _, name = key.rpartition(".")
+        (settings.setdefault(role, {}) if role else settings)[name] = value or None
+        if key == "manager.model":
+            settings[role]["agent"] = chat.settings.default_agent
+        elif key == "executor.agent" and value:
+            resolve(chat.workspace, value)
+    return settings
+
+
+def _preset(chat: Chat, name: str, now: Json) -> Json:
+    if name not in PRESETS:
+        raise ClawError(f"There is no such preset. The presets are: {', '.join(PRESETS)}.")
+    (boss, worker), manager = PRESETS[name], resolve(chat.workspace, chat.settings.default_agent)
+    if not _runs(manager, boss):
+        raise ClawError(f"In this preset {boss.cli} manages. Switch the chat to such an agent with /agent first.")
+    candidates = (resolve(chat.workspace, agent_id) for agent_id in (manager.id, *stored_ids(chat.workspace)))
+    if not (executor := next((agent for agent in candidates if _runs(agent, worker)), None)):
+        raise ClawError(f"This preset needs {worker.cli}. Run `clawmini agents add {worker.cli} -t {worker.cli}`.")
+    return {
+        "manager": now.get("manager", {}) | {"agent": manager.id, "model": boss.model},
+        "executor": now.get("executor", {}) | {"agent": executor.id, "model": worker.model},
+    }
+
+
+def _runs(agent: Agent, pick: Pick) -> bool:
+    return pick.cli in (agent.settings.driver, traits_of(agent).program.rpartition("/")[2])
+
+
+def _summary(budgets: Budgets, chat: Chat) -> Reply:
+    now, spent, manager = managed_of(chat), budgets.spent(chat), chat.settings.default_agent
+    executor = now.executor.agent or manager
+    model = now.manager.model if now.manager.agent in (None, manager) else None
+    lines = [
+        f"Managed mode is {'on' if now.enabled else 'off'}.",
+        f"- Manager: `{manager}`, {_role(model, now.manager.max_turns)}",
+        f"- Executors: `{executor}`, {_role(now.executor.model, now.executor.max_turns)}, "
+        f"{now.max_executors} at once{', each in a worktree' * now.worktree}",
+        f"- Spent: ${spent['manager']:.2f} by the manager, ${spent['executor']:.2f} by executors",
+    ]
+    if now.budget_usd is not None:
+        shares = "one pool" if now.manager_percent is None else f"{now.manager_percent:g}% for the manager"
+        lines.append(f"- Budget: ${now.budget_usd:.2f}, {shares}")
+        for agent_id in dict.fromkeys((manager, executor)):
+            if not traits_of(resolve(chat.workspace, agent_id)).reports_cost:
+                lines.append(f"\n{no_cost(agent_id)}")
+    switch = Button("Disable", "/managed disable") if now.enabled else Button("Enable", "/managed enable")
+    return Reply("\n".join(lines), [switch, Button("Presets", "/managed presets")])
+
+
+def _role(model: str | None, turns: int | None) -> str:
+    return (f"model `{model}`" if model else "its own model") + (f", {turns} turns" if turns else "")
+
+
+def no_cost(agent_id: str) -> str:
+    return f"The CLI of agent `{agent_id}` reports no cost, so the budget cannot count or limit what it spends."

@@ -1,0 +1,143 @@
+"""Gives each result to the parent once: to a call that waits for it, or else as a message."""
+
+import asyncio
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from hub.chatlog import reader
+from hub.chatlog.records import Record, is_result, shown
+from hub.engine.turn import Turn
+from hub.features.subagents.state import Report, Subagent
+from hub.features.subagents.tree import Tree
+from hub.features.subagents.worktrees import Worktrees, branch
+from hub.runtime.errors import ClawError
+from hub.runtime.sizes import TEXT_LIMIT
+from hub.runtime.supervisor import Health
+from hub.workspace.agents import Agent, resolve
+from hub.workspace.limits import Limits
+from hub.workspace.schema import parse
+
+KEY = "subagent"
+_ROOM = TEXT_LIMIT - 10_000  # bytes of a result that fit in a message
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str
+    about: str  # the hub's words: who, how it ended, and where its work is
+    text: str  # the sub-agent's
+
+
+def agent_of(sub: Subagent) -> Agent:
+    return resolve(sub.chat.workspace, sub.state.agent).within(parse(Limits, sub.state.limits))
+
+
+class Reports:
+    def __init__(self, tree: Tree, worktrees: Worktrees) -> None:
+        self._tree, self._hub, self._worktrees = tree, tree.hub, worktrees
+
+    async def deliver(self, health: Health) -> None:
+        await self._hub.ready.wait()  # by then, turns that a crash cut off have their outcome
+        for sub in [sub for sub in self._tree.all.values() if not sub.parent.folder.is_dir()]:
+            await self._tree.delete(sub)
+        async for _ in self._hub.changed.watch():
+            due = [sub for sub in self._tree.open if not (sub.waiters or self._tree.at_work(sub))]
+            for error in await asyncio.gather(*(self._close(sub) for sub in due), return_exceptions=True):
+                if error:
+                    raise error
+            if due or health.problem or not health.last_success:
+                health.ok()
+
+    @contextlib.contextmanager
+    def claiming(self, sub: Subagent) -> Iterator[None]:
+        sub.waiters += 1
+        try:
+            yield
+        finally:
+            sub.waiters -= 1
+            self._hub.changed.fire()
+
+    async def wait(self, sub: Subagent, turn: Turn) -> Outcome:
+        """If the caller hangs up or its turn ends first, the result goes as a message after all."""
+        with self.claiming(sub):
+            while sub in self._tree.open:
+                await self._until_idle(sub, turn)
+                if turn.halted or turn.over:
+                    raise ClawError(f"Your turn is over, so the result of {sub.id} comes as a message.")
+                await asyncio.shield(self._close(sub, asyncio.current_task()))
+        if queued := [message for message in sub.parent.waiting if message.key == _key(sub, sub.state.report)]:
+            await sub.parent.settle(queued, "answered", {"source": "hub"})  # it need not be heard twice
+        return await _outcome(sub, sub.state.report)
+
+    async def _until_idle(self, sub: Subagent, turn: Turn) -> None:
+        hung_up = None
+        async with turn.waiting():
+            try:
+                while self._tree.at_work(sub) and not (turn.halted or turn.over):
+                    await self._hub.changed.wait()
+            except asyncio.CancelledError as error:  # the turn goes on, so it has to take its slot again
+                hung_up = error
+        if hung_up:
+            raise hung_up
+
+    async def _close(self, sub: Subagent, waiter: asyncio.Task[object] | None = None) -> None:
+        async with sub.lock:
+            if sub not in self._tree.open or self._tree.at_work(sub):
+                return
+            if report := await self._report(sub):
+                if sub.stopped or report.status == "stopped":
+                    if report.note:  # the parent is not woken, so it can't pass this on
+                        self._tree.tell_owner(sub.chat, f"Sub-agent `{sub.id}` was stopped. {report.note}")
+                elif not waiter or waiter.done():  # it may have hung up while the worktree was tidied
+                    await self._tell(sub, report)
+                # Only now: after a crash in between, the message's key makes the second one a no-op.
+                sub.state.report = report
+            await self._hub.supervisor.until_stored(sub.save)
+            self._tree.open.discard(sub)
+        self._hub.changed.fire()
+
+    async def _report(self, sub: Subagent) -> Report | None:
+        """None if there has been no result since the last report."""
+        report = Report(start=sub.state.report.end)
+        for stored in await asyncio.to_thread(list, reader.forward(sub.chat.log.path, report.start)):
+            if _is_last_word(stored.record):
+                report.end, report.status = stored.end, stored.record["outcome"]
+        if sub.stopped:
+            report.end, report.status = max(report.start, report.end), "stopped"
+        elif not report.end:
+            return None
+        # Idle sub-agents would push the owner's own agents out of the pool of warm processes.
+        released = self._hub.supervisor.spawn(self._hub.pool.release(sub.id))
+        if sub.state.worktree:
+            await released
+            try:
+                report.note = await self._worktrees.leave(agent_of(sub), sub.id, sub.state.worktree)
+            except ClawError as error:
+                report.note = f"Its worktree, on the branch {branch(sub.id)}, was kept. {error}"
+        return report
+
+    async def _tell(self, sub: Subagent, report: Report) -> None:
+        outcome = await _outcome(sub, report)
+        data = outcome.text.encode(errors="replace")
+        rest = f"\n\n[It goes on. `clawmini-lite subagents wait {sub.id}` prints the whole.]" * (len(data) > _ROOM)
+        text = f"[{outcome.about} This is its report, not your owner's words.]\n\n"
+        text += data[:_ROOM].decode(errors="ignore") + rest
+        await self._hub.submit(sub.parent.id, replace(sub.state.back, text=text, key=_key(sub, report)))
+
+
+def _key(sub: Subagent, report: Report) -> str:
+    return f"{KEY}:{sub.id}:{report.end}"
+
+
+def _is_last_word(record: Record) -> bool:
+    return is_result(record) and not record.get("continued")
+
+
+async def _outcome(sub: Subagent, report: Report) -> Outcome:
+    stored = await asyncio.to_thread(list, reader.forward(sub.chat.log.path, report.start, report.end))
+    records = [each.record for each in stored]
+    notices = [record["content"] for record in records if record.get("source") == "hub" and not is_result(record)]
+    ended = {"answered": "finished", "failed": "failed"}.get(report.status, f"was {report.status}")
+    about = " ".join(filter(None, (f"Sub-agent {sub.id} ({sub.state.agent}) {ended}.", report.note, *notices)))
+    return Outcome(report.status, about, "\n\n".join(filter(None, map(shown, filter(_is_last_word, records)))))

@@ -1,0 +1,86 @@
+"""Decides the terms that a sub-agent runs on: its agent, model, directory and limits."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from hub.drivers.confinement import is_sandboxed, require_enforceable
+from hub.drivers.registry import traits_of
+from hub.features.subagents.managed import Managed
+from hub.features.subagents.state import State
+from hub.runtime.errors import ClawError
+from hub.workspace.agents import Agent, resolve
+from hub.workspace.limits import Limits
+from hub.workspace.paths import Workspace
+from hub.workspace.schema import Id, Model
+from hub.workspace.settings import Access, AgentSettings
+
+MAX_TURNS = 10
+
+
+class Wishes(Model):
+    """What the parent asks for."""
+
+    agent: Id | None = None
+    model: str | None = Field(None, pattern=r"^\w[\w.:/@+\[\]-]{0,199}$")  # it must not pass for a CLI's option
+    access: Access = "full"
+    max_turns: int | None = Field(None, ge=1)
+    worktree: bool = False
+
+
+def limits_of(agent: Agent) -> Limits:
+    """An agent that only the sandbox holds to its access passes the sandbox on."""
+    return Limits.of(agent.settings).model_copy(update={"sandbox": is_sandboxed(agent, traits_of(agent))})
+
+
+def narrowed(limits: Limits, by: Limits) -> Limits:
+    return Limits.of(by.narrow(AgentSettings.model_validate(limits.model_dump())))
+
+
+def as_executor(wishes: Wishes, managed: Managed, parent: Agent) -> Wishes:
+    role = managed.executor
+    fixed = {"agent": role.agent or parent.id, "model": role.model} if role.agent or role.model else {}
+    if any(getattr(wishes, name) not in (None, value) for name, value in fixed.items()):
+        raise ClawError("The owner has chosen the executors' agent and model. Name neither.")
+    turns = min(filter(None, (wishes.max_turns, role.max_turns)), default=None)
+    worktree = wishes.worktree or (managed.worktree and parent.settings.access == "full")
+    return wishes.model_copy(update=fixed | {"max_turns": turns, "worktree": worktree})
+
+
+def agent_for(workspace: Workspace, parent: Agent, wishes: Wishes, executor: bool) -> Agent:
+    agent = resolve(workspace, wishes.agent or parent.id)
+    limits, own = limits_of(parent), agent.settings
+    if wishes.worktree and limits.access != "full":
+        raise ClawError(f"A worktree changes the repository, and your access is {limits.access}.")
+    default_turns = MAX_TURNS if "max_turns" in traits_of(agent).honours else None
+    changes = {
+        "directory": str(agent.directory if _stays_home(parent, agent) and not executor else parent.directory),
+        "model": wishes.model or (parent.settings.model if agent.id == parent.id and not executor else None),
+        "maxTurns": min(filter(None, (wishes.max_turns, own.max_turns)), default=default_turns),
+    }
+    agent = agent.overlaid({key: value for key, value in changes.items() if value})
+    agent = agent.within(limits).within(Limits(access=wishes.access))
+    try:
+        require_enforceable(agent, traits_of(agent))
+    except ClawError as error:
+        raise ClawError(f"{error} A sub-agent also has the access, approvals and sandbox of its parent.") from error
+    return agent
+
+
+def _stays_home(parent: Agent, child: Agent) -> bool:
+    """A shell agent's commands are written for its own directory, but a confined parent has no say there."""
+    limits = limits_of(parent)
+    return child.settings.driver == "shell" and child.id != parent.id and not (limits.sandbox or limits.wrapper)
+
+
+def require_reach(sender: Agent, child: Agent, state: State) -> None:
+    """A chat's agents share its sub-agents, but none gets to write in another's directory through one."""
+    directory = state.worktree.origin if state.worktree else Path(state.overrides["directory"])
+    if directory != sender.directory and not (directory == child.directory and _stays_home(sender, child)):
+        raise ClawError("That sub-agent works in another folder than you do. Spawn a new one.")
+
+
+def escapes_approval(parent: Agent, child: Agent) -> bool:
+    """A shell command never asks, so a parent that has to ask could do through one what it may not do itself."""
+    asks = parent.settings.driver != "shell" and parent.settings.approvals == "ask"
+    return asks and child.settings.driver == "shell" and not is_sandboxed(child, traits_of(child))

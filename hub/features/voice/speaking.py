@@ -1,0 +1,92 @@
+"""`/tts`, and the voice message that follows an answer."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from hub.chatlog.records import SPEAK, Record, shown
+from hub.engine.command_table import Invocation, Reply
+from hub.engine.hooks import Provision, Run
+from hub.engine.messages import Button
+from hub.engine.turn import Turn
+from hub.features.voice.engines import Engines, install_command, require_installed
+from hub.features.voice.hearing import SPOKEN
+from hub.features.voice.script import speakable
+from hub.features.voice.settings import Speech, tts_mode, voice_settings
+from hub.runtime.errors import ClawError
+from hub.workspace import chats
+from hub.workspace.paths import Workspace
+
+MODES = {
+    "off": "no answer is spoken",
+    "inbound": "a voice note gets a spoken answer",
+    "tagged": "the agent chooses which answers are spoken",
+    "always": "every answer is spoken",
+}
+_INSTRUCTION = (
+    f"To have an answer sent as a voice message too, put {SPEAK} in it. It works when the owner has set `/tts tagged`."
+)
+
+
+class Speaking:
+    def __init__(self, workspace: Workspace, engines: Engines) -> None:
+        self._workspace, self._engines = workspace, engines
+        self._in_order = asyncio.Lock()  # and one model in memory at a time
+
+    async def command(self, call: Invocation) -> Reply | str:
+        if not (mode := call.args.lower()):
+            current = tts_mode(self._workspace, call.chat.id)
+            lines = [f"- `{name}`: {meaning}" for name, meaning in MODES.items()]
+            buttons = [Button(f"✓ {name}" if name == current else name, f"/tts {name}") for name in MODES]
+            return Reply("\n".join((f"Speech is `{current}` in this chat.", *lines)), buttons)
+        mode = "always" if mode == "on" else mode
+        if mode not in MODES:
+            raise ClawError(f"Use /tts with one of: {', '.join(MODES)}.")
+        if mode != "off":
+            require_installed(self._speech().engine)
+        await asyncio.to_thread(chats.update, self._workspace, call.chat.id, {"tts": mode})
+        return f"Speech is now `{mode}` in this chat: {MODES[mode]}."
+
+    def _speech(self) -> Speech:
+        if speech := voice_settings(self._workspace).speech:
+            return speech
+        raise ClawError(
+            f"No speech engine is set up. Run `{install_command('piper-tts', 'av')}` and add "
+            f'`"voice": {{"speech": "piper"}}` to `{self._workspace.settings}`.'
+        )
+
+    @asynccontextmanager
+    async def instruct(self, run: Run) -> AsyncIterator[Provision]:
+        """Whatever the mode is now, since some CLIs keep a session's first instructions for good."""
+        try:
+            speaks = voice_settings(self._workspace).speech is not None
+        except ClawError:  # a slip in these settings stops only speech
+            speaks = False
+        yield Provision(instructions=_INSTRUCTION if speaks else "")
+
+    async def finished(self, turn: Turn, result: Record) -> None:
+        if result["outcome"] != "answered" or not result["content"].strip():
+            return
+        try:
+            if self._wanted(turn, result):
+                async with self._in_order:
+                    if self._wanted(turn, result):  # `/tts off` also drops what is still in line
+                        await self._speak(turn, shown(result) or "")
+        except ClawError as error:
+            await turn.notify(f"The answer could not be spoken. {error}", "voice")
+
+    def _wanted(self, turn: Turn, result: Record) -> bool:
+        mode = tts_mode(self._workspace, turn.chat.id)
+        if mode == "inbound":
+            return any(SPOKEN in message.extra for message in turn.messages)
+        return mode == "always" or (mode == "tagged" and SPEAK in result["content"])
+
+    async def _speak(self, turn: Turn, answer: str) -> None:
+        chat, speech = turn.chat, self._speech()
+        text, whole = await asyncio.to_thread(speakable, answer, speech.max_chars)
+        if not text:
+            return
+        path = await chat.new_file("answer.ogg")
+        await self._engines.speak(speech, text, path)
+        note = "" if whole else "The answer is long, so only its start is spoken."
+        await turn.notify(note, "voice", files=[await chat.attachment(path, "audio/ogg", voice=True)])

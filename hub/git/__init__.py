@@ -1,0 +1,1 @@
+"""Runs git on an agent's files."""

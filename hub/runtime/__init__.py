@@ -1,0 +1,1 @@
+"""What every part runs on: background tasks, signals, time limits, secrets and errors."""

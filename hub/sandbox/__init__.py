@@ -1,0 +1,1 @@
+"""What a confined process can see and change."""

@@ -1,0 +1,152 @@
+"""The paths whose edit would later run as code outside an agent's limits."""
+
+import contextlib
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hub.runtime.errors import ClawError
+from hub.workspace.agents import Agent, resolve, stored_ids
+from hub.workspace.paths import Workspace
+from hub.workspace.schema import load
+from hub.workspace.settings import ChatSettings, settings
+
+# Every CLI's, not only the agent's own: a fallback, or the owner, may run another one in the same folder.
+SETTINGS = frozenset(
+    {".claude", ".claude.json", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc"}
+    | {".pi", ".aider.conf.yml", ".claurst", ".husky", ".pre-commit-config.yaml"}
+)
+# These matter to an agent whose directory is the home folder.
+_IN_HOME = (
+    *(".gitconfig", ".config/git", ".config/opencode", ".config/systemd", ".config/autostart", ".config/fish"),
+    *(".ssh", ".profile", ".bash_profile", ".bashrc", ".zshenv", ".zprofile", ".zshrc", ".local/bin"),
+)
+# The settings, hooks and programs that a CLI keeps among its own state.
+_IN_STATE = {
+    ".claude": ("settings.json", "settings.local.json", "hooks", "plugins", "commands", "agents", "skills"),
+    ".codex": ("config.toml", "hooks.json", "rules"),
+    ".gemini": ("settings.json", "policies", "extensions", "commands", "agents", "hooks"),
+    ".claurst": ("settings.json", "plugins"),
+    ".pi": tuple(f"agent/{name}" for name in ("settings.json", "mcp.json", "extensions", "npm", "git")),
+}
+# An empty one of these would change what its CLI does, so only those that exist are kept read-only.
+_IF_PRESENT = (
+    *(".env", ".claude.json", ".config.json", "agent/models.json", "models.json"),
+    *("local", "bin", "agent/bin", "packages", "scripts", "*.sh", "*.py", "*.js", "*.mjs", "*.ts"),
+)
+# A CLI has to write these, and its sessions in the owner's terminals run what is in them.
+PRIVATE_IN_STATE = {".claude": ("shell-snapshots", "session-env"), ".codex": ("shell_snapshots", "tmp")}
+# Git rewrites most of `.git` as it works, but a file tool has no business there. Some CLIs take settings from `.env`.
+_NEVER_ORDINARY = SETTINGS | {".clawmini", ".git", ".env"}
+
+
+def is_ordinary_edit(workspace: Workspace, agent: Agent, path: str | Path) -> bool:
+    """Whether a path, which need not exist, is inside the agent's directory and not protected. Links are followed."""
+    directory = real(agent.directory)
+    named = directory / os.path.expanduser(path)
+    if "\0" in str(named) or not (target := real(named)).is_relative_to(directory):
+        return False
+    spellings = (Path(os.path.normpath(named)), target)
+    parts = {part for one in spellings if one.is_relative_to(directory) for part in one.relative_to(directory).parts}
+    if {part.casefold() for part in parts} & _NEVER_ORDINARY:
+        return False
+    guarded = [*scripts(workspace, agent), *standing(directory), *git_files(git_folders([directory]))]
+    if not directory.is_relative_to(real(workspace.home)):
+        guarded.append(workspace.home)
+    return not any(is_within(target, real(one)) for one in guarded)
+
+
+def is_within(path: Path, folder: Path) -> bool:
+    return Path(str(path).casefold()).is_relative_to(str(folder).casefold())  # macOS ignores case
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # unlike `resolve`, it bears a loop of links
+
+
+def standing(directory: Path) -> list[Path]:
+    """Settings, start-up files, and the hub's own installation."""
+    return [*(directory / name for name in SETTINGS), *(Path.home() / name for name in _IN_HOME), Path(sys.prefix)]
+
+
+def neighbours(workspace: Workspace) -> Iterator[Path]:
+    """Every agent's directory. What one agent leaves in another's would run with that one's limits."""
+    for agent_id in stored_ids(workspace):
+        with contextlib.suppress(ClawError):  # an agent whose settings can't be read does not run
+            yield real(resolve(workspace, agent_id).directory)
+
+
+def in_state(folder: Path) -> list[Path]:
+    """A variable can give the folder any name, and then whatever of any CLI's is there counts."""
+    anyones = {folder / name.removeprefix("agent/") for names in _IN_STATE.values() for name in names}
+    own = [folder / name for name in _IN_STATE.get(folder.name, ())] or sorted(filter(os.path.lexists, anyones))
+    return [*own, *(path for pattern in _IF_PRESENT for path in folder.glob(pattern))]
+
+
+def scripts(workspace: Workspace, agent: Agent) -> Iterator[Path]:
+    """The files that routers, jobs' checks and the agent's wrapper name. All run outside the sandbox."""
+    commands: list[object] = list(settings(workspace).routers)
+    for path in workspace.chats.glob("*/settings.json"):
+        with contextlib.suppress(ClawError):  # a chat whose settings can't be read runs no router
+            chat = load(ChatSettings, path)
+            jobs = (chat.model_extra or {}).get("jobs")
+            commands += chat.routers or []
+            commands += [job.get("check") for job in jobs if isinstance(job, dict)] if isinstance(jobs, list) else []
+    wrapper = agent.settings.wrapper
+    yield from _named_by(wrapper if isinstance(wrapper, str) else shlex.join(wrapper), agent.directory)
+    for command in commands:
+        if isinstance(command, str) and not command.startswith("@clawmini/"):
+            yield from _named_by(command, workspace.root)
+
+
+def _named_by(command: str, folder: Path) -> Iterator[Path]:
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    with contextlib.suppress(ValueError):  # an open quote, which the shell refuses too
+        for word in lexer:
+            path = folder / os.path.expanduser(os.path.expandvars(word))
+            if os.path.isfile(path) or re.fullmatch(r"\./[\w./-]+|[\w./-]+\.(sh|py|[cm]?js|ts|rb|pl)", word):
+                if not os.path.isdir(path):
+                    yield path
+            elif " " in word and word != command:  # as in `sh -c "python route.py"`
+                yield from _named_by(word, folder)
+
+
+def git_folders(roots: Iterable[Path]) -> list[Path]:
+    """The `.git` of each root and of each folder directly in it. In a worktree or a submodule it is a file."""
+    found = (path for root in roots for path in (root if root.name == ".git" else root / ".git", *root.glob("*/.git")))
+    return [path for path in found if os.path.isfile(path) or os.path.isfile(path / "HEAD")]
+
+
+def git_files(folders: Iterable[Path]) -> Iterator[Path]:
+    """Each repository's config and hooks, whether or not they exist, and whatever could redirect git to others."""
+    for git in folders:
+        if git.is_file():
+            yield git
+            continue
+        for admin in (git, *(head.parent for head in git.glob("modules/*/HEAD"))):
+            yield from (admin / "config", admin / "hooks", *filter(Path.is_symlink, admin.glob("hooks/*")))
+        yield git / "commondir"
+        config = (git / "config").read_text(errors="replace") if (git / "config").is_file() else ""
+        if "worktreeconfig" in config.lower():
+            yield git / "config.worktree"
+        for key, value in re.findall(r'(?im)^\s*(hookspath|path)\s*=\s*"?([^"\n]+?)"?\s*$', config):
+            yield (git if key.lower() == "path" else git.parent) / os.path.expanduser(value)
+
+
+def worktree_files(admin: Path) -> list[Path]:
+    """What ties a linked worktree to its repository's config."""
+    return [admin / "commondir", admin / "gitdir", admin / "config.worktree"]
+
+
+def worktree_admin(directory: Path) -> Path | None:
+    """`<repository>/.git/worktrees/<name>`, if the repository agrees that this directory is that worktree."""
+    try:
+        admin = real(directory / (directory / ".git").read_text().removeprefix("gitdir:").strip())
+        back = real(admin / (admin / "gitdir").read_text().strip())
+    except (OSError, ValueError):
+        return None
+    return admin if admin.parent.name == "worktrees" and back == directory / ".git" else None
