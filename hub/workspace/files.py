@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,45 @@ from hub.workspace.parsing import parse_front_matter, parse_json
 
 Json = dict[str, Any]
 Stamp = tuple[int, int, int] | None
+# What macOS answers for a file system with no F_FULLFSYNC, such as SMB or FUSE.
+_UNSUPPORTED = (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL)
+
+
+class WorkspaceGone(StorageError):
+    """The folder that this process serves is no longer where it was. The hub is about to stop."""
+
+
+@dataclass
+class _Pin:
+    home: Path
+    identity: os.stat_result
+    gone: bool = False
+
+
+_pins: list[_Pin] = []
+
+
+def pin(home: Path) -> None:
+    """From now on, this process stores nothing once this very folder has left this path."""
+    descriptor = os.open(home, os.O_RDONLY)  # it stays open, so that no new folder gets the same inode
+    _pins.append(_Pin(home, os.fstat(descriptor)))
+
+
+def require_workspace() -> None:
+    """Raises WorkspaceGone if the pinned folder has ever been missed."""
+    for pinned in _pins:
+        try:
+            if not os.path.samestat(pinned.identity, os.stat(pinned.home)):
+                pinned.gone = True
+        except (FileNotFoundError, NotADirectoryError):
+            pinned.gone = True
+        except OSError:
+            pass  # a failing disk, which the write itself reports
+        if pinned.gone:
+            raise WorkspaceGone(
+                f"The workspace at {pinned.home.parent} was moved, deleted or replaced while its hub ran. "
+                "Start the hub again where the workspace is now."
+            )
 
 
 def stamp(path: Path | str) -> Stamp:
@@ -58,6 +98,8 @@ def read_json(path: Path) -> Json:
 
 @contextmanager
 def storing(path: Path) -> Iterator[None]:
+    """Put it around every write. It raises StorageError for any failure."""
+    require_workspace()
     try:
         yield
     except OSError as error:
@@ -65,17 +107,30 @@ def storing(path: Path) -> Iterator[None]:
         raise kind(f"Can't write {path}: {error.strerror}.") from error
 
 
+def sync_descriptor(descriptor: int) -> None:
+    """Make what was written survive a power cut. On macOS, `fsync` alone leaves it in the drive's cache."""
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+    os.fsync(descriptor)
+
+
 def sync(path: Path) -> None:
     """Make a file's content, or a folder's list of names, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_descriptor(descriptor)
     finally:
         os.close(descriptor)
 
 
 def make_folder(folder: Path) -> None:
-    """Create a folder and its parents so that they survive a power cut."""
+    """Create a folder and its parents so that they survive a power cut. Never in a workspace that has gone."""
+    require_workspace()
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(exist_ok=True)
@@ -92,7 +147,7 @@ def write_bytes(path: Path, data: bytes) -> None:
             with open(descriptor, "wb") as file:
                 file.write(data)
                 file.flush()
-                os.fsync(descriptor)
+                sync_descriptor(descriptor)
             os.replace(draft, target)
         except OSError:
             os.unlink(draft)
