@@ -144,5 +144,7 @@ class Hub:
             self.kill()
         elif self.home.is_dir() and client.is_running(self.workspace):
             with contextlib.suppress(client.HubGone):
-                psutil.Process(self.call("status")["pid"]).kill()
+                pid = self.call("status")["pid"]
+                psutil.Process(pid).kill()
+                until(lambda: not is_alive(pid), "the hub to end")  # a running hub's children are not swept
         sweep(self.workspace.run / "children")

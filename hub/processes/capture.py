@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from hub.runtime.errors import ClawError, OverLimit
+from hub.workspace.files import WorkspaceGone, make_folder
 
 MEMORY_LIMIT = 1 << 20
 FILE_LIMIT = 1 << 30
@@ -45,6 +46,8 @@ class Capture:
             await self._fill(stream)
         except OSError as error:  # not a StorageError, which would say that trying again is harmless
             raise ClawError(f"Its output could not be kept in {self.file}: {error.strerror}.") from error
+        except WorkspaceGone as error:
+            raise ClawError(str(error)) from error
 
     async def _fill(self, stream: asyncio.StreamReader) -> None:
         with contextlib.ExitStack() as stack:
@@ -55,7 +58,7 @@ class Capture:
                     raise OverLimit(f"It printed more than 1 GiB and was stopped. The output is in {self.file}.")
                 if self.size > self._limit and self._overflow and not sink:
                     self.file = self._overflow / f"{uuid.uuid4()}.txt"
-                    self._overflow.mkdir(parents=True, exist_ok=True)
+                    make_folder(self._overflow)
                     sink = stack.enter_context(self.file.open("wb"))
                     sink.write(self.head)
                 if sink:

@@ -1,12 +1,15 @@
-"""One child process, in a process group of its own."""
+"""One child process, in a session of its own."""
 
 import asyncio
 import contextlib
 import os
 import signal
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from hub.processes import descendants, marks
+from hub.processes.descendants import Launch
 from hub.runtime.timing import at_most
 
 LINE_LIMIT = 64 << 20  # agents print single JSON events of many megabytes
@@ -57,8 +60,15 @@ class Child:
     """Read `stdout` and `stderr` both, or what they carry piles up in memory."""
 
     def __init__(
-        self, process: asyncio.subprocess.Process, out: _Output, err: _Output, stdin: asyncio.StreamWriter | None
+        self,
+        process: asyncio.subprocess.Process,
+        mark: str,
+        out: _Output,
+        err: _Output,
+        stdin: asyncio.StreamWriter | None,
     ) -> None:
+        self.launch = Launch(mark, process.pid, time.time())
+        self._stopping: asyncio.Task[None] | None = None
         self.pid, self.stdout, self.stderr, self._stdin = process.pid, out.stream, err.stream, stdin
         self.exited = asyncio.create_task(self._reap(process, (out, err)))
 
@@ -79,17 +89,32 @@ class Child:
         return await asyncio.shield(self.exited)
 
     async def stop(self) -> None:
-        """End the whole group: politely, then for certain."""
-        if signal_group(self.pid, signal.SIGTERM):
-            try:
-                async with at_most(KILL_AFTER):
-                    await self.wait()
-            finally:
-                signal_group(self.pid, signal.SIGKILL)
+        """End it and all its descendants: politely, then for certain. Cancelling the caller doesn't cancel that."""
+        if not self._stopping:
+            self._stopping = asyncio.create_task(self._stop())
+        await asyncio.shield(self._stopping)
+
+    async def _stop(self) -> None:
+        try:
+            found = await asyncio.to_thread(descendants.terminate, self.launch)  # while they still have their parents
+            self._signal_own_group(signal.SIGTERM)
+            self._signal_own_group(signal.SIGCONT)
+            async with at_most(KILL_AFTER):
+                await self.wait()
+            await asyncio.to_thread(descendants.kill, [self.launch], found)
+        finally:
+            self._signal_own_group(signal.SIGKILL)
         await self.wait()
 
+    def _signal_own_group(self, number: int) -> None:
+        if self.exited.done():
+            with contextlib.suppress(ProcessLookupError):
+                os.getpgid(self.pid)
+                return  # its pid has passed to another process
+        signal_group(self.pid, number)
 
-async def spawn(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: Path | bool) -> Child:
+
+async def spawn(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: Path | bool, mark: str) -> Child:
     """`stdin` is a file to read, True for a pipe, or False for nothing."""
     out, err, writer = _Output(), _Output(), None
     with contextlib.ExitStack() as ours:
@@ -101,10 +126,11 @@ async def spawn(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: P
         else:
             source = os.open(stdin or os.devnull, os.O_RDONLY)
         ours.callback(os.close, source)
+        ours.enter_context(marks.handed_down(mark))
         process = await asyncio.create_subprocess_exec(
             *argv, cwd=cwd, env=env, stdin=source, stdout=out.sink, stderr=err.sink, start_new_session=True
         )
-    return Child(process, out, err, writer)
+    return Child(process, mark, out, err, writer)
 
 
 async def _writer(descriptor: int) -> asyncio.StreamWriter:

@@ -6,11 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub.processes import orphans
+from hub.processes import descendants, marks, orphans
 from hub.processes.capture import Capture
-from hub.processes.child import Child, signal_group, spawn
+from hub.processes.child import Child, spawn
+from hub.processes.descendants import Launch
 from hub.runtime.errors import ClawError
 from hub.runtime.secrets import redact
+from hub.workspace.files import require_workspace
+
+PRUNE_EVERY = 64  # children that exit between two looks at what they left running
 
 
 class ProgramMissing(ClawError):
@@ -39,34 +43,51 @@ def inherited() -> dict[str, str]:
 
 class Launcher:
     def __init__(self, ledger: Path) -> None:
-        self._folder, self._ledger = ledger, orphans.Ledger(ledger)
+        self._folder = ledger
+        self.file = orphans.LaunchFile(ledger)
         self._children: set[Child] = set()
-        self._groups: dict[str, int] = {}  # mark -> the group of a child that has exited, while it has members
+        self._exited: list[Launch] = []  # they stay in the file while a descendant may run, which ends with the hub
+        self._prune_at = PRUNE_EVERY
+        self._pruning: asyncio.Task[None] | None = None
 
     async def start(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, stdin: Path | bool = False
     ) -> Child:
         """`env` is added to the inherited environment."""
-        mark = self._ledger.enter()
-        environment = inherited() | dict(env or {}) | {orphans.MARK: mark}
+        require_workspace()
+        launch = self.file.add()
+        environment = inherited() | dict(env or {}) | {marks.VARIABLE: launch.mark}
         try:
-            child = await spawn(argv, cwd, environment, stdin)
-        except BaseException as error:
-            self._ledger.strike(mark)
-            if isinstance(error, OSError | ValueError):
-                raise _explained(error, argv[0], cwd, environment) from error
+            child = await spawn(argv, cwd, environment, stdin, launch.mark)
+        except (OSError, ValueError) as error:
+            self.file.remove(launch)
+            raise _explained(error, argv[0], cwd, environment) from error
+        except asyncio.CancelledError:  # it may have run for long enough to have a descendant
+            self._exited.append(launch)
+            await asyncio.to_thread(descendants.kill, [launch])
             raise
-        self._ledger.started(mark, child.pid)
+        self.file.update(child.launch)
         self._children.add(child)
-        child.exited.add_done_callback(lambda _: self._forget(child, mark))
+        child.exited.add_done_callback(lambda _: self._note_exit(child))
         return child
 
-    def _forget(self, child: Child, mark: str) -> None:
+    def _note_exit(self, child: Child) -> None:
         self._children.discard(child)
-        self._groups[mark] = child.pid  # what it left running stays in the ledger, and ends with the hub
-        for gone in [mark for mark, group in self._groups.items() if not signal_group(group, 0)]:
-            del self._groups[gone]
-            self._ledger.strike(gone)
+        self._exited.append(child.launch)
+        if len(self._exited) >= self._prune_at and not self._pruning:
+            self._pruning = asyncio.create_task(self._prune())
+
+    async def _prune(self) -> None:
+        """Forget the children that left nothing running. Not the latest: a look can miss a daemon as it forks."""
+        try:
+            older = self._exited[: -PRUNE_EVERY // 4]
+            gone = set(older) - await asyncio.to_thread(descendants.surviving, older)
+            for launch in gone:
+                self.file.remove(launch)
+            self._exited = [launch for launch in self._exited if launch not in gone]
+        finally:
+            self._prune_at = len(self._exited) + PRUNE_EVERY
+            self._pruning = None
 
     async def run(
         self,
@@ -77,7 +98,7 @@ class Launcher:
         stdout: Capture | None = None,
         stderr: Capture | None = None,
     ) -> Finished:
-        """Run to the end. Cancelling this, as `asyncio.timeout` does, ends the child's process group."""
+        """Run to the end. Cancelling this, as `asyncio.timeout` does, ends the child and its descendants."""
         out, err = stdout or Capture(), stderr or Capture()
         child = await self.start(argv, cwd, env, stdin if isinstance(stdin, Path) else bool(stdin))
         readers = [asyncio.create_task(out.fill(child.stdout)), asyncio.create_task(err.fill(child.stderr))]
@@ -92,8 +113,10 @@ class Launcher:
             raise
 
     async def end_all(self) -> None:
-        """End every child, and whatever this hub's or a crashed hub's children left in their groups."""
+        """End every child, and whatever this hub's or a crashed hub's children left running."""
         await asyncio.gather(*(child.stop() for child in self._children))
+        if self.file.launches:  # the file may have been deleted or moved
+            await asyncio.to_thread(descendants.kill, self.file.launches)
         await asyncio.to_thread(orphans.sweep, self._folder)
 
 

@@ -1,73 +1,102 @@
-"""Ends what an earlier hub left running, and nothing that merely has the same pid.
+"""Keeps a file of the hub's children, so that the next hub can end what a crash left running.
 
-Each child has a line in a ledger, with a mark that is also in its environment. The line is written before the child is
-made, and gets the process group afterwards, so a crash at any moment leaves a way to find it. Lines have one length
-and are written over, which needs no new space on the disk.
+A child's line is written before the child is made, and gets the pid afterwards, so a crash at any moment leaves a way
+to find it. Lines have one length and are written over, which needs no new space on the disk.
 """
 
 import contextlib
 import itertools
 import os
 import re
-import signal
 import time
-import uuid
 from pathlib import Path
 
-from hub.processes.child import signal_group
+from hub.processes import descendants, marks
+from hub.processes.descendants import Launch
+from hub.runtime.errors import StorageError
+from hub.workspace.files import make_folder, storing
 
-MARK = "CLAW_PROCESS_MARK"
+_FILE = "ledger"
 _LINE = 64
-_CLOCK_SLACK = 1.5  # a process's start time is derived from the boot time, which is known to the second
+_FIELDS = re.compile(r"(\w+) (\d+) (\d+\.\d)(?: (\d+))?")  # mark, pid, time, and the hub's pid if it was written
 
 
-class Ledger:
+class LaunchFile:
+    """A failing disk is no reason to lose a turn, or not to stop one, so nothing here raises."""
+
     def __init__(self, folder: Path) -> None:
-        self._file = folder / "ledger"
-        self._lines: dict[str, int] = {}
+        self._file = folder / _FILE
+        self._lines: dict[int, Launch] = {}
 
-    def enter(self) -> str:
-        """The mark for a child that is about to start."""
-        mark, taken = uuid.uuid4().hex, set(self._lines.values())
-        self._lines[mark] = next(line for line in itertools.count() if line not in taken)
-        self.started(mark, 0)
-        return mark
+    @property
+    def launches(self) -> list[Launch]:
+        return list(self._lines.values())
 
-    def started(self, mark: str, pid: int) -> None:
-        self._write(self._lines[mark], f"{mark} {pid} {time.time():.1f}")
+    def add(self) -> Launch:
+        """For a child that is about to start."""
+        launch = Launch(marks.new(), 0, time.time())
+        line = next(line for line in itertools.count() if line not in self._lines)
+        self._lines[line] = launch
+        self._write(line)
+        return launch
 
-    def strike(self, mark: str) -> None:
-        self._write(self._lines.pop(mark), "")
+    def update(self, launch: Launch) -> None:
+        for line in self._lines_with(launch.mark):
+            self._lines[line] = launch
+            self._write(line)
 
-    def _write(self, line: int, text: str) -> None:
-        with contextlib.suppress(OSError):  # a failing disk is no reason to lose a turn, or not to stop one
+    def remove(self, launch: Launch) -> None:
+        for line in self._lines_with(launch.mark):
+            del self._lines[line]
+            self._write(line)
+
+    def is_missing(self) -> bool:
+        return bool(self._lines) and not os.path.exists(self._file)
+
+    def restore(self) -> None:
+        """Write the file again if it was deleted."""
+        if self.is_missing():
+            self._write(0)
+
+    def _lines_with(self, mark: str) -> list[int]:
+        return [line for line, launch in self._lines.items() if launch.mark == mark]
+
+    def _write(self, line: int) -> None:
+        with contextlib.suppress(StorageError), storing(self._file):
+            changed = {line}
             if not self._file.exists():
-                self._file.parent.mkdir(parents=True, exist_ok=True)
+                make_folder(self._file.parent)
                 self._file.touch()
+                changed.update(self._lines)
             with self._file.open("r+b", buffering=0) as file:
-                os.pwrite(file.fileno(), f"{text:<{_LINE - 1}}\n".encode(), line * _LINE)
+                for number in changed:
+                    os.pwrite(file.fileno(), self._text(number), number * _LINE)
+
+    def _text(self, line: int) -> bytes:
+        launch = self._lines.get(line)
+        text = f"{launch.mark} {launch.pid} {launch.time:.1f} {os.getpid()}" if launch else ""
+        return f"{text:<{_LINE - 1}}\n".encode()
 
 
 def sweep(folder: Path) -> None:
-    file = folder / "ledger"
-    with contextlib.suppress(OSError):
-        if lines := re.findall(r"(\w+) (\d+) (\d+\.\d)", file.read_text(errors="replace")):
-            _kill({mark: (int(pid), float(written)) for mark, pid, written in lines})
-            file.write_bytes(b"")
+    """End what the file lists, and empty it. A file that was copied from a hub that still runs is only emptied."""
+    file = folder / _FILE
+    with contextlib.suppress(StorageError), storing(file):
+        lines = _FIELDS.findall(file.read_text(errors="replace"))
+        if not lines:
+            return
+        launches = [Launch(mark, int(pid), float(written)) for mark, pid, written, _ in lines]
+        writers = {int(hub) for *_, hub in lines if hub} or descendants.parents(launches)
+        if not any(_is_another_hub(pid) for pid in writers):
+            descendants.kill(launches)
+        file.write_bytes(b"")
 
 
-def _kill(entries: dict[str, tuple[int, float]]) -> None:
+def _is_another_hub(pid: int) -> bool:
+    """Told by its command and not by its start time, which moves when the clock is set."""
     import psutil
 
-    for process in psutil.process_iter():
-        with contextlib.suppress(psutil.Error, OSError):
-            group = os.getpgid(process.pid)
-            mark = process.environ().get(MARK)
-            marked = mark in entries and entries[mark][0] in (0, group)
-            # An agent that cleared its environment is still known by having started just as its line was written.
-            leader = mark is None and any(
-                pid == process.pid and abs(written - process.create_time()) < _CLOCK_SLACK
-                for pid, written in entries.values()
-            )
-            if (marked or leader) and group != os.getpgrp():
-                signal_group(group, signal.SIGKILL)
+    try:
+        return pid != os.getpid() and "serve" in psutil.Process(pid).cmdline()
+    except psutil.Error:
+        return False
