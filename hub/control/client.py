@@ -10,7 +10,7 @@ from typing import Any
 
 from hub.control import lock
 from hub.runtime.errors import ClawError
-from hub.workspace.paths import SOCKET, Workspace
+from hub.workspace.paths import SOCKET, Workspace, find
 
 START_LIMIT, STOP_LIMIT = 60, 30
 
@@ -51,6 +51,7 @@ def _start(workspace: Workspace) -> socket.socket:
         while not (connection := _connect(workspace)):
             if time.monotonic() > deadline:
                 raise ClawError("The hub did not start. `clawmini logs` may say why.")
+            find(str(workspace.root))  # it may have been moved since the command began
             # While the lock is taken, another hub is starting or stopping.
             if (not hub or hub.poll() is not None) and lock.is_free(workspace):
                 if hub:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import socket
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 
 from aiohttp import web
 
@@ -15,21 +15,51 @@ from hub.runtime.sizes import TEXT_LIMIT
 from hub.workspace.files import Json, storing
 from hub.workspace.paths import SOCKET, Workspace
 
+BACKLOG = 1024
 
-@contextlib.contextmanager
-def listening(workspace: Workspace) -> Iterator[socket.socket]:
-    """Call it with the lock held and before any thread runs. Clients queue on it until the hub is ready."""
-    path = workspace.home / SOCKET
-    with socket.socket(socket.AF_UNIX) as listener:
-        with storing(path), contextlib.chdir(workspace.home):  # a socket's path may be 108 bytes at most
-            path.unlink(missing_ok=True)
-            listener.bind(SOCKET)
-            os.chmod(SOCKET, 0o600)
-        listener.listen(1024)
+
+class ControlSocket:
+    """Make it with the lock held. Clients queue on it until the hub is ready."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._path = workspace.home / SOCKET
+        self._runner: web.ServerRunner | None = None
+        self._bind()
+
+    def _bind(self) -> None:
+        with contextlib.ExitStack() as on_failure:
+            listener = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+            with storing(self._path), contextlib.chdir(self._path.parent):  # a socket's path may be 108 bytes at most
+                self._path.unlink(missing_ok=True)
+                listener.bind(SOCKET)
+                os.chmod(SOCKET, 0o600)
+                self._identity = os.stat(SOCKET)
+            listener.listen(BACKLOG)
+            on_failure.pop_all()
+        self._listener = listener
+
+    def is_in_place(self) -> bool:
         try:
-            yield listener
-        finally:
-            path.unlink(missing_ok=True)
+            return os.path.samestat(self._identity, self._path.stat())
+        except OSError:
+            return False
+
+    async def accept(self, runner: web.ServerRunner) -> None:
+        self._runner = runner
+        await web.SockSite(runner, self._listener, backlog=BACKLOG).start()
+
+    async def restore(self) -> None:
+        """Listen anew if the socket's file was deleted. Calls that are under way go on."""
+        if self.is_in_place():
+            return
+        self._bind()
+        if self._runner and self._runner.sites:  # it has none once it has stopped
+            await self.accept(self._runner)
+
+    def close(self) -> None:
+        if self.is_in_place():
+            self._path.unlink()
+        self._listener.close()
 
 
 def _line(value: Json) -> bytes:
@@ -37,7 +67,7 @@ def _line(value: Json) -> bytes:
 
 
 @contextlib.asynccontextmanager
-async def serving(hub: Hub, listener: socket.socket) -> AsyncIterator[None]:
+async def serving(hub: Hub, listener: ControlSocket) -> AsyncIterator[None]:
     async def handle(request: web.BaseRequest) -> web.StreamResponse:
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         await response.prepare(request)
@@ -57,7 +87,7 @@ async def serving(hub: Hub, listener: socket.socket) -> AsyncIterator[None]:
 
     runner = web.ServerRunner(web.Server(handle, **HANDLING), shutdown_timeout=SHUTDOWN_SECONDS)
     await runner.setup()
-    await web.SockSite(runner, listener, backlog=1024).start()
+    await listener.accept(runner)
     try:
         yield
     finally:

@@ -5,16 +5,15 @@ import contextlib
 import gc
 import logging
 import signal
-import socket
 import sys
 from collections.abc import AsyncIterator
 
 from hub import __version__
-from hub.control import lock
+from hub.control.lock import HubLock
 from hub.engine.hooks import Call
 from hub.engine.hub import Hub
-from hub.runtime.errors import Conflict, StorageError
-from hub.server import calls, control, logs
+from hub.runtime.errors import StorageError
+from hub.server import calls, control, logs, upkeep
 from hub.server.plugins import Plugins
 from hub.workspace.creation import keep_private
 from hub.workspace.files import Json
@@ -26,16 +25,15 @@ log = logging.getLogger(__name__)
 
 def serve(workspace: Workspace, echo: bool, greet: bool) -> None:
     settings(workspace)
-    if lock.try_lock(workspace, seconds=0.2) is None:  # held from here until the process ends
-        raise Conflict(f"A hub is already running for {workspace.root}. `clawmini down` stops it.")
+    lock = upkeep.claim(workspace)
     with contextlib.suppress(StorageError):
         keep_private(workspace)
-    with control.listening(workspace) as listener:
+    with contextlib.closing(control.ControlSocket(workspace)) as listener:
         logs.configure(workspace, echo)
-        asyncio.run(_run(workspace, listener, greet))
+        asyncio.run(_run(workspace, lock, listener, greet))
 
 
-async def _run(workspace: Workspace, listener: socket.socket, greet: bool) -> None:
+async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSocket, greet: bool) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
@@ -52,6 +50,7 @@ async def _run(workspace: Workspace, listener: socket.socket, greet: bool) -> No
         yield {"problems": {h.name: h.problem for h in hub.supervisor.health.values() if h.problem}}
 
     async with contextlib.AsyncExitStack() as stack:
+        await stack.enter_async_context(upkeep.watching(workspace, lock, listener, hub.launcher))
         stack.push_async_callback(hub.close)
         stack.push_async_callback(plugins.close)
         stack.enter_context(hub.hooks.calls.using(*calls.table(hub), Call("down", down), Call("reload", reload)))
