@@ -7,7 +7,7 @@ from aiohttp import web
 from pydantic import AfterValidator, ConfigDict, Field
 
 from agent_api.rates import Rates
-from hub.api import TEXT_LIMIT, Chat, Hub, Invalid, Json, Model, OverLimit, Run, parse
+from hub.api import TEXT_LIMIT, Chat, Hub, Invalid, Json, Model, OverLimit, Plan, parse
 
 BODY_LIMIT = 2 * TEXT_LIMIT
 DONE: Json = {"output": ""}
@@ -35,7 +35,7 @@ B = TypeVar("B", bound=Model)
 @dataclass(frozen=True)
 class Call:
     hub: Hub
-    run: Run
+    plan: Plan
     chat: Chat
     root: Chat  # the one that the owner sees, which a sub-agent's is not
     rates: Rates

@@ -1,16 +1,32 @@
 """Speaking to the owner during a turn, and reading the chat."""
 
 import asyncio
-import itertools
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from aiohttp import BodyPartReader
 from aiohttp.http import HttpProcessingError
 
 from agent_api.calls import DONE, Body, Call, Count, Text
-from hub.api import TEXT_LIMIT, File, Invalid, Json, NotFound, OverLimit, is_result, reader, shown, storing
+from hub.api import (
+    TEXT_LIMIT,
+    File,
+    Invalid,
+    Json,
+    Message,
+    NotFound,
+    Notice,
+    Output,
+    OverLimit,
+    Record,
+    Result,
+    paged,
+    reader,
+    storing,
+    unfolded,
+)
 
 FILE_LIMIT = 50_000_000  # the most that Telegram takes from a bot
 MOST_FILES = 10
@@ -87,16 +103,17 @@ async def _store(call: Call, part: BodyPartReader, path: Path) -> None:
 
 async def _tell(call: Call, source: str, text: str, files: Sequence[File] = ()) -> None:
     if call.chat is not call.root:
-        await call.chat.notify(text, source=source)
+        await call.chat.notify(Notice(text, source=source))
         text = f"Sub-agent `{call.chat.id}`:\n\n{text}"
-    turn = call.root.turn
-    about = {"agentId": call.run.agent.id} | ({"messageId": turn.id} if turn else {})
-    await call.root.notify(text, source=source, reply_to=turn.reply_to if turn else "", files=files, fields=about)
+    notice = Notice(text, source=source, files=tuple(files), agent_id=call.plan.agent.id)
+    if turn := call.root.turn:
+        notice = replace(notice, message_id=turn.id, reply_to=turn.reply_to)
+    await call.root.notify(notice)
 
 
 async def history(call: Call) -> list[Json]:
-    page = await call.body(Page)
-    return await asyncio.to_thread(read_page, call.chat.log.path, page.limit, page.before)
+    wanted = await call.body(Page)
+    return await asyncio.to_thread(read_page, call.chat.log.path, wanted.limit, wanted.before)
 
 
 def read_page(path: Path, limit: int, before: str = "") -> list[Json]:
@@ -104,22 +121,22 @@ def read_page(path: Path, limit: int, before: str = "") -> list[Json]:
     mark = reader.find(path, before) if before else None
     if before and not mark:
         raise NotFound(f'There is no message "{before[:100]}" in this chat.')
-    said = filter(None, (_said(stored.record) for stored in reader.backward(path, mark.start if mark else None)))
-    page, size = [], 0
-    for entry in itertools.islice(said, limit):
-        page.append(entry)
-        if (size := size + len(entry["content"])) > PAGE_LIMIT:
-            break
-    return page[::-1]
+    records = reader.backward(path, mark.start if mark else None)
+    said = (stored for stored in records if _text(stored.record) or stored.record.files)
+    return [_entry(stored.record) for stored in paged(said, limit, PAGE_LIMIT)][::-1]
 
 
-def _said(record: Json) -> Json | None:
-    by_user = record.get("role") == "user"
-    content = str(record.get("content") or "") if by_user else shown(record) or ""
-    files = [file.get("name") for file in record.get("files", ())]
-    if not (content or files):
-        return None
-    role = "user" if by_user else "agent" if is_result(record) and not record.get("source") else "log"
-    entry = {"id": record.get("id"), "timestamp": record.get("timestamp"), "role": role, "content": content}
-    optional = {"source": record.get("source"), "forwardedFrom": record.get("forwardedFrom"), "files": files}
+def _text(record: Record) -> str:
+    return record.text if isinstance(record, Message) else unfolded(record) or ""
+
+
+def _entry(record: Record) -> Json:
+    entry: Json = {"id": record.id, "timestamp": record.timestamp, "role": "log", "content": _text(record)}
+    optional: Json = {"files": [file.name for file in record.files]}
+    if isinstance(record, Message):
+        optional |= {"role": "user", "forwardedFrom": record.forwarded_from}
+    elif isinstance(record, Output):
+        optional["source"] = record.source
+    if isinstance(record, Result) and not record.source:
+        entry["role"] = "agent"
     return entry | {name: value for name, value in optional.items() if value}

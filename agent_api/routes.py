@@ -47,11 +47,11 @@ class Door:
             return web.json_response({"error": message}, status=status)
 
     async def _answer(self, request: web.BaseRequest) -> object:
-        run = self._tokens.check(request.headers.get("Authorization", ""))
-        if not (own := self._hub.chats.get(run.chat_id)):
+        plan = self._tokens.check(request.headers.get("Authorization", ""))
+        if not (own := self._hub.chats.get(plan.chat_id)):
             raise Unauthorized("This token's chat was deleted.")
         root = self._hub.root_of(own)
         self._rates.requests.take(root)
         if request.method != "POST" or request.path not in ROUTES:
             raise NotFound(f"The routes, all POST, are: {', '.join(ROUTES)}.")
-        return await ROUTES[request.path](Call(self._hub, run, own, root, self._rates, request))
+        return await ROUTES[request.path](Call(self._hub, plan, own, root, self._rates, request))

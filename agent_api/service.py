@@ -12,7 +12,7 @@ from pydantic import Field, field_validator
 from agent_api import export
 from agent_api.routes import Door
 from agent_api.tokens import Tokens
-from hub.api import Hub, Model, Provision, Run, load
+from hub.api import Hub, Model, Plan, Provision, load
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable
 
 INSTRUCTIONS = """\
@@ -62,13 +62,15 @@ async def service(hub: Hub) -> AsyncIterator[None]:
 
 
 @asynccontextmanager
-async def _provide(tokens: Tokens, url: str, folder: Path, run: Run) -> AsyncIterator[Provision]:
-    settings = run.agent.settings
+async def _provide(tokens: Tokens, url: str, folder: Path, plan: Plan) -> AsyncIterator[Provision]:
+    settings = plan.agent.settings
+    if not (folder / export.NAME).exists():  # `run` was deleted under the hub
+        export.install(folder)
     env = {
         "CLAW_API_URL": url,
         "PATH": f"{folder}{os.pathsep}{settings.env.get('PATH', os.getenv('PATH', os.defpath))}",
     }
     if settings.driver != "shell":  # such a CLI runs `clawmini-lite` without asking, and outside its own sandbox
-        env["CLAW_LITE_FILES"] = "" if settings.access == "search-only" else str(run.agent.directory)
-    with tokens.issued(run) as token:
+        env["CLAW_LITE_FILES"] = "" if settings.access == "search-only" else str(plan.agent.directory)
+    with tokens.issued(plan) as token:
         yield Provision(env | {"CLAW_API_TOKEN": token}, INSTRUCTIONS)

@@ -7,7 +7,7 @@ from pydantic import Field
 from agent_api.calls import DONE, Body, Call, Count, Text
 from agent_api.chat_routes import read_page
 from hub.api import Id, Json
-from hub.api.subagents import Outcome, Subagents, Wishes
+from hub.api.subagents import SpawnOptions, SubagentAnswer, Subagents
 
 
 class Task(Body):
@@ -19,7 +19,7 @@ class Which(Body):
     id: Id
 
 
-class Spawn(Wishes, Task):
+class Spawn(SpawnOptions, Task):
     model_config = Body.model_config
 
 
@@ -31,7 +31,7 @@ class Tail(Which):
     limit: Count = 20
 
 
-def _answer(sub_id: str, outcome: Outcome | None) -> Json:
+def _answer(sub_id: str, outcome: SubagentAnswer | None) -> Json:
     if not outcome:
         return {"id": sub_id, "status": "running", "output": sub_id, "note": "Its result will come as a message."}
     answer = {"id": sub_id, "status": outcome.status}
@@ -42,31 +42,31 @@ def _answer(sub_id: str, outcome: Outcome | None) -> Json:
 
 async def spawn(call: Call) -> Json:
     body = await call.body(Spawn)
-    return _answer(*await call.hub.get(Subagents).spawn(call.run, body.text, body, wait=not body.later))
+    return _answer(*await call.hub.get(Subagents).spawn(call.plan, body.text, body, wait=not body.later))
 
 
 async def send(call: Call) -> Json:
     body = await call.body(Send)
-    return _answer(body.id, await call.hub.get(Subagents).send(call.run, body.id, body.text, wait=not body.later))
+    return _answer(body.id, await call.hub.get(Subagents).send(call.plan, body.id, body.text, wait=not body.later))
 
 
 async def wait(call: Call) -> Json:
     body = await call.body(Which)
-    return _answer(body.id, await call.hub.get(Subagents).wait(call.run, body.id))
+    return _answer(body.id, await call.hub.get(Subagents).wait(call.plan, body.id))
 
 
 async def listing(call: Call) -> list[Json]:
     await call.body(Body)
-    return call.hub.get(Subagents).describe(call.run)
+    return call.hub.get(Subagents).describe(call.plan)
 
 
 async def tail(call: Call) -> list[Json]:
     body = await call.body(Tail)
-    chat = call.hub.get(Subagents).tree.child(call.chat, body.id).chat
+    chat = call.hub.get(Subagents).chat_of(call.plan, body.id)
     live = [{"role": "live", "content": chat.turn.text, "tool": chat.turn.tool}] if chat.turn else []
     return await asyncio.to_thread(read_page, chat.log.path, body.limit) + live
 
 
 async def stop(call: Call) -> Json:
-    await call.hub.get(Subagents).stop(call.run, (await call.body(Which)).id)
+    await call.hub.get(Subagents).stop(call.plan, (await call.body(Which)).id)
     return DONE

@@ -1,4 +1,4 @@
-"""One token for each agent process. It stands for that process's run, and dies shortly after the process does."""
+"""One token for each agent process. It stands for that process's plan, and dies shortly after the process does."""
 
 import asyncio
 import hashlib
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from itsdangerous import BadData, URLSafeSerializer
 
-from hub.api import Run, Unauthorized
+from hub.api import Plan, Unauthorized
 
 GRACE = 2.0  # seconds, for a last `clawmini-lite log ... &`
 
@@ -18,19 +18,19 @@ class Tokens:
     def __init__(self) -> None:
         # The key is never stored: no agent can read it, and no token outlives the hub.
         self._serializer = URLSafeSerializer(secrets.token_bytes(32), signer_kwargs={"digest_method": hashlib.sha256})
-        self._live: dict[str, Run] = {}
+        self._live: dict[str, Plan] = {}
 
     @contextmanager
-    def issued(self, run: Run) -> Iterator[str]:
-        claims = {"chatId": run.chat_id, "agentId": run.agent.id, "sessionId": run.session_id}
+    def issued(self, plan: Plan) -> Iterator[str]:
+        claims = {"chatId": plan.chat_id, "agentId": plan.agent.id, "sessionId": plan.session_id}
         token = self._serializer.dumps(claims | {"timestamp": int(time.time() * 1000), "id": secrets.token_hex(8)})
-        self._live[token] = run
+        self._live[token] = plan
         try:
             yield token
         finally:
             asyncio.get_running_loop().call_later(GRACE, self._live.pop, token)
 
-    def check(self, authorization: str) -> Run:
+    def check(self, authorization: str) -> Plan:
         scheme, _, token = authorization.partition(" ")
         try:
             self._serializer.loads(token if scheme.lower() == "bearer" and token.isascii() else "")

@@ -10,8 +10,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.measure import figure, fill_log, medians, ratio, workspace
-from hub.api.memory import search
-from hub.engine.hub import Hub
+from hub.api.memory import Memories
+from hub.engine.hub import LiveHub
 from hub.features.memory.service import service
 
 RECORDS = 1_000_000
@@ -51,7 +51,7 @@ def indexing(full):
 
 async def searching(full):
     """The direct query has an open connection too, and a thread, since no server may wait for the disk in its loop."""
-    hub, loop = Hub(full.workspace), asyncio.get_running_loop()
+    hub, loop = LiveHub(full.workspace), asyncio.get_running_loop()
     db = sqlite3.connect(full.home / "state/search.db", check_same_thread=False)
 
     def direct(words):
@@ -63,9 +63,9 @@ async def searching(full):
                 times = []
                 for _ in range(200):
                     marks = [time.perf_counter()]
-                    ours = await search(hub, words)
+                    ours = await hub.get(Memories).search(words)
                     marks.append(time.perf_counter())
-                    await search(hub, words, agent_id="default", chat_id="default")
+                    await hub.get(Memories).search(words, agent_id="default", chat_id="default")
                     marks.append(time.perf_counter())
                     theirs = await loop.run_in_executor(thread, direct, words)
                     marks.append(time.perf_counter())

@@ -122,7 +122,7 @@ class Hub:
         """The log's records that have these values."""
         from hub.chatlog.reader import forward
 
-        found = (stored.record for stored in forward(self.workspace.chat_log(chat)))
+        found = (stored.raw for stored in forward(self.workspace.chat_log(chat)))
         return [record for record in found if fields.items() <= record.items()]
 
     def wait_for(self, chat="default", **fields):

@@ -9,15 +9,15 @@ import re
 
 from adapters.core.link import Link
 from adapters.core.messages import Key
-from hub.api import Chat, Stored, listed, reader
+from hub.api import Button, Chat, Output, Stored, reader
 
 _DATA = re.compile(r"(?P<tag>\w{8}):(?:stop|(?P<end>\d+):(?P<index>\d+):(?P<id>.+))", re.ASCII)
 
 
 def keys_of(chat_id: str, stored: Stored) -> tuple[Key, ...]:
     return tuple(
-        Key(button["label"], f"{_tag(chat_id)}:{stored.end}:{index}:{stored.record.get('id')}")
-        for index, button in enumerate(listed(stored.record, "buttons", "label", "command"))
+        Key(button.label, f"{_tag(chat_id)}:{stored.end}:{index}:{stored.record.id}")
+        for index, button in enumerate(_buttons(stored))
     )
 
 
@@ -35,8 +35,12 @@ async def pressed(link: Link, data: str) -> tuple[Chat, str] | None:
     if not match["id"]:
         return chat, "/stop"
     stored = await asyncio.to_thread(reader.find, chat.log.path, match["id"], int(match["end"]))
-    buttons = listed(stored.record, "buttons", "label", "command")[int(match["index"]) :] if stored else []
-    return (chat, buttons[0]["command"]) if buttons else None
+    buttons = _buttons(stored)[int(match["index"]) :] if stored else ()
+    return (chat, buttons[0].command) if buttons else None
+
+
+def _buttons(stored: Stored) -> tuple[Button, ...]:
+    return stored.record.buttons if isinstance(stored.record, Output) else ()
 
 
 def _tag(chat_id: str) -> str:

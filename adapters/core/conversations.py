@@ -9,7 +9,7 @@ from contextlib import suppress
 from adapters.core.config import AdapterConfig
 from adapters.core.messages import DM
 from adapters.core.state import Cursor, Store
-from hub.api import Chat, Conflict, Hub, Record, Signal, chats, reader
+from hub.api import Chat, Conflict, Hub, Message, Output, Record, Signal, chats, reader
 
 
 class Conversations:
@@ -38,12 +38,12 @@ class Conversations:
     async def is_stray_job(self, chat: Chat, record: Record) -> bool:
         """Whether it comes from a job in a chat that no bot shows any more. The DM then gets it, or nobody would."""
         bots = (each for each in self._hub.hooks.features if isinstance(each, Conversations))
-        if record.get("replyTo") or any(bot.showing(chat.id) for bot in bots):
+        if not isinstance(record, Output) or record.reply_to or any(bot.showing(chat.id) for bot in bots):
             return False
-        if record.get("source") == "job" or str(record.get("origin")).startswith("job:"):
+        if record.source == "job" or record.key.startswith("job:"):
             return True
-        cause = record.get("messageId") and await asyncio.to_thread(reader.find, chat.log.path, record["messageId"])
-        return bool(cause and "job" in cause.record.get("extra", ()))
+        cause = await asyncio.to_thread(reader.find, chat.log.path, record.message_id) if record.message_id else None
+        return cause is not None and isinstance(cause.record, Message) and "job" in cause.record.extra
 
     async def resume(self, config: AdapterConfig) -> None:
         """Fit the saved state to the settings and the logs as they are now. The caller saves it."""

@@ -15,7 +15,7 @@ from adapters.core.link import Link
 from adapters.core.messages import DM, Outgoing, Upload
 from adapters.core.pieces import has_pieces, marked_as_repeat, megabytes, pieces_of
 from adapters.core.retry import Retry
-from hub.api import Chat, Health, Stored, written_at
+from hub.api import Chat, Health, Notice, Stored
 
 log = logging.getLogger(__name__)
 
@@ -31,14 +31,14 @@ class Courier:
     async def run(self) -> None:
         """Until the chat is deleted."""
         cursor, conversations = self._cursor, self._link.conversations
-        async for stored in self._chat.log.follow(cursor.offset):
-            conversation = conversations.destination(self._chat.id, str(stored.record.get("replyTo") or ""))
+        async for stored in self._chat.log.follow(cursor.offset, bookkeeping=True):
+            conversation = conversations.destination(self._chat.id, stored.record.reply_to)
             sending = has_pieces(stored) and (
                 conversation is not None or await conversations.is_stray_job(self._chat, stored.record)
             )
             if sending:
                 await self._deliver(stored, conversation or DM, "" if conversation else f"In `{self._chat.id}`:\n\n")
-            cursor.offset, cursor.after, cursor.piece = stored.end, str(stored.record.get("id") or ""), 0
+            cursor.offset, cursor.after, cursor.piece = stored.end, stored.record.id, 0
             if conversations.chat_of(DM) == self._chat.id:
                 self._link.store.state.last_synced_message_id = cursor.after
             if sending:
@@ -61,7 +61,7 @@ class Courier:
 
     async def _send_somehow(self, stored: Stored, conversation: str, piece: Outgoing) -> None:
         # If it is in doubt already, an earlier process tried it, and no sooner than its record was written.
-        first_try = written_at(stored.record) if self._in_doubt(stored) else time.time()
+        first_try = stored.record.stored_at if self._in_doubt(stored) else time.time()
         try:
             await self._retry(lambda: self._send(stored, conversation, piece, first_try))
         except Refused:
@@ -87,20 +87,20 @@ class Courier:
 
     async def _set_aside(self, stored: Stored, piece: Outgoing, refusal: Refused) -> None:
         link, chat, body = self._link, self._chat, piece.body
-        log.warning("%s: set aside a piece of record %s: %s", link.name, stored.record.get("id"), refusal)
-        if stored.record.get("source") == REPORT:
+        log.warning("%s: set aside a piece of record %s: %s", link.name, stored.record.id, refusal)
+        if isinstance(stored.record, Notice) and stored.record.source == REPORT:
             return
         if isinstance(body, Upload):
             kept = chat.log.path if body.path == self._scratch else body.path
             what, where = f"`{body.name}`", f"It is kept in `{kept}`."
         else:
             what, where = "Part of a message", f"`clawmini messages tail -c {chat.id}` shows the whole."
-        await link.hub.supervisor.until_stored(
-            lambda: chat.notify(
+        await chat.notify_or_wait(
+            Notice(
                 f"{what} could not be sent: {str(refusal).rstrip('.')}. {where}",
                 source=REPORT,
                 reply_to=link.conversations.address(DM),  # the piece's own conversation may be what is gone
-                key=f"unsent:{link.name}:{piece.nonce if isinstance(body, Upload) else stored.record.get('id')}",
+                key=f"unsent:{link.name}:{piece.nonce if isinstance(body, Upload) else stored.record.id}",
             )
         )
 

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from adapters.core.errors import PlatformError, Refused, TryAgain
@@ -10,7 +11,7 @@ from adapters.core.link import Link
 from adapters.core.messages import Attachment
 from adapters.core.pieces import megabytes
 from adapters.core.retry import Retry, passes
-from hub.api import Chat, ClawError, File, Health, Incoming, Turn, cancel, storing, sync
+from hub.api import Chat, ClawError, Draft, File, Health, Message, Notice, cancel, storing, sync
 
 TRIES = 8  # while all else works; about half a minute, for which the chat waits
 AT_ONCE = 3
@@ -22,14 +23,17 @@ class Downloads:
         self._running: dict[Path, asyncio.Task[str]] = {}
         self._slots = asyncio.Semaphore(AT_ONCE)
 
-    async def attach(self, chat: Chat, incoming: Incoming, attachments: Sequence[Attachment]) -> None:
+    async def attached(self, chat: Chat, message: Message, attachments: Sequence[Attachment]) -> Message:
+        """The message with a place for each attachment, and with what to fetch into it."""
+        files = []
+        refs = {}
         for each in attachments:
             place = await chat.new_file(each.name)
-            path = str(place.relative_to(chat.folder))
-            incoming.files.append(File(path, place.name, each.mime, each.size, each.voice))
-            incoming.extra.setdefault(self._field, {})[path] = each.ref
+            files.append(File(str(place.relative_to(chat.folder)), place.name, each.mime, each.size, each.voice))
+            refs[files[-1].path] = each.ref
+        return replace(message, files=tuple(files), extra=message.extra | {self._field: refs}) if files else message
 
-    def begin(self, chat: Chat, message: Incoming) -> dict[File, asyncio.Task[str]]:
+    def begin(self, chat: Chat, message: Message) -> dict[File, asyncio.Task[str]]:
         """The downloads of the files that are not there yet. Each gives the reason why it failed, if it did."""
         refs, tasks = message.extra.get(self._field, {}), {}
         for file in message.files:
@@ -39,21 +43,27 @@ class Downloads:
                 tasks[file] = self._running[target]
         return tasks
 
-    async def prepare(self, turn: Turn) -> None:
+    async def prepare(self, chat: Chat, draft: Draft) -> Draft:
         """Wait for a turn's files. One that can't be had is reported, and the turn goes on with the rest."""
-        failed = False
-        for message, tasks in [(message, self.begin(turn.chat, message)) for message in turn.messages]:
-            for file, task in tasks.items():
-                await asyncio.wait([task])  # a turn that is started again finds it still running
-                if task.cancelled():
-                    raise ClawError(f"The bot was restarted while it fetched `{file.name}`.")
-                if reason := task.result():
-                    failed = True
-                    message.files.remove(file)
-                    message.text += f"\n\n[The attached {file.name} did not arrive.]" if message.text else ""
-                    await turn.notify(f"`{file.name}` could not be fetched: {reason}.", key=f"unfetched:{file.path}")
-        if failed and not any(message.text or message.files for message in turn.messages):
-            turn.skipped = True
+        downloads = [(message, self.begin(chat, message)) for message in draft.messages]
+        messages = tuple([await self._once_fetched(chat, draft, message, tasks) for message, tasks in downloads])
+        if messages == draft.messages:
+            return draft
+        return replace(draft, messages=messages, skipped=not any(each.text or each.files for each in messages))
+
+    async def _once_fetched(
+        self, chat: Chat, draft: Draft, message: Message, tasks: dict[File, asyncio.Task[str]]
+    ) -> Message:
+        for file, task in tasks.items():
+            await asyncio.wait([task])  # a turn that is started again finds it still running
+            if task.cancelled():
+                raise ClawError(f"The bot was restarted while it fetched `{file.name}`.")
+            if reason := task.result():
+                text = message.text and f"{message.text}\n\n[The attached {file.name} did not arrive.]"
+                message = replace(message, text=text, files=tuple(each for each in message.files if each != file))
+                notice = Notice(f"`{file.name}` could not be fetched: {reason}.", key=f"unfetched:{file.path}")
+                await chat.notify_or_wait(draft.about(notice))
+        return message
 
     async def close(self) -> None:
         await cancel(*self._running.values())

@@ -7,7 +7,7 @@ from adapters.core.downloads import Downloads
 from adapters.core.link import Link
 from adapters.core.messages import DM, MenuItem, Received
 from adapters.core.strangers import Strangers
-from hub.api import Button, Chat, Incoming, OverLimit, split_command
+from hub.api import Button, Chat, Message, Notice, OverLimit, split_command
 
 PASTE_HOLD_MS = 2500  # the parts of a split paste are sent one by one, over a phone's connection
 ALBUM_HOLD_MS = 1500
@@ -73,9 +73,9 @@ class Intake:
 
     async def _submit(self, chat: Chat, received: Received) -> bool:
         key, stored = self._key(received), None
-        if not {key, self._notice_key(received, "refused")} & self._hub.origins.seen:
+        if not (self._hub.has_seen(key) or self._hub.has_seen(self._notice_key(received, "refused"))):
             incoming = await self._incoming(chat, received)
-            stored = await self._hub.submit(chat.id, incoming)
+            stored = await chat.submit(incoming)
             self._downloads.begin(chat, incoming)
         # What follows a switch belongs to the new chat, so nothing more is taken in until the switch is made.
         while _is_switch(received) and self._is_command_due(chat, key):
@@ -83,14 +83,14 @@ class Intake:
         return stored is not None
 
     def _is_command_due(self, chat: Chat, key: str) -> bool:
-        due = (message for message in chat.inbox.pending.values() if message.key == key)
+        due = (each.command for each in chat.pending if each.message.key == key)
         return not chat.log.closed and any(map(self._hub.commands.immediate, due))
 
-    async def _incoming(self, chat: Chat, received: Received) -> Incoming:
+    async def _incoming(self, chat: Chat, received: Received) -> Message:
         hold_ms, more = await self._hold(received)
-        incoming = Incoming(
+        incoming = Message(
             received.text if received.forwarded_from else self._by_real_name(chat, received.text),
-            self._key(received),
+            key=self._key(received),
             typed=not received.forwarded_from,
             reply_to=self._link.conversations.address(received.conversation),
             hold_ms=hold_ms,
@@ -100,12 +100,11 @@ class Intake:
             forwarded_from=received.forwarded_from,
             extra={"title": received.title} if received.title and _is_switch(received) else {},
         )
-        await self._downloads.attach(chat, incoming, received.attachments)
-        return incoming
+        return await self._downloads.attached(chat, incoming, received.attachments)
 
     def _by_real_name(self, chat: Chat, text: str) -> str:
         name, _ = split_command(text)
-        if "_" in name and not self._hub.commands.is_command(chat.id, text):
+        if "_" in name and not self._hub.commands.knows(chat.id, name):
             for command in self._hub.commands.menu(chat.id):
                 if MenuItem(command.name, "").plain_name == name:
                     return text.replace(name, command.name, 1)
@@ -125,21 +124,22 @@ class Intake:
     async def _edit(self, chat: Chat, received: Received) -> bool:
         key = self._key(received)
         followed = map(self._hub.chat, self._link.store.state.cursors)
-        home = next((each for each in followed if any(m.key == key for m in each.inbox.pending.values())), chat)
-        outcome = await self._hub.amend(home.id, key, self._by_real_name(home, received.text))
+        home = next((each for each in followed if any(one.message.key == key for one in each.pending)), chat)
+        outcome = await home.amend(key, self._by_real_name(home, received.text))
         if outcome in ("started", "unknown"):
             text = "That message had already been taken up, so your edit was not run."
             await self._tell(home, received, text, Button("Run the new text", received.text))
         return outcome == "amended"
 
     async def _tell(self, chat: Chat, received: Received, text: str, *offered: Button) -> None:
-        await chat.notify(
+        notice = Notice(
             text,
             reply_to=self._link.conversations.address(received.conversation),
             key=self._notice_key(received, received.revision or received.unsupported or "refused"),
             buttons=offered,
-            fields={} if received.kind == "action" else {"about": received.id},
+            about="" if received.kind == "action" else received.id,
         )
+        await chat.notify(notice)
 
     def _key(self, received: Received) -> str:
         return f"{self._link.name}:{self._link.store.state.bot_id}:{received.conversation}:{received.id}"

@@ -9,7 +9,7 @@ from adapters.core.buttons import keys_of
 from adapters.core.messages import Outgoing, Upload
 from adapters.core.platform import Platform
 from adapters.markdown import Piece, Rendered, render
-from hub.api import Chat, Json, Stored, listed, reader, redact, shown, storing
+from hub.api import Chat, File, Notice, Output, Result, Stored, reader, redact, shown, storing
 
 log = logging.getLogger(__name__)
 
@@ -18,26 +18,29 @@ IMAGES = ("image/jpeg", "image/png", "image/webp")
 
 
 def has_pieces(stored: Stored) -> bool:
-    return stored.record.get("role") != "user" and bool(stored.record.get("files") or shown(stored.record))
+    return isinstance(stored.record, Output) and bool(stored.record.files or shown(stored.record))
 
 
 def pieces_of(chat: Chat, stored: Stored, heading: str, platform: Platform, scratch: Path) -> list[Outgoing]:
     """Slow for a long text, which it also writes to `scratch`: keep it off the event loop."""
-    record, text = stored.record, shown(stored.record) or ""
+    record = stored.record
+    assert isinstance(record, Output)
+    text = shown(record) or ""
     rendered = _rendered(heading + text, platform)
     bodies: list[Piece | Upload] = list(rendered.pieces)
     with_keys = max(0, len(bodies) - 1)
     if not rendered.whole:
-        _write_whole(text, record.get("contentFile"), platform.limits.upload_bytes, scratch)
+        content_file = record.content_file if isinstance(record, Result) else ""
+        _write_whole(text, content_file, platform.limits.upload_bytes, scratch)
         bodies.append(Upload(scratch, "answer.md"))
-    bodies += [_attachment(chat, file) for file in listed(record, "files", "path")]
+    bodies += [_attachment(chat, file) for file in record.files]
     return [
         Outgoing(
             body,
-            nonce=nonce(record.get("id", stored.start), index),
+            nonce=nonce(record.id or stored.start, index),
             keys=keys_of(chat.id, stored) if index == with_keys else (),
-            reply_to="" if index else record.get("about", ""),
-            silent=bool(index or record.get("silent")),  # the phone buzzes once
+            reply_to=record.about if isinstance(record, Notice) and not index else "",
+            silent=bool(index or record.silent),  # the phone buzzes once
         )
         for index, body in enumerate(bodies)
     ]
@@ -69,7 +72,7 @@ def _rendered(text: str, platform: Platform) -> Rendered:
     return rendered if rendered.pieces or not text else Rendered((), whole=False)
 
 
-def _write_whole(text: str, content_file: str | None, limit: int, target: Path) -> None:
+def _write_whole(text: str, content_file: str, limit: int, target: Path) -> None:
     """A record holds the first MiB of an answer, and names the file that holds it all."""
     with storing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -81,7 +84,7 @@ def _write_whole(text: str, content_file: str | None, limit: int, target: Path) 
                 out.write(text)
 
 
-def _attachment(chat: Chat, file: Json) -> Upload:
-    path = chat.folder / file["path"]
-    name = file.get("name") or path.name
-    return Upload(path, name, "voice" if file.get("voice") else "image" if file.get("mime") in IMAGES else "file")
+def _attachment(chat: Chat, file: File) -> Upload:
+    path = chat.folder / file.path
+    name = file.name or path.name
+    return Upload(path, name, "voice" if file.voice else "image" if file.mime in IMAGES else "file")

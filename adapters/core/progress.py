@@ -14,12 +14,29 @@ from adapters.core.messages import Outgoing
 from adapters.core.pieces import nonce
 from adapters.core.retry import Retry
 from adapters.markdown import render
-from hub.api import Chat, Health, Turn, at_most, cancel, quoted
+from hub.api import Chat, Health, Phase, TurnView, at_most, cancel, quoted
 
 TYPING_AFTER = 0.2  # seconds; a quicker answer needs no sign, which would outlast it
 MESSAGE_AFTER = 3
 CLOCK_EVERY = 15  # how often the message is edited when only the time has changed
 TEXT_SHOWN = 1000  # characters
+
+
+class _WatchedTurn:
+    """The latest view of one turn."""
+
+    def __init__(self, chat_id: str, view: TurnView) -> None:
+        self.chat_id = chat_id
+        self.view = view
+        self.ending = asyncio.Event()
+        self.update(view)
+
+    def update(self, view: TurnView | None) -> None:
+        """`view` is of whichever turn the chat has now."""
+        if view and view.number == self.view.number:
+            self.view = view
+        if self.view.ending or self.view is not view:
+            self.ending.set()
 
 
 class Progress:
@@ -30,13 +47,24 @@ class Progress:
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def watch(self, chat: Chat) -> None:
-        latest = None
-        async for _ in chat.changed.watch():
-            if (turn := chat.turn) and turn is not latest:
-                latest = turn
-                if conversation := self._link.conversations.destination(chat.id, turn.reply_to):
-                    self._tasks.add(task := self._link.hub.supervisor.spawn(self._accompany(turn, conversation)))
-                    task.add_done_callback(self._tasks.discard)
+        turn: _WatchedTurn | None = None
+        try:
+            async for _ in chat.changed.watch():
+                view = chat.turn
+                if turn:
+                    turn.update(view)
+                if view and not (turn and turn.view.number == view.number):
+                    turn = _WatchedTurn(chat.id, view)
+                    self._begin(turn)
+        finally:
+            if turn:
+                turn.ending.set()
+
+    def _begin(self, turn: _WatchedTurn) -> None:
+        if conversation := self._link.conversations.destination(turn.chat_id, turn.view.reply_to):
+            task = self._link.hub.supervisor.spawn(self._accompany(turn, conversation))
+            self._tasks.add(task)
+            task.add_done_callback(self._tasks.discard)
 
     async def remove_stranded(self) -> None:
         """The messages of turns that a crash cut off."""
@@ -50,34 +78,34 @@ class Progress:
     async def close(self) -> None:
         await cancel(*self._tasks)
 
-    async def _accompany(self, turn: Turn, conversation: str) -> None:
+    async def _accompany(self, turn: _WatchedTurn, conversation: str) -> None:
         if await _ends(turn, within=TYPING_AFTER):
             return
         typing = self._link.hub.supervisor.spawn(self._type(turn, conversation))
         try:
             if not await _ends(turn, within=MESSAGE_AFTER) and (message_id := await self._show(turn, conversation)):
-                await turn.halting.wait()
+                await turn.ending.wait()
                 await self._remove(conversation, message_id)
-            await turn.halting.wait()
+            await turn.ending.wait()
         finally:
             await cancel(typing)
 
-    async def _type(self, turn: Turn, conversation: str) -> None:
+    async def _type(self, turn: _WatchedTurn, conversation: str) -> None:
         pause = 0.0
         while not await _ends(turn, within=pause):
             platform, pause = await self._link.connection.platform(), TYPING_AFTER
-            if turn.agent and not (turn.asking or turn.halting.is_set()):
+            if turn.view.phase is Phase.RUNNING and not turn.ending.is_set():
                 pause = platform.limits.typing_seconds
                 try:
                     await platform.typing(conversation)
                 except PlatformError as error:
                     pause = max(pause, error.after or 0)
 
-    async def _show(self, turn: Turn, conversation: str) -> str:
+    async def _show(self, turn: _WatchedTurn, conversation: str) -> str:
         """Keep the message up to date until the turn ends. Gives its id, if it came to be."""
         message_id, written, written_at, pause = "", ("", ""), 0.0, 0.0
         while not await _ends(turn, within=pause):
-            pause, content = 0.5, (_doing(turn), _so_far(turn.text))
+            pause, content = 0.5, (_doing(turn.view), _so_far(turn.view.text))
             stale = content != written or time.monotonic() - written_at >= CLOCK_EVERY
             if not stale or self._delivery.problem or not self._link.connection.working:  # answers come first
                 continue
@@ -95,11 +123,11 @@ class Progress:
                     break  # the owner has deleted it, say
         return message_id
 
-    async def _write(self, turn: Turn, conversation: str, message_id: str) -> str:
+    async def _write(self, turn: _WatchedTurn, conversation: str, message_id: str) -> str:
         platform = await self._link.connection.platform()
-        text = f"⏳ {_elapsed(time.time() - turn.began)} · {_doing(turn)}\n\n{_so_far(turn.text)}"
+        text = f"⏳ {_elapsed(time.time() - turn.view.began)} · {_doing(turn.view)}\n\n{_so_far(turn.view.text)}"
         piece = (await asyncio.to_thread(render, text, platform.dialect)).pieces[0]
-        message = Outgoing(piece, nonce(turn.id, turn.began), (stop_key(turn.chat.id),), silent=True)
+        message = Outgoing(piece, nonce(turn.view.id, turn.view.began), (stop_key(turn.chat_id),), silent=True)
         try:
             if message_id:
                 await platform.edit(conversation, message_id, message)
@@ -121,16 +149,16 @@ class Progress:
             self._shown.remove((conversation, message_id))
 
 
-async def _ends(turn: Turn, within: float) -> bool:
+async def _ends(turn: _WatchedTurn, within: float) -> bool:
     async with at_most(within):
-        await turn.halting.wait()
-    return turn.halting.is_set()
+        await turn.ending.wait()
+    return turn.ending.is_set()
 
 
-def _doing(turn: Turn) -> str:
-    if turn.asking:
+def _doing(turn: TurnView) -> str:
+    if turn.phase is Phase.ASKING:
         return "Waiting for your answer"
-    if turn.queued:
+    if turn.phase is Phase.QUEUED:
         return "Waiting for another run to end"
     return quoted(turn.tool, 120) if turn.tool.strip() else "Working"
 

@@ -9,7 +9,7 @@ from adapters.core.intake import Intake
 from adapters.core.link import Link
 from adapters.core.messages import DM, Received
 from adapters.markdown import render
-from hub.api import dates
+from hub.api import Notice, dates
 
 NOTE_CONTACT_EVERY = timedelta(minutes=10)
 
@@ -69,12 +69,13 @@ class Reception:
     async def _report_gap(self, before: datetime, now: datetime, kept: timedelta) -> None:
         link = self._link
         start, end = [await asyncio.to_thread(dates.spoken, link.hub.workspace, at) for at in (before, now - kept)]
-        await link.hub.chat(self._state.conversations[DM]).notify(
+        notice = Notice(
             f"The bot was out of reach, and {link.name.title()} keeps messages for only {kept / timedelta(hours=1):g} "
             f"hours. Anything you sent between {start} and {end} did not arrive. Please send it again.",
             reply_to=link.conversations.address(DM),
             key=f"gap:{link.name}:{before.isoformat()}",
         )
+        await link.hub.chat(self._state.conversations[DM]).notify(notice)
 
     async def _react(self, received: Received) -> None:
         async with self._reacting:  # one at a time, so that a backlog takes no connection from the answers

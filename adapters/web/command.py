@@ -3,6 +3,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from hub.api import ClawError, client, editing, find, parse
+
 
 def command(parser: ArgumentParser) -> None:
     """Turn the web page on, and print the link that logs in."""
@@ -13,7 +15,6 @@ def command(parser: ArgumentParser) -> None:
 
 def _run(args: Namespace) -> None:
     from adapters.web.config import Config, configured
-    from hub.api import ClawError, client, editing, find, parse
 
     workspace = find(args.workspace)
     given = {name: value for name in ("host", "port") if (value := getattr(args, name)) is not None}

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from itertools import islice
 
 from aiohttp import web
 
@@ -10,7 +9,7 @@ from adapters.web import entries
 from adapters.web.asking import HUB, existing_chat, number
 from adapters.web.pages import page
 from adapters.web.rendering import off_loop
-from hub.api import Chat, Json, NotFound, Stored, reader, settings
+from hub.api import Chat, Json, NotFound, Stored, paged, reader, settings
 
 PAGE_RECORDS = 40
 PAGE_BYTES = 200_000
@@ -18,12 +17,7 @@ routes = web.RouteTableDef()
 
 
 def _pageful(records: Iterable[Stored]) -> list[Stored]:
-    taken, size = [], 0
-    for stored in islice(records, PAGE_RECORDS):
-        taken.append(stored)
-        if (size := size + stored.end - stored.start) > PAGE_BYTES:
-            break
-    return taken
+    return list(paged(records, PAGE_RECORDS, PAGE_BYTES))
 
 
 def _before(chat: Chat, end: int, asking: list[str], then: Iterable[Stored] = (), found: int | None = None) -> str:
@@ -46,7 +40,7 @@ async def home(request: web.Request) -> web.Response:
 @routes.get("/chats/{chat}")
 async def conversation(request: web.Request) -> web.Response:
     hub, chat = request.app[HUB], existing_chat(request)
-    end, asking = chat.log.end, list(hub.approvals.open)
+    end, asking = chat.log.end, list(hub.requests.open)
     if "at" in request.query:
         records, newer = await off_loop(_around, chat, number(request, "at", 0), end, asking)
     else:
@@ -57,14 +51,14 @@ async def conversation(request: web.Request) -> web.Response:
 
 @routes.get("/chats/{chat}/records")
 async def earlier(request: web.Request) -> web.Response:
-    chat, asking = existing_chat(request), list(request.app[HUB].approvals.open)
+    chat, asking = existing_chat(request), list(request.app[HUB].requests.open)
     html = await off_loop(_before, chat, number(request, "before", chat.log.end), asking)
     return web.Response(text=str(html), content_type="text/html")
 
 
 @routes.get("/chats/{chat}/records/{offset}")
 async def whole(request: web.Request) -> web.Response:
-    chat, offset, asking = existing_chat(request), number(request, "offset", 0), list(request.app[HUB].approvals.open)
+    chat, offset, asking = existing_chat(request), number(request, "offset", 0), list(request.app[HUB].requests.open)
 
     def render() -> str:
         if not (stored := next(reader.forward(chat.log.path, offset), None)):

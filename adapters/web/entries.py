@@ -11,7 +11,19 @@ from markupsafe import Markup
 from adapters.web.files import media_type
 from adapters.web.login import Login
 from adapters.web.rendering import render
-from hub.api import Chat, Json, Record, Stored, has_failed, is_result, listed, shown
+from hub.api import (
+    Button,
+    Chat,
+    Json,
+    Message,
+    Notice,
+    Output,
+    Record,
+    Result,
+    Stored,
+    folded,
+    shown,
+)
 
 PREVIEW = 16_000  # characters of a record that show before "Show all"
 LONGEST_MARKDOWN = 128_000  # parsing a MiB of short lines takes seconds, and hundreds of MiB
@@ -22,7 +34,8 @@ _ACCOUNTED_FOR = {
     *("id", "role", "content", "timestamp", "source", "origin", "messageId", "messageIds", "outcome", "replyTo"),
     *("files", "buttons", "request", "error", "agentId", "answeredBy", "amends", "typed", "holdMs", "more", "sentAt"),
     *("quoted", "forwardedFrom", "agent", "session", "extra", "limits", "continues", "env"),
-    *("silent", "about", "transcript", "continued", "sessionId"),
+    *("silent", "about", "transcript", "continued", "sessionId", "format", "fallback", "waiting", "alreadySent"),
+    "earlier",
     *("contentFile", "stdoutFile", "stderrFile", *_DETAILS),
 }
 _VIA = {"telegram": "You, on Telegram", "discord": "You, on Discord", "job": "Job", "subagent": "Sub-agent"}
@@ -34,12 +47,13 @@ class Entry:
     offset: int
     kind: str  # "user", "answer", "notice", or "failed"
     who: str
-    timestamp: object
+    timestamp: str
     quoted: str
     body: str  # Markup, unless it is the user's
+    narration: list[Markup]  # what the agent said between its tools, which is folded away
     cut: int  # the length of the whole, if `body` is only its start
     files: list[Json]
-    buttons: list[Json]
+    buttons: tuple[Button, ...]
     request: str  # the id of an approval or question that is still open
     details: list[tuple[str, str]]
     details_cut: bool
@@ -53,11 +67,13 @@ def html(chat: Chat, records: Iterable[Stored], asking: Collection[str], whole: 
 def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> Entry | None:
     record = stored.record
     kind, who = _speaker(record)
-    text = str(record.get("content") or "") if kind == "user" else shown(record) or ""
-    files, request = _files(chat, record), str(record.get("request") or "")
-    if not text and record.get("command"):
+    text = record.text if kind == "user" else shown(record) or ""
+    files = _files(chat, record)
+    request = record.request if isinstance(record, Notice) else ""
+    buttons = record.buttons if isinstance(record, Output) else ()
+    if not text and isinstance(record, Result) and record.command:
         kind, text = "notice", "Nothing to report."
-    details = _details(record)
+    details = _details(stored.raw)
     if not (text or files or details):
         return None
     whole = whole or request in asking  # nobody should approve what they have seen only the start of
@@ -66,12 +82,13 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
         offset=stored.start,
         kind=kind,
         who=who,
-        timestamp=record.get("timestamp"),
-        quoted=str(record.get("quoted") or "")[:DETAIL],
+        timestamp=record.timestamp,
+        quoted=record.quoted[:DETAIL] if isinstance(record, Message) else "",
         body=body if kind == "user" else _prose(body),
+        narration=list(map(_prose, folded(record))),
         cut=len(text) if len(body) < len(text) else 0,
         files=files,
-        buttons=[] if request and request not in asking else listed(record, "buttons"),
+        buttons=() if request and request not in asking else buttons,
         request=request if request in asking else "",
         details=[(name, value if whole or len(value) <= DETAIL else f"{value[:DETAIL]}…") for name, value in details],
         details_cut=not whole and any(len(value) > DETAIL for _, value in details),
@@ -92,39 +109,45 @@ def _markdown(source: str) -> Markup:
 
 
 def _speaker(record: Record) -> tuple[str, str]:
-    source, origin = str(record.get("source") or ""), str(record.get("origin") or "").partition(":")[0]
-    if "amends" in record:
-        return "user", "You, edited"
-    if record.get("role") == "user":
-        if sender := record.get("forwardedFrom"):
-            return "user", f"Forwarded from {sender}"
-        return "user", _VIA.get(origin, "clawmini" if origin and not record.get("typed") else "You")
-    if has_failed(record):
-        return "failed", "Failed"
-    if is_result(record) and not source and record.get("outcome", "answered") == "answered":
-        agent = str(record.get("answeredBy") or "default")
-        return "answer", "Agent" if agent == "default" else agent
-    if record.get("role") != "log":
-        return "notice", str(record.get("role") or "Record").capitalize()
-    return "notice", "Job" if origin == "job" else _NOTICES.get(source, source.capitalize())
+    origin = record.key.partition(":")[0]
+    match record:
+        case Message() if record.forwarded_from:
+            return "user", f"Forwarded from {record.forwarded_from}"
+        case Message():
+            return "user", _VIA.get(origin, "clawmini" if origin and not record.typed else "You")
+        case Result(outcome="failed"):
+            return "failed", "Failed"
+        case Result(outcome="answered", source=""):
+            return "answer", "Agent" if record.answered_by in ("", "default") else record.answered_by
+        case Notice() if record.role != "log":
+            return "notice", (record.role or "Record").capitalize()
+        case Output():
+            return "notice", "Job" if origin == "job" else _NOTICES.get(record.source, record.source.capitalize())
+    return "user", "You, edited"
 
 
 def _files(chat: Chat, record: Record) -> list[Json]:
-    files = [
-        {"path": path, "name": file.get("name", path), "shown_as": media_type(path).partition("/")[0]}
-        | ({"size": file["size"]} if isinstance(file.get("size"), int) else {})
-        for file in listed(record, "files", "path")
-        if (path := file["path"]).startswith("files/")
+    files: list[Json] = [
+        {
+            "path": file.path,
+            "name": file.name or file.path,
+            "shown_as": media_type(file.path).partition("/")[0],
+            "size": file.size,
+        }
+        for file in record.files
+        if file.path.startswith("files/")
     ]
-    outputs = {Path(str(record.get(f"{name}File"))): name for name in ("stderr", "stdout", "content")}
+    outputs = {}
+    if isinstance(record, Result):  # the last name wins where two are one file
+        outputs = {Path(record.stderr_file): "stderr", Path(record.stdout_file): "stdout"}
+        outputs[Path(record.content_file)] = "answer"
     for output, name in outputs.items():
         if output.is_relative_to(chat.folder):
-            label = f"The whole {'answer' if name == 'content' else name}"
-            files.append({"path": str(output.relative_to(chat.folder)), "name": label})
+            files.append({"path": str(output.relative_to(chat.folder)), "name": f"The whole {name}"})
     return [file | {"address": Login(chat.workspace).address(f"/chats/{chat.id}/{file['path']}")} for file in files]
 
 
-def _details(record: Record) -> list[tuple[str, str]]:
+def _details(record: Json) -> list[tuple[str, str]]:
     run = {label: record.get(key, "") for key, label in _DETAILS.items()} if record.get("command") else {}
     rest = {key: value for key, value in record.items() if key not in _ACCOUNTED_FOR}
     return [

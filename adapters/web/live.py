@@ -12,7 +12,7 @@ from adapters.web.asking import HUB, existing_chat, number
 from adapters.web.guard import kept_open
 from adapters.web.rendering import off_loop, render
 from adapters.web.sidebar import SIDEBAR
-from hub.api import Chat, ClawError, Json, NotFound, cancel, reader
+from hub.api import Chat, ClawError, Json, NotFound, Phase, cancel, reader
 
 PAUSE = 0.05  # seconds between two messages to one tab, at least
 TOO_FAR_BEHIND = 32 << 20  # bytes of log; a fresh page is then quicker than catching up
@@ -54,7 +54,7 @@ async def _push(request: web.Request, socket: web.WebSocketResponse, cursor: int
         state["working"] = [each.id for each in hub.chats.values() if each.turn]
         if chat:
             # Taken together, so that an answer and the end of its turn arrive in one message.
-            end, asking = chat.log.end, list(hub.approvals.open)
+            end, asking = chat.log.end, list(hub.requests.open)
             state |= {"asking": asking, "agent": _agent(chat), "turn": await _progress(chat)}
             while cursor < end:
                 html, cursor = await off_loop(_records, chat, cursor, end, asking)
@@ -84,9 +84,9 @@ def _agent(chat: Chat) -> str:
 
 async def _progress(chat: Chat) -> Json | None:
     turn = chat.turn
-    if not turn or turn.over:
+    if not turn or turn.phase in (Phase.FINISHING, Phase.DONE):
         return None
-    doing = "Waiting for you" if turn.asking else "Waiting for a free slot" if turn.queued else "Working"
+    doing = {Phase.ASKING: "Waiting for you", Phase.QUEUED: "Waiting for a free slot"}.get(turn.phase, "Working")
     if waiting := len(chat.waiting):
         doing += f", {waiting:,} more queued"
     html = await off_loop(_progress_html, turn.tool, turn.text) if turn.tool or turn.text else ""

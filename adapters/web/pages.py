@@ -18,12 +18,12 @@ from hub.api import (
     dates,
     describe_agent,
     describe_agents,
-    jobs,
-    memory,
     overview,
     settings,
     template_names,
 )
+from hub.api.jobs import Jobs
+from hub.api.memory import Memories
 
 JOBS_A_PAGE = 100
 CHART_DAYS = 30
@@ -51,7 +51,7 @@ async def page(request: web.Request, template: str, /, status: int = 200, **cont
 @routes.get("/chats/{chat}/settings")
 async def settings_of_chat(request: web.Request) -> web.Response:
     chat, zone = existing_chat(request), dates.zone(request.app[HUB].workspace)
-    listed = await jobs.list_jobs(request.app[HUB], chat.id)
+    listed = await request.app[HUB].get(Jobs).listed(chat.id)
     current = number(request, "page", 1, least=1)
     return await page(
         request,
@@ -94,7 +94,7 @@ async def status(request: web.Request) -> web.Response:
 @routes.get("/search")
 async def search(request: web.Request) -> web.Response:
     query = request.query.get("q", "").strip()
-    hits = await memory.search(request.app[HUB], query, limit=50) if query else []
+    hits = await request.app[HUB].get(Memories).search(query, limit=50) if query else []
     words = re.compile(f"({'|'.join(map(re.escape, re.findall(_WORD, query))) or '$^'})", re.IGNORECASE)
     named = [chat_id for chat_id in await request.app[SIDEBAR].chat_ids() if query and query.lower() in chat_id.lower()]
     # Every second part is a word that was asked for.

@@ -8,7 +8,8 @@ from pydantic import Field, StrictStr
 from adapters.web.asking import HUB, blaming, done, existing_chat, invalid, json_body
 from adapters.web.files import uploaded
 from adapters.web.sidebar import SIDEBAR
-from hub.api import Conflict, File, Id, Incoming, Json, Model, NotFound, chats, jobs, overview, parse
+from hub.api import Conflict, File, Id, Json, Message, Model, NotFound, chats, overview, parse
+from hub.api.jobs import Jobs
 
 routes = web.RouteTableDef()
 
@@ -73,12 +74,12 @@ async def send(request: web.Request) -> web.Response:
         if not (new.message.strip() or files):
             raise invalid("message", "it is empty")
         sender = new.forwarded_from
-        await hub.submit(chat.id, Incoming(new.message, key, not sender, forwarded_from=sender, files=files))
+        await chat.submit(Message(new.message, key=key, typed=not sender, forwarded_from=sender, files=tuple(files)))
         return done()
 
     if request.content_type != "multipart/form-data":
         return await submit(await json_body(request), [])
-    if key in hub.origins.seen:
+    if hub.has_seen(key):
         return done()
     async with uploaded(request, chat) as (fields, files):
         return await submit({"message": ""} | fields, files)
@@ -86,21 +87,21 @@ async def send(request: web.Request) -> web.Response:
 
 @routes.get("/api/chats/{chat}/cron")
 async def list_jobs(request: web.Request) -> web.Response:
-    return web.json_response(await jobs.list_jobs(request.app[HUB], existing_chat(request).id))
+    return web.json_response(await request.app[HUB].get(Jobs).listed(existing_chat(request).id))
 
 
 @routes.post("/api/chats/{chat}/cron")
 async def add_job(request: web.Request) -> web.Response:
-    job = await jobs.add_job(request.app[HUB], existing_chat(request).id, await json_body(request))
+    job = await request.app[HUB].get(Jobs).add(existing_chat(request).id, await json_body(request))
     return web.json_response({"success": True} | job, status=201)
 
 
 @routes.delete("/api/chats/{chat}/cron/{job}")
 async def delete_job(request: web.Request) -> web.Response:
-    await jobs.delete_job(request.app[HUB], existing_chat(request).id, request.match_info["job"])
+    await request.app[HUB].get(Jobs).delete(existing_chat(request).id, request.match_info["job"])
     return done()
 
 
 @routes.post("/api/chats/{chat}/cron/{job}/run")
 async def run_job(request: web.Request) -> web.Response:
-    return done(message=await jobs.run_job(request.app[HUB], existing_chat(request).id, request.match_info["job"]))
+    return done(message=await request.app[HUB].get(Jobs).run(existing_chat(request).id, request.match_info["job"]))

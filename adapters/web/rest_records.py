@@ -6,13 +6,12 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import deque
 from datetime import UTC, datetime
-from itertools import islice
 
 from aiohttp import web
 
 from adapters.web.asking import existing_chat, invalid, number
 from adapters.web.guard import kept_open
-from hub.api import Chat, Stored, is_id, reader
+from hub.api import Chat, Stored, is_id, paged, reader
 
 _BEGINNING = "0"  # stands for a record before the first
 routes = web.RouteTableDef()
@@ -39,8 +38,8 @@ def _locate_time(chat: Chat, field: str, written: str) -> Stored:
 
     def time_at(offset: int) -> str:
         """Of the first whole record from here on."""
-        times = (stored.record.get("timestamp") for stored in reader.forward(chat.log.path, offset, len(offsets)))
-        return next((time[:23] for time in times if isinstance(time, str)), "~")
+        times = (stored.record.timestamp for stored in reader.forward(chat.log.path, offset, len(offsets)))
+        return next((time[:23] for time in times if time), "~")
 
     def boundary(offset: int) -> int:
         return next((stored.start for stored in reader.forward(chat.log.path, offset, len(offsets))), len(offsets))
@@ -55,9 +54,9 @@ def _span(chat: Chat, limit: int, since: str | None, before: str | None) -> tupl
     end = _locate(chat, "before", before).start if before else chat.log.end
     if since:
         start = _locate(chat, "since", since).end
-        last = deque(islice(reader.forward(chat.log.path, start, end), limit), maxlen=1)
+        last = deque(paged(reader.forward(chat.log.path, start, end), limit), maxlen=1)
         return start, last[0].end if last else start
-    first = deque(islice(reader.backward(chat.log.path, end), limit), maxlen=1)
+    first = deque(paged(reader.backward(chat.log.path, end), limit), maxlen=1)
     return first[0].start if first else end, end
 
 
@@ -72,14 +71,14 @@ async def page(request: web.Request) -> web.StreamResponse:
     while start < end:
         batch, start = await asyncio.to_thread(reader.batch, chat.log.path, start, end)
         if batch:
-            await response.write((comma + ",".join(json.dumps(stored.record) for stored in batch)).encode())
+            await response.write((comma + ",".join(json.dumps(stored.raw) for stored in batch)).encode())
             comma = ","
     await response.write(b"]")
     return response
 
 
-def _id_line(record_id: object) -> str:
-    return f"id: {record_id}\n" if isinstance(record_id, str) and is_id(record_id) else ""
+def _id_line(record_id: str) -> str:
+    return f"id: {record_id}\n" if is_id(record_id) else ""
 
 
 @routes.get("/api/chats/{chat}/stream", allow_head=False)
@@ -92,12 +91,12 @@ async def stream(request: web.Request) -> web.StreamResponse:
     await response.prepare(request)
     # An id with no data is no event, but a client that is cut off before its first one then resumes from here.
     previous = await asyncio.to_thread(reader.tail, chat.log.path, 1, start)
-    resume = _id_line(previous[0].record.get("id") if previous else _BEGINNING)
+    resume = _id_line(previous[0].record.id if previous else _BEGINNING)
     await response.write(f"retry: 1000\n{resume}\n".encode())
 
     async def forward() -> None:
-        async for record, _, _ in chat.log.follow(start):
-            await response.write(f"{_id_line(record.get('id'))}data: {json.dumps(record)}\n\n".encode())
+        async for stored in chat.log.follow(start):
+            await response.write(f"{_id_line(stored.record.id)}data: {json.dumps(stored.raw)}\n\n".encode())
 
     await kept_open(request, forward(), lambda: response.write(b": still here\n\n"))
     return response

@@ -12,7 +12,7 @@ from adapters.web.asking import HUB
 from adapters.web.config import Config, configured
 from adapters.web.login import Login
 from adapters.web.sidebar import SIDEBAR, Sidebar
-from hub.api import TEXT_LIMIT, Call, Hub, Invalid, Json
+from hub.api import TEXT_LIMIT, ControlCall, Hub, Invalid, Json
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable, refusal
 
 MODULES = (conversation, pages, live, files, rest_chats, rest_records, rest_agents)
@@ -69,7 +69,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
             yield {"url": link()}
 
         with (
-            hub.hooks.calls.using(Call("web.link", tell_link)),
+            hub.hooks.calls.using(ControlCall("web.link", tell_link)),
             hub.hooks.greeting.using(lambda: f"  {'Or in a browser:':<18}{link()}"),
         ):
             yield

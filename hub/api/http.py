@@ -10,7 +10,7 @@ from aiohttp.web_runner import BaseRunner
 
 from hub.runtime.errors import ClawError
 from hub.runtime.secrets import redact
-from hub.runtime.supervisor import explain
+from hub.runtime.tasks import explain
 
 # A caller that hangs up cancels its handler, which is how a sub-agent learns that nobody waits any more.
 HANDLING: dict[str, Any] = {"access_log": None, "handler_cancellation": True}

@@ -1,5 +1,23 @@
-"""Agents' memories, and search over them and the chats."""
+"""Agents' memories, and search over them and the chats: `hub.get(Memories)`."""
 
-from hub.features.memory.actions import add_memory, forget_memory, list_memories, search
+from collections.abc import Sequence
+from typing import Protocol
 
-__all__ = ["add_memory", "forget_memory", "list_memories", "search"]
+from hub.workspace.files import Json
+
+SUMMARY = "conversation-summary"  # the topic that compaction files its summaries under
+MEMORY_LIMIT = 20_000  # characters
+
+
+class Memories(Protocol):
+    async def add(self, agent_id: str, text: str, topics: Sequence[str] = (), importance: int = 3) -> Json: ...
+
+    async def listed(self, agent_id: str, topic: str | None = None, limit: int = 50) -> list[Json]:
+        """The most important first."""
+
+    async def forget(self, agent_id: str, memory_id: str) -> None: ...
+
+    async def search(
+        self, query: str, *, agent_id: str | None = None, chat_id: str | None = None, limit: int = 10
+    ) -> list[Json]:
+        """In that agent's memories and that chat's history. None stands for all, which is for the owner alone."""

@@ -1,15 +1,14 @@
-"""Finds past turns in a log, each with the messages that it settled."""
+"""Finds past turns in a log, each with the messages that it settled. All of this reads the disk."""
 
 import functools
 import itertools
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hub.chatlog import reader
-from hub.chatlog.records import Record, has_failed, is_result, settled_ids
-from hub.engine.command_table import split
-from hub.engine.messages import Message
+from hub.chatlog.records import Edit, Message, Notice, Result
+from hub.runtime.text import paragraphs, split_command
 from hub.workspace.agents import Agent
 
 REACH = 16 << 20  # bytes of log to look back through
@@ -18,32 +17,51 @@ ORIGINAL = "original-clawmini"  # stands for the session of the turns that it lo
 
 @dataclass
 class PastTurn:
-    result: Record
+    result: Result
     end: int  # of the result, in the log
     messages: list[Message] = field(default_factory=list)  # as last edited
     spoken: list[str] = field(default_factory=list)  # what their voice notes said
+    sent_ahead: list[str] = field(default_factory=list)  # what the agent said that went out before the result
+
+    @property
+    def session_id(self) -> str:
+        return ORIGINAL if self.result.original else self.result.session_id
+
+    @property
+    def asked(self) -> str:
+        return "\n".join([*(message.text for message in self.messages), *self.spoken]).strip()
+
+    @property
+    def said(self) -> str:
+        """All that the agent said."""
+        result = self.result
+        closing = "" if result.already_sent else result.text.strip()
+        if result.outcome != "answered":
+            closing = f"[No answer. The turn's outcome: {result.outcome}.]"
+        return paragraphs(*self.sent_ahead, *result.earlier, closing)
 
 
-def turns(log: Path, wanted: Callable[[Record], bool], reach: int = REACH) -> Iterator[PastTurn]:
-    """Those whose result is wanted, newest first. It reads the disk: keep it off the event loop."""
+def turns(log: Path, wanted: Callable[[Result], bool], reach: int = REACH) -> Iterator[PastTurn]:
+    """Those whose result is wanted, newest first."""
     end = reader.size(log)
     incomplete: list[PastTurn] = []
     sought: dict[str, PastTurn] = {}
     edits: dict[str, str] = {}
-    for record, start, stop in reader.backward(log, end):
-        if end - stop > reach:
+    for stored in reader.backward(log, end, bookkeeping=True):
+        if end - stored.end > reach:
             break
-        if is_result(record) and wanted(record):
-            incomplete.append(PastTurn(record, stop))
-            sought |= dict.fromkeys(settled_ids(record), incomplete[-1])
-        elif "amends" in record:
-            edits.setdefault(record["amends"], record["content"])
-        elif "transcript" in record and (turn := sought.get(record["messageId"])):
-            turn.spoken.insert(0, record["transcript"])
-        elif turn := sought.pop(record.get("id", ""), None):
-            turn.messages.insert(0, message := Message.from_record(record, start))
-            message.text = edits.get(message.id, message.text)
-        while incomplete and len(incomplete[0].messages) == len(settled_ids(incomplete[0].result)):
+        match record := stored.record:
+            case Result() if wanted(record):
+                incomplete.append(PastTurn(record, stored.end))
+                sought |= dict.fromkeys(record.message_ids, incomplete[-1])
+            case Edit():
+                edits.setdefault(record.amends, record.text)
+            case Notice() if record.message_id in sought:
+                sought[record.message_id].spoken[:0] = filter(None, [record.transcript])
+                sought[record.message_id].sent_ahead[:0] = record.earlier
+            case Message() if record.id in sought:
+                sought.pop(record.id).messages.insert(0, replace(record, text=edits.get(record.id, record.text)))
+        while incomplete and len(incomplete[0].messages) == len(incomplete[0].result.message_ids):
             yield incomplete.pop(0)
     yield from incomplete
 
@@ -51,38 +69,38 @@ def turns(log: Path, wanted: Callable[[Record], bool], reach: int = REACH) -> It
 def of_sessions(log: Path, agent_id: str, sessions: Collection[str], after: int = 0) -> Iterator[PastTurn]:
     """Those that end past an offset. Stopped and failed ones too: the agent has heard them, and "go on" may follow."""
 
-    def wanted(result: Record) -> bool:
-        if "outcome" not in result:
-            return ORIGINAL in sessions and "source" not in result and not has_failed(result)
-        return result.get("agentId") == agent_id and result.get("sessionId") in sessions
+    def wanted(result: Result) -> bool:
+        if result.original:
+            return ORIGINAL in sessions and not result.source and result.outcome == "answered"
+        return result.agent_id == agent_id and result.session_id in sessions
 
     reach = REACH + (reader.size(log) - after if after else 0)
-    for turn in itertools.takewhile(lambda turn: turn.end > after, turns(log, wanted, reach)):
-        turn.result.setdefault("sessionId", ORIGINAL)
-        if (outcome := turn.result.get("outcome", "answered")) != "answered":
-            turn.result["content"] = f"[No answer. The turn's outcome: {outcome}.]"
-        yield turn
+    return itertools.takewhile(lambda turn: turn.end > after, turns(log, wanted, reach))
 
 
 def with_originals(log: Path, agent: Agent, session_id: str) -> Iterator[PastTurn]:
     """A session's turns, and the original clawmini's that seem to be its agent's since the last /new."""
     commands = {agent.settings.commands.new, agent.settings.commands.append} - {None, ""}
-    afresh = functools.cache(lambda: _last_new(log))  # a long search, which most logs never need
+    last_new = functools.cache(lambda: _last_new(log))  # a long search, which most logs never need
     for turn in of_sessions(log, agent.id, (session_id, ORIGINAL)):
-        same = turn.result.get("cwd") == str(agent.directory) or turn.result.get("command") in commands
-        if turn.result["sessionId"] != ORIGINAL or (same and turn.end > afresh()):
+        same_agent = turn.result.cwd == str(agent.directory) or turn.result.command in commands
+        if not turn.result.original or (same_agent and turn.end > last_new()):
             yield turn
 
 
 def _last_new(log: Path) -> int:
-    typed = (stored for stored in reader.backward(log, holding="/new") if stored.record.get("role") == "user")
-    return next((stored.start for stored in typed if split(str(stored.record.get("content")))[0] == "new"), 0)
+    for stored in reader.backward(log, holding="/new"):
+        if isinstance(stored.record, Message) and split_command(stored.record.text)[0] == "new":
+            return stored.start
+    return 0
 
 
 def last_text(log: Path, key: str) -> str | None:
-    """The text of the message with this origin key, as last edited."""
-    message = next((s.record for s in reader.backward(log, holding=key) if s.record.get("origin") == key), None)
+    """The text of the message with this key, as last edited."""
+    holding_key = (stored.record for stored in reader.backward(log, holding=key))
+    message = next((record for record in holding_key if record.key == key), None)
     if not message:
         return None
-    about = (stored.record for stored in reader.backward(log, holding=message["id"]))
-    return next(str(r["content"]) for r in about if message["id"] in (r.get("id"), r.get("amends")))
+    holding_id = (stored.record for stored in reader.backward(log, holding=message.id))
+    edits = (record for record in holding_id if isinstance(record, Edit) and record.amends == message.id)
+    return next(edits, message).text

@@ -4,18 +4,22 @@ import asyncio
 import json
 import os
 import uuid
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar, cast
 
 from hub.chatlog import allocator, reader
+from hub.chatlog.encoding import encode, redacted
 from hub.chatlog.reader import Stored
-from hub.chatlog.records import Record, timestamp
+from hub.chatlog.records import Record
 from hub.runtime.errors import NotFound
-from hub.runtime.secrets import redact
 from hub.runtime.signals import Signal
-from hub.workspace.files import make_folder, storing, sync
+from hub.runtime.timing import timestamp
+from hub.workspace.files import make_folder, storing, sync, sync_descriptor
 
+R = TypeVar("R", bound=Record)
 _SMALL = 1 << 16  # reading this much takes less time than handing it to a thread
 
 
@@ -27,13 +31,11 @@ class ChatLog:
         self._cuts: list[int] = []  # where it went on, each time that someone had emptied or shortened the file
         self._grew, self._lock = Signal(), asyncio.Lock()
 
-    async def append(self, fields: Record) -> Record:
+    async def append(self, record: R) -> R:
         """Raises StorageError, and then nothing was stored. Cancelling the caller doesn't cancel the write."""
-        record = {"id": str(uuid.uuid4())} | fields | {"timestamp": timestamp()}
-        if len(record.get("content") or "") > allocator.LARGE // 2:
+        if len(record.text) > allocator.LARGE // 2:
             allocator.release_large_blocks()
-        data = redact(json.dumps(record, ensure_ascii=False) + "\n").encode(errors="replace")
-        return await asyncio.shield(self._append(data))
+        return cast(R, await asyncio.shield(self._append(_line(record))))
 
     async def _append(self, data: bytes) -> Record:
         async with self._lock:
@@ -43,12 +45,12 @@ class ChatLog:
             if end - len(data) < self.end:
                 self._cuts.append(end - len(data))
             self.end = end
-            record: Record = json.loads(data)
-            self._observer(Stored(record, self.end - len(data), self.end))
+            stored = Stored(json.loads(data), self.end - len(data), self.end)
+            self._observer(stored)
         self._grew.fire()
-        return record
+        return stored.record
 
-    async def follow(self, offset: int) -> AsyncIterator[Stored]:
+    async def follow(self, offset: int, bookkeeping: bool = False) -> AsyncIterator[Stored]:
         """Every record from an offset on, then each new one. It ends if the chat is deleted."""
         offset, cuts = min(offset, self.end), len(self._cuts)
         while not self.closed:
@@ -57,7 +59,7 @@ class ChatLog:
             if offset >= self.end:
                 await self._grew.wait()
                 continue
-            read = partial(reader.batch, self.path, offset, self.end)
+            read = partial(reader.batch, self.path, offset, self.end, bookkeeping)
             batch, offset = read() if self.end - offset < _SMALL else await asyncio.to_thread(read)
             for stored in batch:
                 yield stored
@@ -66,6 +68,16 @@ class ChatLog:
         async with self._lock:
             self.closed = True
         self._grew.fire()
+
+
+def append_all(path: Path, records: Iterable[Record]) -> None:
+    """For a log that no `ChatLog` has open yet. It waits for the disk."""
+    _write(path, b"".join(map(_line, records)))
+
+
+def _line(record: Record) -> bytes:
+    record = replace(redacted(record), id=str(uuid.uuid4()), timestamp=timestamp())
+    return (json.dumps(encode(record), ensure_ascii=False) + "\n").encode(errors="replace")
 
 
 def _write(path: Path, data: bytes) -> int:
@@ -79,7 +91,7 @@ def _write(path: Path, data: bytes) -> int:
             rest = memoryview(data)
             while rest:
                 rest = rest[os.write(descriptor, rest) :]
-            os.fsync(descriptor)
+            sync_descriptor(descriptor)
             if not before:
                 sync(path.parent)
         except OSError:

@@ -1,22 +1,34 @@
-"""Reads a log from either end, and only as far as is asked. Lines that are torn or not records are passed over."""
+"""Reads a log from either end, and only as far as is asked.
+
+Lines that are torn or not records are passed over. So is bookkeeping, unless it is asked for.
+"""
 
 import itertools
 import json
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
+from hub.chatlog.encoding import BOOKKEEPING, decode
 from hub.chatlog.records import Record
+from hub.workspace.files import Json
 
 _BLOCK = 1 << 16
 _BATCH = 1 << 18
 
 
-class Stored(NamedTuple):
-    record: Record
+@dataclass(frozen=True)
+class Stored:
+    raw: Json  # with the fields that this release does not know
     start: int
     end: int  # the offset to go on from
+
+    @cached_property
+    def record(self) -> Record:
+        return decode(self.raw)
 
 
 def size(path: Path) -> int:
@@ -26,44 +38,46 @@ def size(path: Path) -> int:
         return 0
 
 
-def _stored(line: bytes, start: int) -> Stored | None:
+def _stored(line: bytes, start: int, bookkeeping: bool) -> Stored | None:
     try:
-        record = json.loads(line.decode("utf-8-sig", "replace"))
+        raw = json.loads(line.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
         return None
-    return Stored(record, start, start + len(line)) if isinstance(record, dict) else None
+    if not isinstance(raw, dict) or (raw.get("role") == BOOKKEEPING and not bookkeeping):
+        return None
+    return Stored(raw, start, start + len(line))
 
 
-def forward(path: Path, offset: int = 0, end: int | None = None) -> Iterator[Stored]:
+def forward(path: Path, offset: int = 0, end: int | None = None, bookkeeping: bool = False) -> Iterator[Stored]:
     end = size(path) if end is None else min(end, size(path))
     if offset >= end:
         return
     with path.open("rb") as file:
         file.seek(offset)
         while offset < end and (line := file.readline(end - offset)):
-            if stored := _stored(line, offset):
+            if stored := _stored(line, offset, bookkeeping):
                 yield stored
             offset += len(line)
 
 
-def batch(path: Path, start: int, end: int) -> tuple[list[Stored], int]:
+def batch(path: Path, start: int, end: int, bookkeeping: bool = False) -> tuple[list[Stored], int]:
     """The next few records, and the offset to go on from."""
     found = []
-    for stored in forward(path, start, end):
+    for stored in forward(path, start, end, bookkeeping):
         found.append(stored)
         if stored.end - start > _BATCH:
             return found, stored.end
     return found, end
 
 
-def backward(path: Path, end: int | None = None, holding: str = "") -> Iterator[Stored]:
+def backward(path: Path, end: int | None = None, holding: str = "", bookkeeping: bool = False) -> Iterator[Stored]:
     """Newest first. With `holding`, only lines with that text in them are parsed."""
     end = size(path) if end is None else min(end, size(path))
     if not end:
         return
     with path.open("rb") as file:
         for start, line in _lines_backward(file, end, holding.encode(errors="replace")):
-            if stored := _stored(line, start):
+            if stored := _stored(line, start, bookkeeping):
                 yield stored
 
 
@@ -91,6 +105,6 @@ def tail(path: Path, count: int, end: int | None = None) -> list[Stored]:
 
 def find(path: Path, record_id: str, near: int | None = None) -> Stored | None:
     """`near` is where the record is thought to end, which saves the search if it is right."""
-    guess = itertools.islice(backward(path, near), 1 if near else 0)
-    candidates = itertools.chain(guess, backward(path, holding=record_id))
-    return next((stored for stored in candidates if stored.record.get("id") == record_id), None)
+    guess = itertools.islice(backward(path, near, bookkeeping=True), 1 if near else 0)
+    candidates = itertools.chain(guess, backward(path, holding=record_id, bookkeeping=True))
+    return next((stored for stored in candidates if stored.raw.get("id") == record_id), None)

@@ -1,74 +1,222 @@
-"""What a record of the log means to a reader."""
+"""The kinds of record that a log holds. `id` and `timestamp` are empty until a record is stored."""
 
-import re
-from datetime import UTC, datetime
-from typing import Any, Literal
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import datetime
+from typing import Any, ClassVar, Literal
 
-Record = dict[str, Any]
+from pydantic import ConfigDict
+from pydantic.alias_generators import to_camel
+
+from hub.workspace.files import Json
+
 Outcome = Literal["answered", "failed", "stopped", "interrupted"]
-NO_REPLY = "NO_REPLY_NECESSARY"
-SPEAK = "[[tts]]"
-STDERR_SHOWN = 1500
 
 
-def timestamp(instant: datetime | None = None) -> str:
-    return (instant or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def _name_in_the_log(name: str) -> str:
+    return {"text": "content", "key": "origin"}.get(name) or to_camel(name)
 
 
-def written_at(record: Record) -> float:
-    """In seconds since 1970; 0 if the record doesn't say."""
-    try:
-        return datetime.fromisoformat(str(record.get("timestamp"))).timestamp()
-    except (ValueError, OverflowError):
-        return 0
+@dataclass(frozen=True)
+class Button:
+    label: str
+    command: str  # sent as if the owner had typed it
 
 
-def listed(record: Record, field: str, *keys: str) -> list[Record]:
-    """The objects in a field that have text under these keys. Another program's records may use the name otherwise."""
-    items = value if isinstance(value := record.get(field), list) else []
-    return [item for item in items if isinstance(item, dict) and all(isinstance(item.get(key), str) for key in keys)]
+@dataclass(frozen=True)
+class File:
+    path: str  # relative to the chat's folder
+    name: str = ""
+    mime: str = ""
+    size: int = 0
+    voice: bool = False
 
 
-def is_result(record: Record) -> bool:
-    """Whether it ends a turn. The original clawmini wrote no `outcome`, and `stdout` only on results."""
-    return "outcome" in record or "stdout" in record
+@dataclass(frozen=True)
+class Usage:
+    """Of one turn. A driver whose CLI reports running totals subtracts the session's earlier ones."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+    context_tokens: int | None = None
+    context_window: int | None = None
 
 
-def settled_ids(record: Record) -> list[str]:
-    return (record.get("messageIds") or [record.get("messageId", "")]) if is_result(record) else []
+@dataclass(frozen=True)
+class Record:
+    __pydantic_config__: ClassVar[ConfigDict] = ConfigDict(alias_generator=_name_in_the_log, validate_by_name=True)
+
+    text: str = ""
+    _: KW_ONLY
+    id: str = ""
+    timestamp: str = ""
+    key: str = ""  # "<source>:…". Storing a record whose key was seen before does nothing
+    reply_to: str = ""  # where answers go, in the sender's own terms; empty for everywhere the chat is shown
+    files: tuple[File, ...] = ()
+
+    @property
+    def stored_at(self) -> float:
+        """In seconds since 1970; 0 if the record doesn't say."""
+        try:
+            return datetime.fromisoformat(self.timestamp).timestamp()
+        except (ValueError, OverflowError):
+            return 0
 
 
-def has_failed(record: Record) -> bool:
-    return bool(record["outcome"] == "failed" if "outcome" in record else record.get("exitCode"))
+@dataclass(frozen=True, kw_only=True)
+class Message(Record):
+    """Something for an agent or a command to deal with. It gets exactly one outcome."""
+
+    typed: bool = False  # by the owner. Only such text reaches commands and routers
+    hold_ms: int = 0  # a message that follows within this time joins the same turn
+    more: bool = False  # more is probably coming, so even a warm agent waits for it
+    sent_at: float = 0  # by the platform's clock, in seconds since 1970
+    quoted: str = ""
+    forwarded_from: str = ""
+    agent: str = ""  # for this message alone, like `session`
+    session: str = ""
+    limits: Json = field(default_factory=dict)  # `Limits.model_dump()` of the run that caused this message
+    continues: str = ""  # the id of the interrupted message that this one carries on from
+    fallback: int = 0  # which of the agent's fallbacks carries on, counting from 1
+    own_turn: bool = False  # nobody sent it: it stands for a turn that the agent's CLI began by itself
+    extra: Json = field(default_factory=dict)  # for the sender's own hooks, under a key of its own
+    format: int = 1  # of the workspace that stored it
+
+    @property
+    def from_owner(self) -> bool:
+        return self.typed or bool(self.forwarded_from)
+
+    def again(self, **changes: Any) -> "Message":
+        """The same request as a new message."""
+        new = replace(self, id="", timestamp="", key="", hold_ms=0, more=False, sent_at=0, own_turn=False)
+        return replace(new, **changes)
 
 
-def fenced(text: str, language: str = "") -> str:
-    """A Markdown code block that nothing in the text can close."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text}\n{fence}"
+@dataclass(frozen=True, kw_only=True)
+class Edit(Record):
+    """The new text of a message that was still waiting."""
+
+    amends: str = ""
 
 
-def quoted(text: str, longest: int = 80) -> str:
-    """The start of a text as inline code, on one line."""
-    line = " ".join(text[: 4 * longest].split()).replace("`", "'")
-    return f"`{line[:longest]}{'…' * (len(line) > longest)}`"
+@dataclass(frozen=True, kw_only=True)
+class Output(Record):
+    """Something for the owner to read."""
+
+    source: str = ""  # who says it, if not the agent
+    message_id: str = ""  # the last message of the turn that it belongs to
+    agent_id: str = ""
+    earlier: tuple[str, ...] = ()  # what the agent said before this, and the owner has not been sent
+    buttons: tuple[Button, ...] = ()
+    silent: bool = False  # it causes no notification
 
 
-def shown(record: Record) -> str | None:
-    """The Markdown that tells the user of a record; None for their own messages and for what has nothing to say."""
-    if record.get("role") == "user" or "amends" in record:
-        return None
-    if has_failed(record):
-        reason = str(record.get("error") or f"The agent failed with exit code {record.get('exitCode')}.")
-        detail = str(record.get("stderr") or "").strip() or str(record.get("content") or "").strip()
-        return f"{reason}\n{fenced(detail[-STDERR_SHOWN:])}" if detail and detail not in reason else reason
-    content = str(record.get("content") or "")
-    if is_result(record):
-        content = content.replace(SPEAK, "")
-        if content.rstrip().rpartition("\n")[2].strip() == NO_REPLY:
-            return None
-        if record.get("contentFile"):
-            return f"{content}\n\nThe output goes on. The whole is in `{record['contentFile']}`."
-        if not content.strip() and record.get("command"):
-            return "The agent's answer was empty."
-    return content if content.strip() else None
+@dataclass(frozen=True, kw_only=True)
+class Notice(Output):
+    """It settles no message."""
+
+    role: str = "log"  # another program's records may have any other
+    about: str = ""  # the platform's id of the message that it replies to
+    request: str = ""  # the id of the request that it puts to the owner
+    transcript: str = ""  # what a voice note said
+    waiting: tuple[str, ...] = ()  # the messages that it announces as waiting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Output):
+    """The outcome of one or more messages. If an agent answered, `text` is the last thing that it said."""
+
+    outcome: Outcome = "answered"
+    message_ids: tuple[str, ...] = ()
+    already_sent: bool = False  # `text` went out with a request
+    error: str = ""
+    continued: bool = False  # another message carries the work on
+    session_id: str = ""
+    answered_by: str = ""
+    answered_in: str = ""  # a stand-in's session
+    cwd: str = ""
+    usage: Usage | None = None
+    command: str = ""
+    exit_code: int = 0
+    stdout: str = ""
+    stderr: str = ""
+    content_file: str = ""  # the whole, where the record holds only the start
+    stdout_file: str = ""
+    stderr_file: str = ""
+    original: bool = False  # written by the original clawmini, which named no agent or session
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredPlan:
+    """What the log keeps of a plan. It has no `env`, which may hold secrets."""
+
+    agent_id: str  # whose conversation it is
+    session_id: str
+    answered_by: str  # who runs, which for a stand-in is another
+    answered_in: str
+    fallback: int = 0
+    workspace: str = ""
+    directory: str = ""
+    model: str | None = None
+    limits: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where a message goes, whatever the chat has chosen since."""
+
+    agent: str
+    model: str = ""  # empty for the agent's own
+    session: str = ""  # empty for the chat's
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mark(Record):
+    """Bookkeeping, which no front end shows."""
+
+    marked: tuple[str, ...] = ()  # the messages that it is about
+
+
+@dataclass(frozen=True, kw_only=True)
+class Started(Mark):
+    """Stored before an agent or a command gets the messages. From here on they are never run afresh unasked."""
+
+    plan: StoredPlan | None = None  # None for a command
+
+
+@dataclass(frozen=True, kw_only=True)
+class Acted(Mark):
+    """The agent has used a tool."""
+
+    said: tuple[str, ...] = ()  # since the last such mark, so that a crash loses none of it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requeued(Mark):
+    """The turn was given up, and its messages wait again."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parked(Mark):
+    """The messages wait for a quota to return."""
+
+    until: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unparked(Mark):
+    """They need wait no longer."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Addressed(Mark):
+    """The chat is about to choose another agent, model or session."""
+
+    address: Address | None = None  # None: the messages follow the chat
+
+
+@dataclass(frozen=True, kw_only=True)
+class Closed(Mark):
+    """A request has ended. `text` is its final state."""
+
+    request: str = ""

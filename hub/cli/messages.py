@@ -1,13 +1,11 @@
 """Sending messages, and reading a chat."""
 
-import json
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from hub.chatlog.records import Record, shown
 from hub.control import client
-from hub.control.terminal import Terminal, say, write
+from hub.control.terminal import Terminal, View, say
 from hub.runtime.errors import ClawError, OverLimit
 from hub.runtime.sizes import TEXT_LIMIT, TOO_LONG
 from hub.workspace.paths import find
@@ -49,45 +47,28 @@ def _text(argument: str) -> str:
 
 
 def _send(args: Namespace) -> int:
-    session = Terminal(find(args.workspace), args.chat)
+    terminal = Terminal(find(args.workspace), args.chat)
     options = {"agent": args.agent, "session": args.session, "files": list(map(os.path.abspath, args.file))}
     try:
-        result = session.send(_text(args.text), wait=not args.no_wait, **options)
+        result = terminal.send(_text(args.text), wait=not args.no_wait, **options)
     except (client.HubGone, KeyboardInterrupt):
-        if session.stored:
+        if terminal.stored:
             say("The message is stored. `clawmini messages tail` shows what becomes of it.")
         raise
-    return 0 if args.no_wait or _conclude(session, result) else 1
+    return 0 if args.no_wait or _conclude(terminal, result) else 1
 
 
-def _conclude(session: Terminal, result: Record) -> bool:
-    answered = result["outcome"] == "answered"
-    session.show(result, sys.stdout if answered and result["content"].strip() else sys.stderr)
-    if result["outcome"] == "stopped":
+def _conclude(terminal: Terminal, result: View) -> bool:
+    terminal.show(result, sys.stdout if result.is_answer else sys.stderr)
+    if result.outcome == "stopped":
         say("The turn was stopped.")
-    return bool(answered)
+    return result.outcome == "answered"
 
 
 def _tail(args: Namespace) -> None:
-    from hub.chatlog import reader
-    from hub.workspace import chats
+    from hub.cli.tail import tail
 
-    workspace = find(args.workspace)
-    chat_id = chats.named(workspace, args.chat)
-    path = workspace.chat_log(chat_id)
-    end = reader.size(path)
-    for stored in reader.tail(path, args.lines, end):
-        _print(stored.record, args.json)
-    for update in client.stream(workspace, "follow", {"chat": chat_id, "offset": end}) if args.follow else ():
-        _print(update["record"], args.json)
-
-
-def _print(record: Record, as_json: bool) -> None:
-    if as_json:
-        return print(json.dumps(record), flush=True)
-    who = record.get("source") or ("agent" if "stdout" in record else record.get("role"))
-    text = shown(record) or record.get("content") or f"({record.get('outcome', 'empty')})"
-    return write(f"[{who}] {text}", sys.stdout)
+    tail(find(args.workspace), args.chat, args.lines, args.follow, args.json)
 
 
 def chat(parser: ArgumentParser) -> None:
@@ -99,17 +80,17 @@ def chat(parser: ArgumentParser) -> None:
 def _chat(args: Namespace) -> None:
     import readline  # noqa: F401 - gives `input` editing and history
 
-    session = Terminal(find(args.workspace), args.chat)
+    terminal = Terminal(find(args.workspace), args.chat)
     while True:
         try:
-            line = session.typed_ahead.pop(0) if session.typed_ahead else input("> " if sys.stdin.isatty() else "")
+            line = terminal.typed_ahead.pop(0) if terminal.typed_ahead else input("> " if sys.stdin.isatty() else "")
         except EOFError:
             return
-        text, session.buttons = session.buttons.get(line.strip(), line), {}
+        text, terminal.buttons = terminal.buttons.get(line.strip(), line), {}
         try:
             if text.strip():
-                _conclude(session, session.send(text))
+                _conclude(terminal, terminal.send(text))
         except KeyboardInterrupt:
-            _conclude(session, session.send("/stop"))
+            _conclude(terminal, terminal.send("/stop"))
         except ClawError as error:
             say(str(error))

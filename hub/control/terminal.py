@@ -6,9 +6,9 @@ import select
 import socket
 import sys
 from argparse import ArgumentTypeError
-from typing import Any, TextIO
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TextIO
 
-from hub.chatlog.records import Record, shown
 from hub.control import client
 from hub.workspace.paths import Workspace, locate
 
@@ -42,6 +42,17 @@ def say(text: str) -> None:
     write(text, sys.stderr)
 
 
+class View(NamedTuple):
+    """A notice or a result, as the hub has put it into words."""
+
+    text: str = ""
+    earlier: Sequence[str] = ()  # what the agent said before it
+    buttons: Sequence[tuple[str, str]] = ()  # each label and command
+    asks: bool = False
+    outcome: str = ""
+    is_answer: bool = False
+
+
 class Terminal:
     """Sends messages to one chat and shows what comes of them."""
 
@@ -53,30 +64,35 @@ class Terminal:
         self.typed_ahead: list[str] = []
         self.stored = False
 
-    def send(self, text: str, **options: Any) -> Record:
-        """The record that settles the message."""
+    def send(self, text: str, **options: Any) -> View:
+        """Its outcome, if it is waited for."""
         body = {"text": text, "chat": self._chat_id, "wait": True, "progress": self._live} | options
-        result: Record = {}
+        result = View()
         self.stored = self._asking = False
         try:
             for update in client.stream(self._workspace, "send", body, self._listen if self._interactive else None):
                 self.stored = True
                 self._status_line(update.get("progress"))
-                if notice := update.get("notice"):
-                    self._asking = "request" in notice
+                if "notice" in update:
+                    notice = View(**update["view"])
+                    self._asking = notice.asks
                     self.show(notice, sys.stderr)
-                result = update.get("result", result)
+                elif "result" in update:
+                    result = View(**update["view"])
         finally:
             self._status_line(None)
         return result
 
-    def show(self, record: Record, to: TextIO) -> None:
-        if text := shown(record):
-            write(text, to)
-        if "buttons" in record:
-            self.buttons = {str(n): button["command"] for n, button in enumerate(record["buttons"], 1)}
-            for number, button in enumerate(record["buttons"], 1):
-                say(f"  {number}. {button['label']}  ({button['command']})")
+    def show(self, view: View, to: TextIO) -> None:
+        """Only its own text goes to `to`."""
+        for passage in view.earlier:
+            say(passage)
+        if view.text:
+            write(view.text, to)
+        if view.buttons:
+            self.buttons = {str(number): command for number, (_, command) in enumerate(view.buttons, 1)}
+            for number, (label, command) in enumerate(view.buttons, 1):
+                say(f"  {number}. {label}  ({command})")
             if self._asking and self._interactive:
                 say("Type a number and press Enter.")
 
@@ -97,6 +113,6 @@ class Terminal:
             if text in self.buttons.values() or text in ("/stop", "/approve", "/deny"):
                 self._asking = False
                 answer = client.call(self._workspace, "send", {"text": text, "chat": self._chat_id, "wait": True})
-                self.show(answer["result"], sys.stderr)
+                self.show(View(**answer["view"]), sys.stderr)
             elif text:
                 self.typed_ahead.append(text)

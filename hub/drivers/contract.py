@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Protocol
 
+from hub.chatlog.records import Usage as Usage
 from hub.processes.launcher import Launcher
 from hub.workspace.agents import Agent
 from hub.workspace.files import storing
@@ -96,17 +97,6 @@ class Failure:
     next: Next
     reason: str  # for the user: what happened and what to do
     resets_at: datetime | None = None
-
-
-@dataclass(frozen=True)
-class Usage:
-    """Of one turn. A driver whose CLI reports running totals subtracts the session's earlier ones."""
-
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost_usd: float | None = None
-    context_tokens: int | None = None
-    context_window: int | None = None
 
 
 @dataclass(frozen=True)

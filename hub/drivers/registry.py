@@ -19,3 +19,8 @@ def driver_named(name: str) -> Driver:
 
 def traits_of(agent: Agent) -> Traits:
     return driver_named(agent.settings.driver).traits(agent.settings)
+
+
+def keeps_conversation(agent: Agent) -> bool:
+    """Whether the agent knows its earlier turns, by its CLI's session or because the hub replays them."""
+    return traits_of(agent).remembers or agent.settings.replay

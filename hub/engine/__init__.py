@@ -1,1 +1,1 @@
-"""Turns stored messages into turns of an agent, and gives each message exactly one outcome."""
+"""Takes each message from the log to its outcome. Only `hub.server` imports this; everyone else has `hub.api`."""

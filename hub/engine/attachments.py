@@ -1,20 +1,57 @@
-"""Copies a turn's attachments to where its agent can read them."""
+"""Gives an attachment its place in the chat's folder, and copies it to where an agent can read it."""
 
+import asyncio
 import contextlib
 import io
 import itertools
+import mimetypes
 import os
+import re
 import shutil
+import unicodedata
+import uuid
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+from hub.chatlog.records import File, Message
 from hub.runtime.errors import ClawError
-from hub.workspace.files import storing
+from hub.workspace.files import make_folder, storing, sync
 
 FILES = "clawmini-files"
 
 
-def place(sources: list[Path], directory: Path) -> list[Path]:
+def new_place(chat_folder: Path, name: str) -> Path:
+    plain = re.sub(r"[^\w.+=,()-]+", "_", unicodedata.normalize("NFC", name).rpartition("/")[2])
+    safe = plain.encode()[-200:].decode(errors="ignore").lstrip(".-") or "file"
+    folder = chat_folder / "files" / uuid.uuid4().hex[:16]
+    with storing(folder):
+        make_folder(folder)
+    return folder / safe
+
+
+def described(chat_folder: Path, path: Path, mime: str, voice: bool) -> File:
+    with storing(path):
+        sync(path)
+        sync(path.parent)
+    mime = mime or mimetypes.guess_type(path.name)[0] or ""
+    return File(str(path.relative_to(chat_folder)), path.name, mime, path.stat().st_size, voice)
+
+
+class Copies:
+    """A turn's attachments, copied once into each folder that one of its runs works in."""
+
+    def __init__(self, chat_folder: Path, messages: Iterable[Message]) -> None:
+        self._sources = [chat_folder / file.path for message in messages for file in message.files]
+        self._made: dict[Path, list[Path]] = {}
+
+    async def made_in(self, directory: Path) -> list[Path]:
+        if self._sources and directory not in self._made:
+            self._made[directory] = await asyncio.to_thread(_copy, self._sources, directory)
+        return self._made.get(directory, [])
+
+
+def _copy(sources: list[Path], directory: Path) -> list[Path]:
     """The copies' paths. The agent owns their folder, so no link in it is followed."""
     folder = directory / FILES
     if not directory.is_dir():

@@ -1,140 +1,339 @@
-"""One chat in the running hub: its log, its inbox and its turn."""
-
-from __future__ import annotations
+"""One chat of the running hub. `hub.api.Chat` says what each method does."""
 
 import asyncio
-import mimetypes
-import re
-import unicodedata
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from hub.chatlog.log import ChatLog
-from hub.chatlog.reader import Stored
-from hub.chatlog.records import Outcome, Record
-from hub.engine.inbox import Inbox
-from hub.engine.lane import Lane
-from hub.engine.messages import Button, File, Message, decorations
-from hub.engine.turn import Turn
-from hub.runtime.errors import NotFound
+from hub.api.chat import Amendment, Log
+from hub.api.hooks import Hooks
+from hub.api.values import Pending, Plan, Settled, State, Stopped, TurnView
+from hub.chatlog.history import last_text
+from hub.chatlog.records import (
+    Addressed,
+    Edit,
+    File,
+    Mark,
+    Message,
+    Notice,
+    Outcome,
+    Record,
+    Requeued,
+    Result,
+    Unparked,
+)
+from hub.drivers.contract import Permission
+from hub.engine import addressing, attachments, planning
+from hub.engine.command_loop import CommandLoop
+from hub.engine.journal import Journal
+from hub.engine.origins import LOCAL, Origins
+from hub.engine.queue import command_in
+from hub.engine.recovery import Recovery
+from hub.engine.requests import RequestDesk
+from hub.engine.turn import Halt, Turn
+from hub.engine.turn_loop import TurnLoop, TurnResources
+from hub.runtime.errors import Invalid, OverLimit, StorageError
 from hub.runtime.signals import Signal
-from hub.runtime.supervisor import explain
+from hub.runtime.sizes import TEXT_LIMIT, TOO_LONG
+from hub.runtime.supervisor import Supervisor
+from hub.runtime.tasks import Tasks, explain
 from hub.workspace import chats
-from hub.workspace.agents import Agent, resolve
-from hub.workspace.files import make_folder, storing, sync
+from hub.workspace.agents import resolve
+from hub.workspace.paths import Workspace
 from hub.workspace.settings import ChatSettings, chat_settings
 
-if TYPE_CHECKING:
-    from hub.engine.hub import Hub
-
-CHECKPOINT_EVERY = 4 << 20  # bytes of log that a start may have to read
+QUEUE_LIMIT = 1000
 
 
-class Chat:
-    def __init__(self, hub: Hub, chat_id: str) -> None:
-        self._hub, self.id, self.workspace, self.supervisor = hub, chat_id, hub.workspace, hub.supervisor
-        self.folder = hub.workspace.chat(chat_id)
-        self.log = ChatLog(hub.workspace.chat_log(chat_id), self._appended)
-        self.inbox = Inbox(self.log.path, hub.origins.seen)
-        self.turn: Turn | None = None
-        self.changed = Signal()  # a record was appended, or the turn began, progressed or ended
-        self.lane = Lane(hub, self)
-        self._settling: set[str] = set()  # messages whose outcome is on its way to the disk
+@dataclass(frozen=True)
+class ChatResources:
+    """What all chats share."""
+
+    workspace: Workspace
+    hooks: Hooks
+    supervisor: Supervisor
+    origins: Origins
+    desk: RequestDesk
+    turns: TurnResources
+    changed: Signal
+
+
+@dataclass(frozen=True)
+class _ActingTurn:
+    _turn: Turn
+    _plan: Plan
+    _desk: RequestDesk
+
+    @property
+    def view(self) -> TurnView:
+        return self._turn.view
+
+    def waiting(self) -> AbstractAsyncContextManager[None]:
+        return self._turn.waiting()
+
+    async def permit(self, permission: Permission) -> bool:
+        return await self._desk.permit(self._turn, self._plan, permission)
+
+
+class LiveChat:
+    def __init__(self, chat_id: str, shared: ChatResources) -> None:
+        self.id = chat_id
+        self.workspace = shared.workspace
+        self.folder = shared.workspace.chat(chat_id)
+        self.changed = Signal()
+        self._shared = shared
+        self._commands = shared.turns.commands
+        log = shared.workspace.chat_log(chat_id)
+        self.journal = Journal(log, shared.origins, shared.supervisor, self._on_record, self._on_settled)
+        self._recovery = Recovery(self, self.journal, shared.hooks, self._commands)
+        self._turn_loop = TurnLoop(self, self.journal, self._recovery, shared.turns, self.touch)
+        self._command_loop = CommandLoop(self, self.journal, self._commands, shared.turns.is_running)
+        self._cut_off = self.journal.queue.cut_off()  # nothing else happens here until these have their outcome
+        self._tasks = Tasks()
+        self._loops: dict[str, asyncio.Task[None]] = {}
+        self._closed = False
+        self._unstored_stop: tuple[str, asyncio.Task[Stopped]] | None = None  # with the key of its message
+
+    # What it is doing
+
+    @property
+    def log(self) -> Log:
+        return self.journal.log
 
     @property
     def settings(self) -> ChatSettings:
         return chat_settings(self.workspace, self.id)
 
-    def agent(self, agent_id: str = "") -> Agent:
-        """An agent, by default the chat's own, with the model that was chosen for it here."""
-        chosen = self.settings
-        try:
-            agent = resolve(self.workspace, agent_id or chosen.default_agent)
-        except NotFound as error:
-            raise NotFound(f"{error} `/agent NAME` switches to one.") from None
-        return agent.overlaid({"model": model}) if (model := chosen.agent_models.get(agent.id)) else agent
-
-    async def switch_agent(self, agent_id: str) -> None:
-        before = self.settings.default_agent
-        await asyncio.to_thread(chats.switch_agent, self.workspace, self.id, agent_id)
-        if agent_id != before:
-            await self.lane.unpark()  # it was the other agent's quota
-        self.touch()
+    @property
+    def turn(self) -> TurnView | None:
+        return self._turn_loop.turn.view if self._turn_loop.turn else None
 
     @property
-    def waiting(self) -> list[Message]:
-        """The messages that are next for the agent, in order."""
-        taken = {*self.inbox.started, *self._settling, *(m.id for m in (self.turn.messages if self.turn else ()))}
-        pending = self.inbox.pending.values()
-        return [message for message in pending if message.id not in taken and not self._hub.commands.immediate(message)]
+    def pending(self) -> list[Pending]:
+        return list(self.journal.queue.pending.values())
+
+    @property
+    def waiting(self) -> list[Pending]:
+        return self._turn_loop.waiting()
+
+    def plan(self) -> Plan:
+        return planning.plan_of(self, planning.draft_of(self), self._shared.hooks)
+
+    def acting(self, plan: Plan) -> _ActingTurn | None:
+        turn = self._turn_loop.turn
+        if not (turn and turn.plan and turn.plan.agent.id == plan.agent.id) or turn.ending.is_set():
+            return None
+        turn.note_action()
+        return _ActingTurn(turn, plan, self._shared.desk)
 
     def touch(self) -> None:
         self.changed.fire()
-        self._hub.changed.fire()
+        self._shared.changed.fire()
 
-    async def append(self, fields: Record) -> Record | None:
-        """None if its `origin` was seen before."""
-        if self.inbox.saved_at is None or not 0 <= self.log.end - self.inbox.saved_at <= CHECKPOINT_EVERY:
-            await self.inbox.save()
-        if key := fields.get("origin"):
-            return await self._hub.origins.once(key, lambda: self.log.append(fields))
-        return await self.log.append(fields)
+    # What goes into its log
 
-    def _appended(self, stored: Stored) -> None:
-        self.inbox.apply(stored)
-        if stored.record.get("role") == "user" or "amends" in stored.record:  # an edit can make a command
-            self.lane.wake()
+    async def submit(self, message: Message) -> Message | None:
+        command = self._commands.immediate(command_in(message, message.text))
+        if message.key not in self._shared.origins.seen:
+            _require_content(message)
+            if not command and len(self.journal.queue.pending) >= QUEUE_LIMIT and len(self.waiting) >= QUEUE_LIMIT:
+                raise OverLimit(f"{QUEUE_LIMIT:,} messages are waiting in this chat. Wait, or drop them with /stop.")
+        message = replace(message, key=message.key or f"{LOCAL}{uuid.uuid4().hex[:12]}")
+        try:
+            return await self.journal.append(message)
+        except StorageError as error:
+            if not (command and command.stops):
+                raise
+            self._stop_unstored(message.key)
+            raise type(error)(f"{error} The chat is being stopped all the same.") from error
+
+    async def amend(self, key: str, text: str) -> Amendment:
+        _require_size(text)
+        pending = next((each for each in self.journal.queue.unsettled() if each.message.key == key), None)
+        if not (pending and self._turn_loop.is_unstarted(pending)):
+            if key not in self._shared.origins.seen:
+                return "unknown"
+            return "same" if await asyncio.to_thread(last_text, self.log.path, key) == text else "started"
+        [message] = await self.journal.read([pending])
+        if message.text == text:
+            return "same"
+        await self.journal.append(Edit(text, amends=message.id))
+        turn = self._turn_loop.turn
+        if turn and message.id in turn.ids:  # it may have stood in line for long
+            return "amended" if not turn.plan and turn.halt(Halt.RESTART) else "started"
+        return "amended" if message.id in self.journal.queue.pending else "started"
+
+    async def notify(self, notice: Notice) -> Notice | None:
+        return await self.journal.append(replace(notice, source=notice.source or "hub"))
+
+    async def notify_or_wait(self, notice: Notice) -> Notice | None:
+        return await self._shared.supervisor.until_stored(partial(self.notify, notice))
+
+    async def new_file(self, name: str) -> Path:
+        return await asyncio.to_thread(attachments.new_place, self.folder, name)
+
+    async def attachment(self, path: Path, mime: str = "", voice: bool = False) -> File:
+        return await asyncio.to_thread(attachments.described, self.folder, path, mime, voice)
+
+    async def run_own_turn(self, message: Message) -> None:
+        stored = await self.journal.append_or_wait(message)
+        while stored and stored.id in self.journal.queue.pending and not self._closed:
+            await self.changed.wait()
+
+    # What it has chosen
+
+    async def keep_addresses(self, command: Message | None = None, session: bool = False) -> None:
+        queue = self.journal.queue
+        before = queue.ids_before(command.id if command else None)
+        owners = [each for each in queue.unsettled() if each.id in before and each.message.from_owner]
+        earlier = [each for each in owners if not self._commands.immediate(each.command)]
+        for address, ids in addressing.changes(self, earlier, command, session).items():
+            await self.journal.append(Addressed(address=address, marked=tuple(ids)))
+
+    async def switch_agent(self, agent_id: str, command: Message | None = None) -> None:
+        resolve(self.workspace, agent_id)
+        is_another = agent_id != self.settings.default_agent
+        if is_another:
+            await self.keep_addresses(command)
+        await asyncio.to_thread(chats.switch_agent, self.workspace, self.id, agent_id)
+        if is_another:
+            await self.unpark()  # it was the other agent's quota
         self.touch()
-        for hook in self._hub.hooks.appended:
+
+    # Its queue
+
+    async def stop(self, command: Message | None = None) -> Stopped:
+        stopped = await self._stop(command)
+        if command and self._unstored_stop and self._unstored_stop[0] == command.key:
+            earlier = await self._unstored_stop[1]
+            return Stopped(earlier.ran or stopped.ran, earlier.dropped + stopped.dropped)
+        return stopped
+
+    def _stop_unstored(self, key: str) -> None:
+        """It may be the agent that has filled the disk."""
+        if not self._unstored_stop or (self._unstored_stop[0] != key and self._unstored_stop[1].done()):
+            self._unstored_stop = key, self._shared.supervisor.spawn(self._stop(None))
+
+    async def _stop(self, command: Message | None) -> Stopped:
+        """Everything is halted before anything is written, since the disk may be full."""
+        turn = self._turn_loop.turn
+        ran = turn is not None and turn.halt(Halt.STOP)
+        waiting = [each.id for each in self._waiting_before(command)]
+        hooks = (hook(self) for hook in self._shared.hooks.stopping)
+        _, *ended = await asyncio.gather(self.drop(waiting), *hooks)
+        await self._turn_loop.until_done(turn)
+        put_back = [each.id for each in self._waiting_before(command)]  # by a turn that was too far on to be halted
+        await self.drop(put_back)
+        return Stopped(ran or any(ended), len(waiting) + len(put_back))
+
+    def _waiting_before(self, command: Message | None) -> list[Pending]:
+        """Work that is under way is as old as the turn that it carries on."""
+        before = self.journal.queue.ids_before(command.id if command else None)
+        return [each for each in self.waiting if each.id in before or each.message.continues or each.message.own_turn]
+
+    async def interrupt(self, command: Message, follow_up: Message | None) -> bool:
+        ids = [each.id for each in self._waiting_before(command) if each.message.from_owner]
+        if follow_up and (stored := await self.submit(follow_up)):
+            ids.append(stored.id)
+        self.run_together(ids)
+        return await self._turn_loop.halt(Halt.INTERRUPT)
+
+    async def cancel(self, first_id: str, last_id: str) -> bool:
+        queue = self.journal.queue
+        if last_id not in queue.pending:
+            return False
+        ids = queue.ids_before(last_id) | {last_id}
+        if first_id in queue.pending:
+            ids -= queue.ids_before(first_id)
+        named = [each for each in queue.unsettled() if each.id in ids and self._turn_loop.is_unstarted(each)]
+        wanted = {each.id for each in named if each.message.from_owner or each.id in (first_id, last_id)}
+        turn = self._turn_loop.turn
+        if turn and wanted.intersection(turn.ids):
+            turn.halt(Halt.STOP)
+        await self.drop([each.id for each in self.waiting if each.id in wanted])
+        return bool(wanted)
+
+    async def drop(self, ids: Sequence[str], outcome: Outcome = "stopped") -> None:
+        await self.journal.settle(ids, Result(outcome=outcome, source="hub"))
+
+    def run_together(self, ids: Sequence[str]) -> None:
+        self._turn_loop.together = set(ids)
+
+    async def unpark(self) -> bool:
+        parked = tuple(each.id for each in self.waiting if each.state is State.PARKED)
+        if parked:
+            await self.journal.append(Unparked(marked=parked))
+        return bool(parked)
+
+    # Its life
+
+    def wake(self) -> None:
+        """Start whichever of its loops has work."""
+        if self._closed or not self._shared.turns.is_running():
+            return
+        if self._cut_off:
+            self._ensure("recovery", self._recover)
+            return
+        for urgent in (True, False):
+            if self._command_loop.next_in_line(urgent):
+                self._ensure(f"commands, urgent: {urgent}", partial(self._command_loop.run, urgent))
+        if self.waiting:
+            self._ensure("turns", self._turn_loop.run)
+            self._turn_loop.restart_if_followed()
+
+    def _ensure(self, name: str, loop: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        if name not in self._loops or self._loops[name].done():
+            self._loops[name] = self._tasks.spawn(loop())
+
+    async def _recover(self) -> None:
+        await self._recovery.after_crash(self.journal.queue.among(each.id for each in self._cut_off))
+        self._cut_off = []
+        self.wake()
+
+    def _on_record(self, record: Record) -> None:
+        if isinstance(record, Message | Edit | Requeued):  # a message that waits again may have become a command
+            self.wake()
+        self.touch()
+        if isinstance(record, Mark) or (isinstance(record, Message) and record.own_turn):
+            return
+        for hook in self._shared.hooks.appended:
             try:
-                hook(self, stored.record)
+                hook(self, record)
             except Exception as error:  # noqa: BLE001 - the record is stored, whatever a plug-in makes of it
                 explain(error)
 
-    async def notify(
-        self,
-        text: str,
-        *,
-        source: str = "hub",
-        reply_to: str = "",
-        key: str = "",
-        buttons: Sequence[Button] = (),
-        files: Sequence[File] = (),
-        fields: Record | None = None,
-    ) -> Record | None:
-        """Tell the owner something. It settles no message, and is a no-op if `key` was seen before."""
-        notice = {"role": "log", "source": source, "content": text} | decorations(reply_to, buttons, files)
-        return await self.append(notice | ({"origin": key} if key else {}) | (fields or {}))
+    def _on_settled(self, settled: Settled) -> None:
+        for hook in self._shared.hooks.settled:
+            self._shared.supervisor.spawn(hook(self, settled))
 
-    async def settle(self, messages: Sequence[Message], outcome: Outcome, fields: Record) -> Record | None:
-        """Give an outcome to those that have none. It waits out a full disk, and goes on if it is cancelled."""
-        ids = [m.id for m in messages if m.id in self.inbox.pending and m.id not in self._settling]
-        if not ids:
-            return None
-        reply_to, *others = {message.reply_to for message in messages}
-        result: Record = {"role": "log", "messageId": ids[-1], "messageIds": ids, "outcome": outcome}
-        result |= {"content": "", "stdout": "", "stderr": "", "command": "", "cwd": ""}
-        result |= {"exitCode": int(outcome != "answered")} | decorations("" if others else reply_to) | fields
-        self._settling.update(ids)
-        writing = self.supervisor.spawn(self.supervisor.until_stored(lambda: self.log.append(result)))
-        writing.add_done_callback(lambda _: self._settling.difference_update(ids))
-        return await asyncio.shield(writing)
+    @property
+    def is_busy(self) -> bool:
+        """Whether a turn or a command is under way."""
+        return self._turn_loop.turn is not None or any(each.state is State.STARTED for each in self.pending)
 
-    async def new_file(self, name: str) -> Path:
-        """A place for an attachment, under a name that is safe and that no other has."""
-        plain = re.sub(r"[^\w.+=,()-]+", "_", unicodedata.normalize("NFC", name).rpartition("/")[2])
-        safe = plain.encode()[-200:].decode(errors="ignore").lstrip(".-") or "file"
-        folder = self.folder / "files" / uuid.uuid4().hex[:16]
-        with storing(folder):
-            await asyncio.to_thread(make_folder, folder)
-        return folder / safe
+    def halt_unless_started(self) -> None:
+        if self._turn_loop.turn and not self._turn_loop.turn.plan:
+            self._turn_loop.turn.halt(Halt.SHUTDOWN)
 
-    async def attachment(self, path: Path, mime: str = "", voice: bool = False) -> File:
-        """Describe a file that was written where `new_file` said. It is synced, since a record will name it."""
-        with storing(path):
-            for written in (path, path.parent):
-                await asyncio.to_thread(sync, written)
-        mime = mime or mimetypes.guess_type(path.name)[0] or ""
-        return File(str(path.relative_to(self.folder)), path.name, mime, path.stat().st_size, voice)
+    async def halt_for_shutdown(self) -> None:
+        await self._turn_loop.halt(Halt.SHUTDOWN)
+
+    async def close(self) -> None:
+        """End its loops. Records can still be stored."""
+        self._closed = True
+        await self._tasks.close()
+
+
+def _require_content(message: Message) -> None:
+    _require_size(message.text)
+    if not (message.text.strip() or message.files or message.extra or message.quoted):
+        raise Invalid("The message is empty.", {"message": "it is empty"})
+
+
+def _require_size(text: str) -> None:
+    if len(text) > TEXT_LIMIT or len(text.encode(errors="replace")) > TEXT_LIMIT:
+        raise OverLimit(TOO_LONG)

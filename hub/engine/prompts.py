@@ -1,19 +1,17 @@
 """Puts a turn's messages into words for the agent."""
 
-import asyncio
 import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from hub.chatlog.records import NO_REPLY
+from hub.chatlog.display import NO_REPLY
+from hub.chatlog.records import Message
 from hub.drivers.contract import Part, Prompt
-from hub.engine import attachments
-from hub.engine.messages import Message
-from hub.engine.turn import Turn
-from hub.workspace.agents import Agent
 
 PHONE = (
-    "You are talking with your owner through a chat app, probably on a phone. Only your final answer is sent, as "
-    "Markdown: keep it short, and put the result first. They cannot see your terminal or open paths on this machine. "
-    f"When there is nothing to tell them, answer {NO_REPLY}."
+    "You are talking with your owner through a chat app, probably on a phone. What you write is sent as Markdown when "
+    "you finish or ask something: keep it short, and end with the result. They cannot see your terminal or open paths "
+    f"on this machine. When there is nothing to tell them, answer {NO_REPLY}."
 )
 BEGUN = "An earlier run of what follows ended part-way. Check what was already done, and repeat none of it."
 # Controls, bidi overrides and invisible padding. Tag characters hide text, except where they spell a flag.
@@ -23,28 +21,27 @@ UNSEEN = re.compile(
 )
 
 
-def cleaned(prompt: Prompt) -> Prompt:
-    return Prompt(tuple(Part(UNSEEN.sub(r"\1", re.sub("\r\n?", "\n", p.text)), p.typed) for p in prompt.parts))
+def prompt_of(opening: Iterable[str], messages: Iterable[Message] = (), files: Sequence[Path] = ()) -> Prompt:
+    """`opening` is what the hub says first. Nothing invisible is left in any of it."""
+    parts = [Part(text) for text in opening if text]
+    for part in (part for message in messages for part in _parts_of(message)):
+        if part.typed and parts and parts[-1].typed:
+            parts.append(Part(f"{parts.pop().text}\n{part.text}", typed=True))
+        else:
+            parts.append(part)
+    if files:
+        parts.append(Part("\n".join(f"Attached file: {path}" for path in files)))
+    return Prompt(tuple(Part(UNSEEN.sub(r"\1", re.sub("\r\n?", "\n", part.text)), part.typed) for part in parts))
+
+
+def _parts_of(message: Message) -> list[Part]:
+    parts = [Part(f"In reply to:\n{_quote(message.quoted)}")] if message.quoted else []
+    if message.forwarded_from:
+        parts.append(Part(f"Forwarded from {message.forwarded_from}:\n{_quote(message.text)}"))
+    elif message.text:
+        parts.append(Part(message.text, message.typed))
+    return parts
 
 
 def _quote(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.splitlines())
-
-
-def parts_of(message: Message) -> list[Part]:
-    before = [Part(f"In reply to:\n{_quote(message.quoted)}")] if message.quoted else []
-    if message.forwarded_from:
-        return [*before, Part(f"Forwarded from {message.forwarded_from}:\n{_quote(message.text)}")]
-    return [*before, Part(message.text, message.typed)] if message.text else before
-
-
-async def parts(turn: Turn, agent: Agent) -> list[Part]:
-    found: list[Part] = []
-    for part in (part for message in turn.messages for part in parts_of(message)):
-        joined = part.typed and found and found[-1].typed
-        found.append(Part(f"{found.pop().text}\n{part.text}", True) if joined else part)
-    if sources := [turn.chat.folder / file.path for message in turn.messages for file in message.files]:
-        if agent.directory not in turn.placed:
-            turn.placed[agent.directory] = await asyncio.to_thread(attachments.place, sources, agent.directory)
-        found.append(Part("\n".join(f"Attached file: {path}" for path in turn.placed[agent.directory])))
-    return found

@@ -1,68 +1,118 @@
-"""Settles turns that the hub's end cut off. They may have changed things, so they never run afresh."""
+"""Settles what the hub's end cut off. It may have changed things, so it never runs afresh."""
 
-from __future__ import annotations
-
+import asyncio
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from pathlib import Path
 
-from hub.chatlog.records import quoted
-from hub.drivers.contract import Prompt
+from hub.api.chat import Chat
+from hub.api.commands import CommandTable
+from hub.api.hooks import Hooks
+from hub.api.values import Pending
+from hub.chatlog import reader
+from hub.chatlog.records import Acted, Message, Notice, Result, StoredPlan
 from hub.drivers.registry import traits_of
-from hub.engine.messages import Message
-from hub.engine.prompts import parts_of
+from hub.engine import planning, prompts
+from hub.engine.journal import Journal
 from hub.engine.results import retry_button
-from hub.runtime.errors import ClawError
-from hub.workspace.agents import resolve
-from hub.workspace.files import Json
+from hub.runtime.errors import ClawError, NotFound
+from hub.runtime.text import quoted
+from hub.workspace.paths import Workspace
 from hub.workspace.sessions import read_session
-
-if TYPE_CHECKING:
-    from hub.engine.chat import Chat
-    from hub.engine.hub import Hub
 
 CONTINUE = (
     "Your last turn was cut off by a restart. Check what was already done, repeat none of it, and finish. "
-    "The request was:\n\n"
+    "The request was:"
 )
 
 
-async def recover(hub: Hub, chat: Chat) -> None:
-    started = chat.inbox.started
-    cut_off = [message for message in chat.inbox.pending.values() if message.id in started]
-    cut_off.sort(key=lambda message: not started[message.id])  # the turn, then a command that ran beside it
-    for _, messages in itertools.groupby(cut_off, lambda message: started[message.id]):
-        await report_interrupted(hub, chat, list(messages))
+class Recovery:
+    def __init__(self, chat: Chat, journal: Journal, hooks: Hooks, commands: CommandTable) -> None:
+        self._chat = chat
+        self._journal = journal
+        self._hooks = hooks
+        self._commands = commands
+
+    async def after_crash(self, cut_off: Sequence[Pending]) -> None:
+        """The turn comes first, then any command that ran beside it."""
+        ordered = sorted(cut_off, key=lambda pending: not pending.plan)
+        for _, group in itertools.groupby(ordered, lambda pending: (pending.plan, self._can_be_retried(pending))):
+            batch = list(group)
+            unsent = await asyncio.to_thread(_unsent_passages, self._journal.log.path, batch[-1])
+            await self.report(batch, unsent)
+
+    def _can_be_retried(self, pending: Pending) -> bool:
+        return not (pending.message.own_turn or self._commands.immediate(pending.command))
+
+    async def report(self, batch: Sequence[Pending], unsent: Sequence[str]) -> None:
+        """Tell the owner, with what the agent had said. If its session can be resumed, that is continued once."""
+        last = batch[-1]
+        try:
+            messages = await self._journal.read(batch)
+        except NotFound:
+            messages = []
+        asked = "\n".join(message.text for message in messages)
+        text = "The hub stopped during this turn, so it was interrupted"
+        text += f": {quoted(asked)}" if asked.strip() else "."
+        result = Result(outcome="interrupted", source="hub", earlier=tuple(unsent))
+        if last.plan:
+            result = replace(result, agent_id=last.plan.agent_id, session_id=last.plan.session_id)
+        if messages and last.plan and not last.message.continues and self._is_resumable(last.plan):
+            # Stored before the outcome: after another crash between the two, its key keeps it from being stored again.
+            await self._journal.append_or_wait(_continuation(messages, last.plan))
+            result = replace(result, text=f"{text}\n\nThe agent will check what was done, and finish.", continued=True)
+        else:
+            result = replace(result, text=f"{text}\n\nIt may have been done in part, so it was not run again.")
+            if self._can_be_retried(last):
+                result = replace(result, buttons=(retry_button(last.id),))
+        await self._journal.settle([pending.id for pending in batch], result)
+
+    def _is_resumable(self, stored: StoredPlan) -> bool:
+        """Whether the session that was at work is there, and is the one that a continuation would get."""
+        chat = self._chat
+        if stored.workspace not in ("", str(chat.workspace.root)) and Workspace(Path(stored.workspace)).home.exists():
+            return False  # this is a copy, and the session is the original's
+        try:
+            draft = planning.draft_of(chat, [Message(agent=stored.agent_id, session=stored.session_id)])
+            if stored.directory:
+                draft = replace(draft, overrides={"directory": stored.directory})
+            first = planning.plan_of(chat, draft, self._hooks)
+            if stored.fallback > len(first.agent.settings.fallbacks):
+                return False
+            plan = planning.fallback_plan(chat.workspace, first, draft, stored.fallback)
+            session = read_session(chat.workspace, stored.answered_by, stored.answered_in)
+            is_same = (plan.agent.id, plan.session_id) == (stored.answered_by, stored.answered_in)
+            return is_same and traits_of(plan.agent).warm and session is not None and session.fits(plan.agent)
+        except ClawError:
+            return False
 
 
-async def report_interrupted(hub: Hub, chat: Chat, messages: Sequence[Message]) -> None:
-    last, taken_by = messages[-1], chat.inbox.started[messages[-1].id]
-    asked = "\n".join(message.text for message in messages)
-    text = "The hub stopped during this turn, so it was interrupted" + (f": {quoted(asked)}" if asked.strip() else ".")
-    fields: Json = {"source": "hub"} | {f"{name}Id": value for name, value in taken_by.items()}
-    if taken_by and not last.continues and _resumable(hub, taken_by):
-        # Stored before the outcome: after another crash between the two, its key makes this a no-op.
-        continuation = last.again(
-            text=CONTINUE + Prompt(tuple(part for message in messages for part in parts_of(message))).render(),
-            key=f"continue:{last.id}",
-            typed=False,
-            quoted="",
-            forwarded_from="",
-            continues=last.id,
-            **taken_by,
-        )
-        await hub.supervisor.until_stored(lambda: chat.append(continuation.to_record()))
-        fields |= {"content": f"{text}\n\nThe agent will check what was done, and finish.", "continued": True}
-    else:
-        fields |= {"content": f"{text}\n\nIt may have been done in part, so it was not run again."}
-        fields |= retry_button(last.id) if taken_by else {}
-    await chat.settle(messages, "interrupted", fields)
+def _continuation(messages: Sequence[Message], plan: StoredPlan) -> Message:
+    last = messages[-1]
+    return last.again(
+        text=prompts.prompt_of([CONTINUE], messages).render(),
+        key=f"continue:{last.id}",
+        typed=False,
+        quoted="",
+        forwarded_from="",
+        continues=last.id,
+        agent=plan.agent_id,
+        session=plan.session_id,
+        fallback=plan.fallback,
+    )
 
 
-def _resumable(hub: Hub, taken_by: Json) -> bool:
-    try:
-        agent = resolve(hub.workspace, taken_by["agent"])
-        session = read_session(hub.workspace, agent.id, taken_by["session"])
-        return traits_of(agent).warm and session is not None and session.fits(agent)
-    except ClawError:
-        return False
+def _unsent_passages(log: Path, pending: Pending) -> list[str]:
+    """What the agent said before its last tool, less what went out with its requests."""
+    if not pending.plan:
+        return []
+    said: list[str] = []
+    sent: list[str] = []
+    for stored in reader.forward(log, pending.started_offset, bookkeeping=True):
+        match record := stored.record:
+            case Acted() if pending.id in record.marked:
+                said += record.said
+            case Notice() if record.message_id == pending.id:
+                sent += record.earlier
+    return [text for text in said if text not in sent]

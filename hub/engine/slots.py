@@ -1,27 +1,36 @@
-"""Bounds how many agents run at once, and lets one turn at a time into a session."""
+"""Bounds how many agents run at once."""
 
 import asyncio
 from collections.abc import Callable
-from weakref import WeakValueDictionary
 
 from hub.runtime.signals import Signal
 
 
 class Slots:
     def __init__(self, limit: Callable[[], int]) -> None:
-        self._limit, self._used = limit, 0
-        self._line, self._freed = asyncio.Lock(), Signal()
-        self._sessions: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self._limit = limit
+        self._used = 0
+        self._in_line = 0
+        self._line = asyncio.Lock()
+        self._freed = Signal()
+
+    def take_if_free(self) -> bool:
+        if self._in_line or self._used >= self._limit():
+            return False
+        self._used += 1
+        return True
 
     async def take(self) -> None:
-        async with self._line:  # first come, first served
-            while self._used >= self._limit():
-                await self._freed.wait(5)  # the limit may be raised by hand
-            self._used += 1
+        """First come, first served."""
+        self._in_line += 1
+        try:
+            async with self._line:
+                while self._used >= self._limit():
+                    await self._freed.wait(5)  # the limit may be raised by hand
+                self._used += 1
+        finally:
+            self._in_line -= 1
 
     def give_back(self) -> None:
         self._used -= 1
         self._freed.fire()
-
-    def session(self, agent_id: str, session_id: str) -> asyncio.Lock:
-        return self._sessions.setdefault((agent_id, session_id), asyncio.Lock())

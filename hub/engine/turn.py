@@ -1,132 +1,212 @@
-"""One turn while it lasts: what it was asked, how far it has got, and whether it should end early."""
+"""One turn while it lasts: its phase, its slot, and what its agent has said.
 
-from __future__ import annotations
+    preparing ──> queued ──> running <──> asking ──> finishing ──> done
+
+Only its own methods change it. Everyone outside the engine reads `view`.
+"""
 
 import asyncio
 import enum
+import itertools
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from hub.chatlog.records import SPEAK
-from hub.drivers.contract import Usage
-from hub.engine.messages import Button, File, Message
+from hub.api.values import Pending, Phase, Plan, TurnView
+from hub.chatlog.display import SPEAK
+from hub.chatlog.records import Acted, Notice, Usage
+from hub.drivers.contract import Conversation, Passage, Text, Tool
+from hub.engine.journal import Journal
 from hub.engine.slots import Slots
 from hub.runtime.secrets import redact
-from hub.workspace.agents import Agent
-from hub.workspace.files import Json
-from hub.workspace.sessions import current_session
-
-if TYPE_CHECKING:
-    from hub.engine.chat import Chat
+from hub.runtime.tasks import Tasks
 
 LIVE_TEXT = 20_000  # characters: the end of the text so far
+_numbers = itertools.count(1)
 
 
 class Halt(enum.Enum):
     STOP = enum.auto()
     INTERRUPT = enum.auto()
-    REJOIN = enum.auto()  # start again, with the message that has just followed
+    RESTART = enum.auto()  # with the message that has just followed, or with an edit
     SHUTDOWN = enum.auto()
 
 
 class Turn:
-    def __init__(self, chat: Chat, messages: Sequence[Message], slots: Slots) -> None:
-        self.chat, self._slots = chat, slots
-        last = messages[-1]
-        self.id, self.reply_to = last.id, last.reply_to
-
-        # For `prepare` hooks to change. The messages are copies, so the log keeps what was typed.
-        self.messages = [replace(message, files=list(message.files)) for message in messages]
-        self.agent_id, self.session_id = last.agent, last.session  # empty: the chat's
-        self.overrides: Json = {}  # laid over the agent's settings
-        self.env: dict[str, str] = {}
-        self.skipped = False  # no agent runs, and the messages count as answered
-
-        # Progress. `chat.changed` fires when any of it changes.
-        self.began = time.time()
-        self.agent: Agent | None = None  # the one that is running, once one is
-        self.stand_in_session = ""  # that agent's session, if it is not the turn's
-        self.tool, self._text = "", ""
-        self.used_tools = any(message.id in chat.inbox.acted for message in messages)
-        self.queued = self.asking = self.over = False
-        self.usages: list[Usage] = []
-
+    def __init__(self, batch: Sequence[Pending], journal: Journal, slots: Slots, on_change: Callable[[], None]) -> None:
+        self.batch = tuple(batch)
+        self.ids = tuple(pending.id for pending in batch)
+        self.journal = journal
+        self.tasks = Tasks()
         self.halted: Halt | None = None
-        self.halting = asyncio.Event()
-        self.interruptible = False  # a warm agent is at work, and is asked to stop before it is made to
-        self.placed: dict[Path, list[Path]] = {}  # working directory -> the copies of the attachments there
-        self._waits, self._has_slot = 0, False
+        self.ending = asyncio.Event()  # it was halted, or its work is over
+        self._number = next(_numbers)
+        self._began = time.time()
+        self._phase = Phase.PREPARING
+        self._on_change = on_change
+
+        self._slots = slots
+        self._has_slot = False
+        self._in_line: asyncio.Task[None] | None = None
+        self._waits: list[Phase] = []  # what it is waiting in: ASKING for the owner, RUNNING for anyone else
+
+        self.plan: Plan | None = None  # of the latest run
+        self._conversation: Conversation | None = None
+        self._tool = ""
+        self._streamed = ""
+        self.acted = any(pending.acted for pending in batch)
+        self.usages: list[Usage] = []
+        self.passages: list[str] = []
+        self._passages_logged = 0
+        self._passages_sent = 0
+        self._passages_led_up = 0
 
     @property
-    def text(self) -> str:
-        return redact(self._text).replace(SPEAK, "")
+    def phase(self) -> Phase:
+        return self._phase
 
-    def chosen(self) -> tuple[str, str]:
-        """The agent and the session, as things stand."""
-        agent_id = self.agent_id or self.chat.settings.default_agent
-        return agent_id, self.session_id or current_session(self.chat.workspace, self.chat.id, agent_id)
-
-    def show(self, text: str = "", tool: str | None = None) -> None:
-        self._text = (self._text + text)[-LIVE_TEXT:]
-        if tool is not None:
-            self.tool, self.used_tools = redact(tool), True
-        self.chat.touch()
-
-    def begin(self, agent: Agent, session_id: str) -> None:
-        self.agent, self.tool, self._text = agent, "", ""
-        self.stand_in_session = "" if session_id == self.session_id else session_id
-        self.chat.touch()
-
-    async def notify(
-        self,
-        text: str,
-        source: str = "hub",
-        key: str = "",
-        buttons: Sequence[Button] = (),
-        files: Sequence[File] = (),
-        fields: Json | None = None,
-    ) -> None:
-        """A notice about this turn, for where its answer will go. It waits out a full disk."""
-        about = {"messageId": self.id} | (fields or {})
-        await self.chat.supervisor.until_stored(
-            lambda: self.chat.notify(
-                text, source=source, reply_to=self.reply_to, key=key, buttons=buttons, files=files, fields=about
-            )
+    @property
+    def view(self) -> TurnView:
+        return TurnView(
+            number=self._number,
+            messages=tuple(pending.message for pending in self.batch),
+            phase=self._phase,
+            ending=self.ending.is_set(),
+            began=self._began,
+            plan=self.plan,
+            tool=self._tool,
+            text=redact(self._streamed).replace(SPEAK, ""),
         )
+
+    @property
+    def is_over(self) -> bool:
+        return self._phase in (Phase.FINISHING, Phase.DONE)
+
+    def enter(self, phase: Phase) -> None:
+        """Once it is finishing, it can only become done."""
+        if not self.is_over or phase is Phase.DONE:
+            self._phase = phase
+        if self.is_over:
+            self.ending.set()
+            self._give_up_slot()
+        self._on_change()
 
     def halt(self, why: Halt) -> bool:
         """False if it is too late."""
-        if not self.over and self.halted in (None, Halt.REJOIN):
+        if self.is_over:
+            return False
+        if self.halted in (None, Halt.RESTART):
             self.halted = why
-            self.halting.set()
-        return not self.over
+            self.ending.set()
+            self._leave_line()  # an agent that is held still could not stop
+            self._on_change()
+        return True
+
+    async def notify(self, notice: Notice) -> None:
+        """A notice about this turn, for where its answer will go. It waits out a full disk."""
+        last = self.batch[-1].message
+        await self.journal.append_or_wait(replace(notice, message_id=last.id, reply_to=last.reply_to))
+
+    # The agent
+
+    def begin_run(self, plan: Plan) -> None:
+        self.plan = plan
+        self._tool = ""
+        self._streamed = ""
+        self._on_change()
+
+    def attach(self, conversation: Conversation | None) -> None:
+        """The process that works for it, for as long as it does."""
+        self._conversation = conversation
+
+    @property
+    def has_agent(self) -> bool:
+        return self._conversation is not None
+
+    def observe(self, event: Text | Passage | Tool) -> None:
+        match event:
+            case Text():
+                self._streamed = (self._streamed + event.delta)[-LIVE_TEXT:]
+            case Passage():
+                self.passages.append(event.text)
+            case Tool():
+                self._tool = redact(event.title)
+                self.note_action()
+        self._on_change()
+
+    def note_action(self) -> None:
+        """From here on it is never quietly started again. What was said so far goes into the log with that."""
+        said = tuple(self.passages[self._passages_logged :])
+        if said or not self.acted:
+            self.tasks.spawn(self.journal.mark(Acted(said=said), self.ids))
+        self.acted = True
+        self._passages_logged = len(self.passages)
+
+    def take_unsent(self) -> tuple[str, ...]:
+        """The passages that the owner has not been sent. The caller sends them."""
+        unsent = tuple(self.passages[self._passages_sent :])
+        self._passages_sent = len(self.passages)
+        return unsent
+
+    def take_lead_up(self) -> tuple[str, ...]:
+        """What it has said since its last request. Unlike `take_unsent`, this leaves it in the result."""
+        lead_up = tuple(self.passages[self._passages_led_up :])
+        self._passages_led_up = len(self.passages)
+        return lead_up
+
+    # The slot
 
     async def take_slot(self) -> None:
-        self.queued = True
-        await self._slots.take()
-        self.queued = False
-        if self._has_slot or self._waits or self.over:  # things changed while it stood in line
-            self._slots.give_back()
-        else:
-            self._has_slot = True
+        if not self._slots.take_if_free():
+            self.enter(Phase.QUEUED)
+            await self._slots.take()
+        self._has_slot = True
+        self.enter(Phase.RUNNING)
 
-    def free_slot(self) -> None:
+    @asynccontextmanager
+    async def waiting(self, phase: Phase = Phase.RUNNING) -> AsyncIterator[None]:
+        """While it waits for the owner or a sub-agent, a turn holds no slot. The block ends once it has one again."""
+        self._waits.append(phase)
+        self._give_up_slot()
+        self._enter_wait()
+        try:
+            try:
+                yield
+            finally:
+                self._waits.remove(phase)
+                self._after_wait()
+            if self._in_line:
+                await asyncio.wait([self._in_line])
+        except BaseException:
+            self._hold_agent_still()  # it has stopped waiting for the answer, and would go on without a slot
+            raise
+
+    def _enter_wait(self) -> None:
+        self.enter(Phase.ASKING if Phase.ASKING in self._waits else Phase.RUNNING)
+
+    def _after_wait(self) -> None:
+        if self._waits or self.ending.is_set():
+            self._enter_wait()
+        elif self._slots.take_if_free():
+            self._has_slot = True
+            self.enter(Phase.RUNNING)
+        else:
+            self._in_line = self.tasks.spawn(self.take_slot())
+
+    def _hold_agent_still(self) -> None:
+        conversation = self._conversation
+        if conversation and self._in_line and not self._in_line.done():
+            conversation.suspend(True)
+            self._in_line.add_done_callback(lambda _: conversation.suspend(False))
+
+    def _leave_line(self) -> None:
+        if self._in_line:
+            self._in_line.cancel()
+        self._in_line = None
+
+    def _give_up_slot(self) -> None:
+        self._leave_line()
         if self._has_slot:
             self._has_slot = False
             self._slots.give_back()
-
-    @asynccontextmanager
-    async def waiting(self) -> AsyncIterator[None]:
-        """While it waits for the owner or a sub-agent, a turn holds no run slot."""
-        self._waits += 1
-        self.free_slot()
-        try:
-            yield
-        finally:
-            self._waits -= 1
-        if not (self._waits or self.over or self.halted):
-            await self.take_slot()

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hub.drivers.confinement import confine_command
-from hub.engine.hub import Hub
-from hub.processes.launcher import Finished
+from hub.processes.launcher import Finished, Launcher
 from hub.runtime.timing import time_limit
 from hub.workspace.agents import Agent
+from hub.workspace.paths import Workspace
 
 _GIT = (
     *("git", "--no-pager", "--no-optional-locks", "-c", "core.quotepath=false"),
@@ -16,7 +16,12 @@ _GIT = (
 )
 
 
-async def git(hub: Hub, agent: Agent, *args: str, seconds: int = 10, writable: Sequence[Path] = ()) -> Finished:
-    argv = await asyncio.to_thread(confine_command, hub.workspace, agent, [*_GIT, *args], writable)
-    async with time_limit(seconds, f"`git {args[0]}` took more than {seconds} seconds in {agent.directory}."):
-        return await hub.launcher.run(argv, agent.directory)
+class Git:
+    def __init__(self, workspace: Workspace, launcher: Launcher) -> None:
+        self.workspace = workspace
+        self._launcher = launcher
+
+    async def run(self, agent: Agent, *args: str, seconds: int = 10, writable: Sequence[Path] = ()) -> Finished:
+        argv = await asyncio.to_thread(confine_command, self.workspace, agent, [*_GIT, *args], writable)
+        async with time_limit(seconds, f"`git {args[0]}` took more than {seconds} seconds in {agent.directory}."):
+            return await self._launcher.run(argv, agent.directory)

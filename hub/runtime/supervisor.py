@@ -2,16 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 import tenacity
 
-from hub.chatlog.records import timestamp
-from hub.runtime.errors import ClawError, StorageError
+from hub.runtime.errors import StorageError
 from hub.runtime.secrets import redact
+from hub.runtime.tasks import Tasks, cancel, explain
+from hub.runtime.timing import timestamp
 
 log = logging.getLogger(__name__)
 P = ParamSpec("P")
@@ -42,39 +43,15 @@ class Health:
         return float(min(0.25 * 2 ** min(self.failures, 8), 30))
 
 
-def explain(error: BaseException) -> str:
-    """The text for the user. What is not a ClawError is a bug, and its traceback is logged."""
-    if isinstance(error, ClawError):
-        return str(error)
-    log.error("Unexpected error", exc_info=error)
-    return f"Internal error: {type(error).__name__}: {error}. `clawmini logs` has the traceback."
+class Supervisor(Tasks):
+    """Its tasks are cancelled at shutdown."""
 
-
-async def cancel(*tasks: asyncio.Task[Any]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
-
-
-class Supervisor:
     def __init__(self) -> None:
+        super().__init__()
         self.health: dict[str, Health] = {}
-        self._tasks: set[asyncio.Task[Any]] = set()
 
     def watch(self, name: str, quiet: bool = False) -> Health:
         return self.health.setdefault(name, Health(name, quiet))
-
-    def spawn(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Run once. A failure is logged, and what is unfinished at shutdown is cancelled."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._done)
-        return task
-
-    def _done(self, task: asyncio.Task[Any]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            log.warning("%s", explain(error))
 
     @asynccontextmanager
     async def keep(
@@ -119,6 +96,3 @@ class Supervisor:
     async def store(self, write: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """`until_stored` for a function that blocks, which is run in a thread."""
         return await self.until_stored(lambda: asyncio.to_thread(write, *args, **kwargs))
-
-    async def close(self) -> None:
-        await cancel(*self._tasks)

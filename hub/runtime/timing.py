@@ -1,10 +1,15 @@
-"""The two ways to put a time limit on a block."""
+"""The two ways to put a time limit on a block, and the one way to write an instant."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 
 from hub.runtime.errors import ClawError
+
+
+def timestamp(instant: datetime | None = None) -> str:
+    return (instant or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 @asynccontextmanager

@@ -4,16 +4,19 @@ import asyncio
 import shutil
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from hub.api.chat import Chat
+from hub.api.hooks import ControlCall
+from hub.api.hub import Hub
+from hub.api.summary import overview
 from hub.chatlog import reader
-from hub.chatlog.records import is_result, settled_ids
-from hub.engine.chat import Chat
-from hub.engine.hooks import Call
-from hub.engine.hub import Hub
-from hub.engine.messages import File, Incoming
-from hub.features.commands.reports import overview
+from hub.chatlog.display import passages, shown
+from hub.chatlog.encoding import encode
+from hub.chatlog.reader import Stored
+from hub.chatlog.records import File, Message, Notice, Output, Result
 from hub.runtime.errors import ClawError, NotFound
 from hub.workspace import chats
 from hub.workspace.files import Json
@@ -22,9 +25,9 @@ from hub.workspace.settings import settings
 PROGRESS_EVERY = 0.2
 
 
-def table(hub: Hub) -> list[Call]:
+def table(hub: Hub) -> list[ControlCall]:
     handlers = {"status": _status, "send": _send, "follow": _follow, "notify": _notify, "chats.delete": _delete}
-    return [Call(name, partial(handler, hub)) for name, handler in handlers.items()]
+    return [ControlCall(name, partial(handler, hub)) for name, handler in handlers.items()]
 
 
 def _chat(hub: Hub, body: Json) -> Chat:
@@ -36,7 +39,8 @@ async def _status(hub: Hub, body: Json) -> AsyncIterator[Json]:
 
 
 async def _notify(hub: Hub, body: Json) -> AsyncIterator[Json]:
-    yield {"record": await _chat(hub, body).notify(body["text"])}
+    stored = await _chat(hub, body).notify(Notice(body["text"]))
+    yield {"record": stored and encode(stored)}
 
 
 async def _delete(hub: Hub, body: Json) -> AsyncIterator[Json]:
@@ -46,7 +50,7 @@ async def _delete(hub: Hub, body: Json) -> AsyncIterator[Json]:
 
 async def _follow(hub: Hub, body: Json) -> AsyncIterator[Json]:
     async for stored in _chat(hub, body).log.follow(body["offset"]):
-        yield {"record": stored.record}
+        yield {"record": stored.raw}
 
 
 async def _attach(chat: Chat, source: Path) -> File:
@@ -60,36 +64,56 @@ async def _attach(chat: Chat, source: Path) -> File:
 
 async def _send(hub: Hub, body: Json) -> AsyncIterator[Json]:
     """Yields `stored`; with `wait`, each `notice` and then the `result`; with `progress`, that too."""
-    chat, agent_id, session_id = _chat(hub, body), body.get("agent") or "", body.get("session") or ""
+    chat = _chat(hub, body)
+    agent_id = body.get("agent") or ""
+    session_id = body.get("session") or ""
     if agent_id:
         await chat.switch_agent(agent_id)
     if session_id:
+        await chat.keep_addresses(session=True)
         await asyncio.to_thread(chats.choose, hub.workspace, chat.id, chat.settings.default_agent, session_id)
-    files = [await _attach(chat, Path(path)) for path in body.get("files", ())]
-    incoming, offset = Incoming(body["text"], typed=True, files=files, agent=agent_id, session=session_id), chat.log.end
-    message = await hub.submit(chat.id, incoming)
+    files = tuple([await _attach(chat, Path(path)) for path in body.get("files", ())])
+    offset = chat.log.end
+    message = await chat.submit(Message(body["text"], typed=True, files=files, agent=agent_id, session=session_id))
     assert message
-    yield {"stored": message["id"]}
+    yield {"stored": message.id}
     if body.get("wait"):
-        async for update in _updates(chat, message["id"], offset, body.get("progress", False)):
+        async for update in _updates(chat, message.id, offset, body.get("progress", False)):
             yield update
 
 
 async def _updates(chat: Chat, message_id: str, offset: int, progress: bool) -> AsyncIterator[Json]:
     shown_at = 0.0
     while not chat.log.closed:
-        start, offset = offset, chat.log.end
-        for record, _, _ in reader.forward(chat.log.path, start, offset):
-            if message_id in settled_ids(record):
-                yield {"result": record}
-                return
-            # A request holds up this message too, whichever turn made it.
-            ours = "request" in record or record.get("messageId", message_id) == message_id
-            if ours and record["role"] != "user" and not is_result(record):
-                yield {"notice": record}
+        start = offset
+        offset = chat.log.end
+        for stored in reader.forward(chat.log.path, start, offset):
+            match record := stored.record:
+                case Result() if message_id in record.message_ids:
+                    yield {"result": stored.raw, "view": _view(stored)}
+                    return
+                # A request holds up this message too, whichever turn made it.
+                case Notice() if (
+                    record.request or record.message_id in ("", message_id) or message_id in record.waiting
+                ):
+                    yield {"notice": stored.raw, "view": _view(stored)}
         if progress and (turn := chat.turn) and turn.id == message_id and time.time() - shown_at >= PROGRESS_EVERY:
             shown_at = time.time()
             yield {"progress": {"seconds": int(shown_at - turn.began), "tool": turn.tool, "text": turn.text[-200:]}}
         if offset == chat.log.end:
             await chat.changed.wait(PROGRESS_EVERY if progress else None)
     raise NotFound("The chat was deleted.")
+
+
+def _view(stored: Stored) -> Json:
+    """The fields of `hub.control.terminal.View`. A command that had to load the records would start too slowly."""
+    record = stored.record
+    assert isinstance(record, Output)
+    closing = replace(record, earlier=())
+    view: Json = {"buttons": [[button.label, button.command] for button in record.buttons]}
+    if isinstance(closing, Result):
+        closing = replace(closing, already_sent=False)  # a script reads the last passage on stdout
+        view |= {"outcome": closing.outcome, "is_answer": closing.outcome == "answered" and bool(closing.text.strip())}
+    elif isinstance(closing, Notice):
+        view["asks"] = bool(closing.request)
+    return view | {"earlier": list(passages(record)), "text": shown(closing) or ""}

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, refusal
-from hub.engine.hub import Hub
+from hub.api.hub import Hub
 from hub.runtime.errors import NotFound
 from hub.runtime.sizes import TEXT_LIMIT
 from hub.workspace.files import Json, storing

@@ -9,14 +9,15 @@ import sys
 from collections.abc import AsyncIterator
 
 from hub import __version__
+from hub.api.hooks import ControlCall
 from hub.control.lock import HubLock
-from hub.engine.hooks import Call
-from hub.engine.hub import Hub
+from hub.engine.hub import LiveHub
 from hub.runtime.errors import StorageError
 from hub.server import calls, control, logs, upkeep
 from hub.server.plugins import Plugins
 from hub.workspace.creation import keep_private
 from hub.workspace.files import Json
+from hub.workspace.migrations import migrate
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import settings
 
@@ -28,6 +29,7 @@ def serve(workspace: Workspace, echo: bool, greet: bool) -> None:
     lock = upkeep.claim(workspace)
     with contextlib.suppress(StorageError):
         keep_private(workspace)
+    migrate(workspace)
     with contextlib.closing(control.ControlSocket(workspace)) as listener:
         logs.configure(workspace, echo)
         asyncio.run(_run(workspace, lock, listener, greet))
@@ -38,7 +40,7 @@ async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSoc
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    hub = Hub(workspace)
+    hub = LiveHub(workspace)
     plugins = Plugins(hub)
 
     async def down(body: Json) -> AsyncIterator[Json]:
@@ -53,7 +55,9 @@ async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSoc
         await stack.enter_async_context(upkeep.watching(workspace, lock, listener, hub.launcher))
         stack.push_async_callback(hub.close)
         stack.push_async_callback(plugins.close)
-        stack.enter_context(hub.hooks.calls.using(*calls.table(hub), Call("down", down), Call("reload", reload)))
+        stack.enter_context(
+            hub.hooks.calls.using(*calls.table(hub), ControlCall("down", down), ControlCall("reload", reload))
+        )
         await hub.clear_up()
         await plugins.match_settings()
         hub.start()

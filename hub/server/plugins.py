@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from importlib.metadata import EntryPoint, entry_points
 
-from hub.engine.hub import Hub
+from hub.api.hub import Hub
 from hub.runtime.errors import ClawError
 from hub.runtime.supervisor import Health
 from hub.workspace.settings import settings

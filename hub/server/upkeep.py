@@ -12,7 +12,7 @@ from hub.control import client
 from hub.control.lock import PROBE_SECONDS, HubLock
 from hub.processes.launcher import Launcher
 from hub.runtime.errors import Conflict, StorageError
-from hub.runtime.supervisor import cancel
+from hub.runtime.tasks import cancel
 from hub.server.control import ControlSocket
 from hub.workspace.files import WorkspaceGone, pin, require_workspace, storing
 from hub.workspace.paths import Workspace

@@ -5,11 +5,9 @@ import shlex
 import socket
 import stat
 from collections.abc import AsyncIterator
-from datetime import UTC, datetime
 
 from hub.api.checks import Finding
 from hub.control import client
-from hub.features.jobs.book import Book
 from hub.runtime.errors import ClawError
 from hub.setup.probes import probe
 from hub.setup.units import installed
@@ -31,10 +29,6 @@ async def settings_files(workspace: Workspace) -> AsyncIterator[Finding]:
                 raise ClawError(f'The chat "{chat_id}" talks to "{agent_id}", which is gone. Send /agent there.')
         except ClawError as error:
             yield Finding(f"chat {chat_id}", str(error), fault=True)
-        book = Book(workspace, chat_id)
-        book.refresh(datetime.now(UTC))
-        for problem in filter(None, (book.unreadable, *(job.error for job in book.broken.values()))):
-            yield Finding(f"jobs of {chat_id}", problem, fault=True)
 
 
 async def permissions(workspace: Workspace) -> AsyncIterator[Finding]:

@@ -10,11 +10,11 @@ from collections import Counter
 from importlib.metadata import entry_points
 from zoneinfo import available_timezones
 
-from hub.chatlog.records import shown
 from hub.control import client
 from hub.control.terminal import Terminal, invocation, say
 from hub.runtime.errors import ClawError
-from hub.setup import agent_choice, commands
+from hub.setup import agent_choice
+from hub.setup.flags import NO_BOT, add_flags
 from hub.setup.questions import Questions
 from hub.workspace import creation, dates
 from hub.workspace.files import patch_json
@@ -27,7 +27,7 @@ _CONNECT_SECONDS = 30
 
 def offer(workspace: Workspace) -> bool:
     """For `serve` on a terminal where there is no workspace. Whether one was made."""
-    commands.setup(parser := ArgumentParser())
+    add_flags(parser := ArgumentParser())
     ask = Questions(parser.parse_args([], Namespace(setup=None)))
     if not ask.confirm("setup", f"There is no workspace at {workspace.root}. Set one up now?", True):
         return False
@@ -36,7 +36,7 @@ def offer(workspace: Workspace) -> bool:
 
 
 def run(workspace: Workspace, flags: Namespace) -> int:
-    if flags.bot in (None, commands.NO_BOT) and (flags.token or flags.owner):
+    if flags.bot in (None, NO_BOT) and (flags.token or flags.owner):
         raise ClawError("Say with --bot which chat app that is for.")
     say(f"Setting up {workspace.root}.")
     worked, clawmini = _guide(workspace, Questions(flags)), invocation(workspace)
@@ -51,18 +51,18 @@ def _guide(workspace: Workspace, ask: Questions) -> bool:
     choice = agent_choice.choose(workspace, ask)
     zone = ask.text("timezone", "Which time zone are you in?", dates.zone(workspace).key, _zone)
     paired = any(workspace.adapters.glob("*/config.json"))
-    usual = commands.NO_BOT if paired or ask.flags.yes else next(iter(ask.flags.bots), commands.NO_BOT)
+    usual = NO_BOT if paired or ask.flags.yes else next(iter(ask.flags.bots), NO_BOT)
     question = "Which chat app should it connect to? You can add one later."
-    bot = ask.text("bot", question, usual, str, [*ask.flags.bots, commands.NO_BOT])
+    bot = ask.text("bot", question, usual, str, [*ask.flags.bots, NO_BOT])
 
     if not workspace.settings.exists():
         creation.init(workspace)
     patch_json(workspace.settings, {"timezone": zone})
     if choice:
         choice.save(workspace)
-    chat_id = None if bot == commands.NO_BOT else _pair(workspace, bot, ask.flags)
+    chat_id = None if bot == NO_BOT else _pair(workspace, bot, ask.flags)
     answered = _test_turn(workspace, chat_id or settings(workspace).chats.default_id)
-    connected = bot == commands.NO_BOT or (chat_id is not None and _welcome(workspace, bot, chat_id, answered))
+    connected = bot == NO_BOT or (chat_id is not None and _welcome(workspace, bot, chat_id, answered))
     return answered and connected
 
 
@@ -103,8 +103,8 @@ def _test_turn(workspace: Workspace, like: str) -> bool:
     finally:
         with contextlib.suppress(ClawError):
             client.call(workspace, "chats.delete", {"chat": chat_id})
-    answered = result.get("outcome") == "answered"
-    say(f"{'It answered' if answered else 'The test failed'}: {shown(result) or ''}")
+    answered = result.outcome == "answered"
+    say(f"{'It answered' if answered else 'The test failed'}: {result.text}")
     return answered
 
 

@@ -8,7 +8,7 @@ from hub.runtime.errors import ClawError
 from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.schema import Env, Id, Model, Zone, load
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Access = Literal["full", "read-only", "search-only"]
 Approvals = Literal["ask", "never"]
 

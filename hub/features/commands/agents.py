@@ -3,17 +3,21 @@
 import asyncio
 import shlex
 
-from hub.chatlog.records import fenced
-from hub.drivers.registry import traits_of
-from hub.engine.command_table import Invocation, Reply
-from hub.engine.hub import Hub
-from hub.engine.messages import Button
-from hub.git.running import git
-from hub.runtime.errors import ClawError
-from hub.workspace.agent_edits import describe_agent, describe_agents
-from hub.workspace.agents import agent_ids
-from hub.workspace.files import Json
-from hub.workspace.sessions import current_session, read_session
+from hub.api import (
+    Button,
+    ClawError,
+    Git,
+    Hub,
+    Invocation,
+    Json,
+    Reply,
+    agent_ids,
+    describe_agent,
+    describe_agents,
+    fenced,
+    read_session,
+    traits_of,
+)
 
 
 def _line(described: Json) -> str:
@@ -27,7 +31,7 @@ def _line(described: Json) -> str:
 
 async def agent(hub: Hub, call: Invocation) -> Reply | str:
     if call.args:
-        await call.chat.switch_agent(call.args)
+        await call.chat.switch_agent(call.args, call.message)
         described = describe_agent(hub.workspace, call.args)
         return f"This chat now talks to {_line(described)}\n\nIt works in `{described['effective']['directory']}`."
     everyone = await asyncio.to_thread(describe_agents, hub.workspace, agent_ids(hub.workspace))
@@ -38,27 +42,29 @@ async def agent(hub: Hub, call: Invocation) -> Reply | str:
 
 
 async def diff(hub: Hub, call: Invocation) -> str:
-    agent = call.chat.agent()
-    listing = await git(hub, agent, "status", "--short", "--", ".", ":!.clawmini")
+    agent = call.chat.plan().agent
+    git = Git(hub.workspace, hub.launcher)
+    listing = await git.run(agent, "status", "--short", "--", ".", ":!.clawmini")
     if listing.exit_code:
         raise ClawError(f"git can't show changes in {agent.directory}: {listing.stderr.tail.strip()}")
     if not listing.stdout.size:
         return f"Nothing has changed in `{agent.directory}`."
     options = ("--no-color", "--no-ext-diff", "--no-textconv", "--", ".", ":!.clawmini")
-    has_commits = not (await git(hub, agent, "rev-parse", "--verify", "HEAD")).exit_code
-    changes = (await git(hub, agent, "diff", "HEAD" if has_commits else "--cached", *options)).stdout
+    has_commits = not (await git.run(agent, "rev-parse", "--verify", "HEAD")).exit_code
+    changes = (await git.run(agent, "diff", "HEAD" if has_commits else "--cached", *options)).stdout
     text = fenced(listing.stdout.text.rstrip()) + (f"\n{fenced(changes.text.rstrip(), 'diff')}" if changes.size else "")
     return text + ("\nThis is only the first MiB of the diff." if changes.size > len(changes.head) else "")
 
 
 async def handoff(hub: Hub, call: Invocation) -> str:
-    agent = call.chat.agent()
-    session = read_session(hub.workspace, agent.id, current_session(hub.workspace, call.chat.id, agent.id))
+    plan = call.chat.plan()
+    agent = plan.agent
+    session = read_session(hub.workspace, agent.id, plan.session_id)
     native_id = session.native_id if session and session.fits(agent) else None
     if not native_id:
         raise ClawError(f'Agent "{agent.id}" has no session to resume in this chat.')
     if not (resume := traits_of(agent).resume):
         return f"The agent's own id for this session is `{native_id}`, and it works in `{agent.directory}`."
-    await hub.pool.release(call.chat.id)  # a session has one writer, and the next turn must see the terminal's work
+    await hub.sessions.release(call.chat.id)  # a session has one writer, and the next turn must see the terminal's work
     command = f"cd {shlex.quote(str(agent.directory))} && {shlex.join([*resume, native_id])}"
     return fenced(command, "sh") + ("\nA turn is still running: let it end first." if call.chat.turn else "")

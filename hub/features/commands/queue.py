@@ -3,68 +3,63 @@
 import asyncio
 from pathlib import Path
 
-from hub.chatlog.history import turns
-from hub.chatlog.records import Record, has_failed
-from hub.engine.command_table import Invocation
-from hub.engine.hub import Hub
-from hub.engine.messages import Message
-from hub.engine.turn import Halt
-from hub.runtime.errors import ClawError
+from hub.api import ClawError, Hub, Invocation, PastTurn, Result, counted, history
+
+NOTHING_RUNS = "Nothing is running in this chat."
 
 
 async def stop(hub: Hub, call: Invocation) -> str:
-    ran, dropped = await call.chat.lane.stop(call.message)
-    if dropped:
-        return f"Stopped. Dropped {dropped} waiting message{'s' * (dropped > 1)}."
-    return "Stopped." if ran else "Nothing is running in this chat."
+    stopped = await call.chat.stop(call.message)
+    if stopped.dropped:
+        return f"Stopped. Dropped {counted(stopped.dropped, 'waiting message')}."
+    return "Stopped." if stopped.ran else NOTHING_RUNS
 
 
 async def interrupt(hub: Hub, call: Invocation) -> str:
-    chat, lane = call.chat, call.chat.lane
-    waiting = [message.id for message in lane.earlier_than(call.message) if message.from_owner]
-    if call.args or call.message.files or call.message.extra:
-        follow_up = call.message.again(text=call.args, key=f"interrupt:{call.message.id}")
-        if record := await hub.submit(chat.id, follow_up):
-            waiting.append(record["id"])
-    lane.gather(waiting)
-    if await lane.halt(Halt.INTERRUPT):
+    message = call.message
+    follow_up = None
+    if call.args or message.files or message.extra:
+        follow_up = message.again(text=call.args, key=f"interrupt:{message.id}")
+    if await call.chat.interrupt(message, follow_up):
         return "Interrupted."
-    return "" if waiting else "Nothing is running in this chat."
+    return "" if follow_up or call.chat.waiting else NOTHING_RUNS
 
 
-async def cancel(hub: Hub, call: Invocation) -> str:
-    chat, waiting = call.chat, call.chat.waiting
-    if chat.turn and not chat.turn.agent and chat.turn.messages[0].id == call.args:
-        await chat.lane.halt(Halt.STOP)
-    elif call.args in (ids := [message.id for message in waiting]):
-        await chat.lane.drop(chat.lane.batcher.batch_from(waiting[ids.index(call.args) :]))
-    else:
+async def cancel_waiting(hub: Hub, call: Invocation) -> str:
+    """Its arguments are the first and the last of the messages."""
+    ids = call.args.split()
+    if not (ids and await call.chat.cancel(ids[0], ids[-1])):
         raise ClawError("That message is no longer waiting. /stop ends a run.")
     return "Cancelled."
 
 
 async def retry(hub: Hub, call: Invocation) -> str:
     chat = call.chat
-    if call.args in ("", "parked") and await chat.lane.unpark():
+    if call.args in ("", "parked") and await chat.unpark():
         return "Trying again now."
     if call.args == "parked":  # an old button, which must not run some other turn again
         raise ClawError("No message is parked any more.")
-    messages = await asyncio.to_thread(_turn_in, chat.log.path, call.args)
-    if not messages:
+    words = call.args.split()
+    turn = await asyncio.to_thread(_turn_in, chat.log.path, "".join(word for word in words if word != "fresh"))
+    if not (turn and turn.messages):
         raise ClawError("There is no turn to run again.")
-    again = [m.again(key=f"retry:{m.id}", reply_to=call.message.reply_to) for m in messages]
-    stored = [record["id"] for incoming in again if (record := await hub.submit(chat.id, incoming))]
-    if not stored:
+    again = [each.again(key=f"retry:{each.id}", reply_to=call.message.reply_to) for each in turn.messages]
+    if all(hub.has_seen(message.key) for message in again):
         raise ClawError("That turn has already been run again.")
-    chat.lane.gather(stored)
+    if "fresh" in words and turn.result.answered_by:
+        await hub.sessions.forget(turn.result.answered_by, turn.result.answered_in or turn.result.session_id)
+    stored = [await chat.submit(message) for message in again]
+    chat.run_together([message.id for message in stored if message])
     return "Trying again."
 
 
-def _turn_in(log: Path, message_id: str) -> list[Message]:
-    """The messages of the turn that ended with this message or, given none, of the last turn."""
+def _turn_in(log: Path, message_id: str) -> PastTurn | None:
+    """The turn that ended with this message or, given none, the last that someone asked for."""
 
-    def wanted(result: Record) -> bool:
-        ran = result.get("source") != "command" and ("agentId" in result or has_failed(result))
-        return ran and message_id in ("", result.get("messageId"))
+    def wanted(result: Result) -> bool:
+        if result.source == "command":
+            return False
+        return result.message_id == message_id if message_id else bool(result.agent_id or result.outcome == "failed")
 
-    return next((turn.messages for turn in turns(log, wanted)), [])
+    asked_for = (turn for turn in history.turns(log, wanted) if not any(each.own_turn for each in turn.messages))
+    return next(asked_for, None)

@@ -4,32 +4,37 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from hub.engine.command_table import Command
-from hub.engine.hub import Hub
-from hub.features.commands import agents, answers, notices, queue, reports
+from hub.api import Command, Hub
+from hub.features.commands import agents, answers, queue, reports
+from hub.features.commands.startup import startup_report
+from hub.features.commands.waiting import WaitingNotices
 
-TABLE = (
-    ("help", "List the commands", reports.help_),
-    ("status", "Show the agent, the queue and the connections", reports.status),
-    ("stop", "Stop the run and drop the queue", queue.stop),
-    ("interrupt", "Stop the run and send everything waiting as one turn", queue.interrupt),
-    ("retry", "Run the last turn again", queue.retry),
-    ("cancel", "", queue.cancel),
-    ("approve", "Allow the agent's request", answers.approve),
-    ("deny", "Refuse the agent's request", answers.deny),
-    ("answer", "", answers.answer),
-    ("agent", "List the agents, or switch to one", agents.agent),
-    ("diff", "Show the changes in the working directory", agents.diff),
-    ("handoff", "Get the command that resumes this session in a terminal", agents.handoff),
-    ("usage", "Show tokens and cost", reports.usage),
-)
+
+def _table(hub: Hub) -> list[Command]:
+    return [
+        Command("help", "List the commands", partial(reports.help_, hub)),
+        Command("status", "Show the agent, the queue and the connections", partial(reports.status, hub)),
+        Command("stop", "Stop the run and drop the queue", partial(queue.stop, hub), urgent=True, stops=True),
+        Command(
+            "interrupt",
+            "Stop the run and send everything waiting as one turn",
+            partial(queue.interrupt, hub),
+            urgent=True,
+        ),
+        Command("retry", "Run the last turn again", partial(queue.retry, hub), urgent=True),
+        Command("cancel", "", partial(queue.cancel_waiting, hub), urgent=True),
+        Command("approve", "Allow the agent's request", partial(answers.approve, hub), urgent=True),
+        Command("deny", "Refuse the agent's request", partial(answers.deny, hub), urgent=True),
+        Command("answer", "", partial(answers.answer, hub), urgent=True),
+        Command("agent", "List the agents, or switch to one", partial(agents.agent, hub)),
+        Command("diff", "Show the changes in the working directory", partial(agents.diff, hub)),
+        Command("handoff", "Get the command that resumes this session in a terminal", partial(agents.handoff, hub)),
+        Command("usage", "Show tokens and cost", partial(reports.usage, hub)),
+    ]
 
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    with (
-        hub.commands.using(*(Command(name, text, partial(handler, hub)) for name, text, handler in TABLE), order=-1),
-        hub.hooks.appended.using(notices.watch_waiting),
-    ):
-        async with notices.startup_report(hub):
+    with hub.commands.using(*_table(hub), order=-1), hub.hooks.appended.using(WaitingNotices(hub).on_record):
+        async with startup_report(hub):
             yield

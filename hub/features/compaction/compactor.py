@@ -3,24 +3,31 @@
 import asyncio
 import logging
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from hub.chatlog.records import Record
-from hub.engine import handover
-from hub.engine.chat import Chat
-from hub.engine.hub import Hub
-from hub.engine.turn import Turn
+from hub.api import (
+    Agent,
+    Chat,
+    ClawError,
+    Hub,
+    Json,
+    Limits,
+    Notice,
+    Settled,
+    Usage,
+    current_session,
+    editing,
+    keeps_conversation,
+    resolve,
+    transcripts,
+    write_json,
+)
+from hub.api.memory import SUMMARY, Memories
 from hub.features.compaction import summary
-from hub.features.compaction.conversation import Conversation, opening_path, read_conversation
+from hub.features.compaction.recollection import Recollection, opening_path, read_recollection
 from hub.features.compaction.settings import Compaction, compaction_of
-from hub.features.memory.actions import add_memory
-from hub.features.memory.shelf import SUMMARY
-from hub.runtime.errors import ClawError
-from hub.workspace.agents import Agent, resolve
-from hub.workspace.files import Json, editing, write_json
-from hub.workspace.limits import Limits
-from hub.workspace.sessions import current_session
 
 log = logging.getLogger(__name__)
 CHARACTERS_A_TOKEN = 4
@@ -41,21 +48,26 @@ class Compactor:
         finally:
             self.busy.discard((chat.id, agent.id))
 
-    async def after_turn(self, turn: Turn, result: Record) -> None:
-        chat, agent, key = turn.chat, turn.agent, (turn.chat.id, turn.agent_id)
-        if not agent or agent.id != turn.agent_id or not handover.keeps_conversation(agent) or key in self.busy:
+    async def after_turn(self, chat: Chat, settled: Settled) -> None:
+        plan = settled.plan
+        if not plan or plan.agent.id != plan.for_agent_id or not keeps_conversation(plan.agent):
             return
-        if chat.settings.parent or turn.session_id != current_session(chat.workspace, chat.id, agent.id):
+        agent = plan.agent
+        session_id = plan.for_session_id
+        if (chat.id, agent.id) in self.busy or chat.settings.parent:
+            return
+        if session_id != current_session(chat.workspace, chat.id, agent.id):
             return
         try:
             if (settings := compaction_of(agent)).enabled:
-                await self._if_too_long(chat, agent, turn.session_id, settings, result.get("usage", {}))
+                await self._if_too_long(chat, agent, session_id, settings, settled.result.usage or Usage())
         except ClawError as error:
-            text = f"The conversation can't be compacted. {error}"
-            await chat.notify(text, source="compaction", key=f"compaction:{chat.id}:{turn.session_id}:{error}")
+            key = f"compaction:{chat.id}:{session_id}:{zlib.crc32(str(error).encode(errors='replace'))}"
+            await chat.notify(Notice(f"The conversation can't be compacted. {error}", source="compaction", key=key))
 
-    async def _if_too_long(self, chat: Chat, agent: Agent, session_id: str, settings: Compaction, usage: Json) -> None:
-        reported, most_tokens = usage.get("contextTokens"), settings.token_limit(usage.get("contextWindow"))
+    async def _if_too_long(self, chat: Chat, agent: Agent, session_id: str, settings: Compaction, usage: Usage) -> None:
+        reported = usage.context_tokens
+        most_tokens = settings.token_limit(usage.context_window)
         most_bytes = settings.max_bytes if reported else min(settings.max_bytes, most_tokens * CHARACTERS_A_TOKEN)
         basis, end = (session_id, most_bytes), chat.log.end
         known, safe_until = self._safe_until.get((chat.id, agent.id), (basis, most_bytes))
@@ -68,17 +80,17 @@ class Compactor:
         if too_long and conversation.entries >= max(settings.min_entries, 1):
             await self.compact(chat, agent, conversation)
 
-    async def read(self, chat: Chat, agent: Agent, session_id: str) -> Conversation:
-        return await asyncio.to_thread(read_conversation, chat.workspace, chat.id, agent, session_id)
+    async def read(self, chat: Chat, agent: Agent, session_id: str) -> Recollection:
+        return await asyncio.to_thread(read_recollection, chat.workspace, chat.id, agent, session_id)
 
-    async def compact(self, chat: Chat, agent: Agent, conversation: Conversation) -> None:
+    async def compact(self, chat: Chat, agent: Agent, conversation: Recollection) -> None:
         """Turns go on in the old session meanwhile, and the new one is told of them."""
         old, new, settings = conversation.session_id, str(uuid.uuid4()), compaction_of(agent)
         if (chat.id, agent.id) in self.busy or current_session(chat.workspace, chat.id, agent.id) != old:
             return
-        windows = (turn.result.get("usage", {}).get("contextWindow") for turn in conversation.turns)
+        windows = (turn.result.usage.context_window for turn in conversation.turns if turn.result.usage)
         window = next(filter(None, windows), summary.ROOM)
-        recent, older = conversation.split(settings.keep_turns, min(handover.BUDGET, window))
+        recent, older = conversation.split(settings.keep_turns, min(transcripts.BUDGET, window))
         with self._claim(chat, agent):
             try:
                 writer = (
@@ -94,18 +106,18 @@ class Compactor:
                     return
                 text = summary.excerpt(conversation.summary, older)
                 form = f"an excerpt (summarising failed: {' '.join(str(error).split())[:200].rstrip('.')})"
-            sessions = sorted({old, *(turn.result["sessionId"] for turn in recent)})
+            sessions = sorted({old, *(turn.session_id for turn in recent)})
             opening = {"chatId": chat.id, "summary": text, "sessions": sessions, "after": older[0].end}
             if chat.log.closed or not await asyncio.to_thread(_switch, chat, agent.id, old, new, opening):
                 return
         try:
-            await add_memory(self._hub, agent.id, text, [SUMMARY, chat.id[:100]], importance=1)
+            await self._hub.get(Memories).add(agent.id, text, [SUMMARY, chat.id[:100]], importance=1)
         except ClawError as error:  # the new session has it all the same
             log.warning("A summary could not be stored as a memory: %s", error)
         kept = f" and the last {len(recent)} turn{'s' * (len(recent) > 1)}" if recent else ""
-        await chat.notify(f"The conversation was compacted. It goes on with {form}{kept}.", source="compaction")
-        async with self._hub.slots.session(agent.id, old):
-            await self._hub.pool.discard(agent.id, old)
+        text = f"The conversation was compacted. It goes on with {form}{kept}."
+        await chat.notify(Notice(text, source="compaction"))
+        await self._hub.sessions.discard(agent.id, old)
 
 
 def _switch(chat: Chat, agent_id: str, old: str, new: str, opening: Json) -> bool:

@@ -5,45 +5,37 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from hub.engine import handover
-from hub.engine.chat import Chat
-from hub.engine.command_table import Command, Invocation, Reply
-from hub.engine.hooks import Run
-from hub.engine.hub import Hub
-from hub.engine.messages import Button
+from hub.api import Button, Chat, ClawError, Command, Hub, Invocation, Notice, Plan, Reply, keeps_conversation
 from hub.features.compaction.compactor import Compactor
-from hub.features.compaction.conversation import briefing, read_opening
-from hub.runtime.errors import ClawError
-from hub.workspace.sessions import current_session
+from hub.features.compaction.recollection import briefing, read_opening
 
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
     compactor = Compactor(hub)
     with (
-        hub.hooks.finished.using(compactor.after_turn),
+        hub.hooks.settled.using(compactor.after_turn),
         hub.hooks.briefing.using(partial(_briefing, hub), order=1),  # last, so that the new message follows it
         hub.commands.using(Command("compact", "Summarise the conversation so far", partial(_compact, hub, compactor))),
     ):
         yield
 
 
-async def _briefing(hub: Hub, run: Run) -> str:
-    """By the turn's session and not the run's, so that an agent that stands in is told too."""
-    turn = hub.chat(run.chat_id).turn
-    if not turn or not (opening := read_opening(hub.workspace, turn.agent_id, turn.session_id)):
-        return ""
-    return await asyncio.to_thread(briefing, hub.workspace, turn.agent_id, opening)
+async def _briefing(hub: Hub, plan: Plan) -> str:
+    """By the conversation's session and not the run's, so that an agent that stands in is told too."""
+    opening = read_opening(hub.workspace, plan.for_agent_id, plan.for_session_id)
+    return await asyncio.to_thread(briefing, hub.workspace, plan.for_agent_id, opening) if opening else ""
 
 
 async def _compact(hub: Hub, compactor: Compactor, call: Invocation) -> Reply | str:
     chat = call.chat
-    agent = chat.agent()
-    if not handover.keeps_conversation(agent):
+    plan = chat.plan()
+    agent = plan.agent
+    if not keeps_conversation(agent):
         return f"`{agent.id}` keeps no conversation, so there is nothing to compact."
     if (chat.id, agent.id) in compactor.busy:
         return "The conversation is being compacted already."
-    conversation = await compactor.read(chat, agent, current_session(hub.workspace, chat.id, agent.id))
+    conversation = await compactor.read(chat, agent, plan.session_id)
     if not conversation.entries:
         return "This session has no turns yet, so there is nothing to compact."
     if call.args.lower() != "now":
@@ -57,4 +49,4 @@ async def _reporting(chat: Chat, work: Awaitable[None]) -> None:
     try:
         await work
     except ClawError as error:
-        await chat.notify(f"The conversation can't be compacted. {error}", source="compaction")
+        await chat.notify(Notice(f"The conversation can't be compacted. {error}", source="compaction"))

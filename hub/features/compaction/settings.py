@@ -2,8 +2,7 @@
 
 from pydantic import Field
 
-from hub.workspace.agents import Agent
-from hub.workspace.schema import Id, Model, parse
+from hub.api import Agent, Id, Model, parse
 
 DEFAULT_TOKENS = 200_000
 WINDOW_SHARE = 0.6

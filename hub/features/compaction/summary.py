@@ -4,16 +4,8 @@ import asyncio
 import sys
 from collections.abc import Sequence
 
-from hub.chatlog.history import PastTurn
-from hub.chatlog.records import NO_REPLY
-from hub.drivers.shell import VARIABLE_LIMIT
-from hub.engine import handover
-from hub.engine.aside import aside
-from hub.engine.hub import Hub
-from hub.features.memory.shelf import TEXT_LIMIT
-from hub.runtime.errors import ClawError
-from hub.runtime.timing import time_limit
-from hub.workspace.agents import Agent
+from hub.api import NO_REPLY, Agent, ClawError, Hub, PastTurn, time_limit, traits_of, transcripts
+from hub.api.memory import MEMORY_LIMIT
 
 MOST = 4_000_000  # characters, which bounds what a very long history costs
 ROOM = 400_000  # bytes that one run reads, where the model's context is not known to be smaller
@@ -30,20 +22,21 @@ async def summarise(
 ) -> str:
     """What one run has no room for is read in further runs, each of which adds to the summary so far."""
     # Bytes, not characters, keep step with tokens in every script. A shell agent may read only its variable.
-    room = min(2 * window, VARIABLE_LIMIT - 1000 if agent.settings.driver == "shell" else ROOM)
-    rest = (await asyncio.to_thread(handover.transcript, older, MOST, sys.maxsize)).encode(errors="replace")
+    readable = traits_of(agent).prompt_bytes
+    room = min(2 * window, readable - 1000 if readable else ROOM)
+    rest = (await asyncio.to_thread(transcripts.transcript, older, MOST, sys.maxsize)).encode(errors="replace")
     while rest:
         earlier = f"Summary of what came before:\n{summary}\n\n" if summary else ""
         part = _start(rest, max(room - len(earlier.encode(errors="replace")), room // 4))
         rest, prompt = rest[len(part.encode()) :], f"{REQUEST}\n\n<conversation>\n{earlier}{part}\n</conversation>"
         async with time_limit(seconds, f"It took more than {seconds:g} seconds."):
-            result = await aside(hub, chat_id, agent, prompt)
+            result = await hub.aside(chat_id, agent, prompt)
         if result.failure:
             raise ClawError(result.failure.reason)
         if (summary := result.text.strip()) in ("", NO_REPLY):
             raise ClawError("The answer was empty.")
-        if len(summary) > TEXT_LIMIT:
-            raise ClawError(f"The answer was longer than {TEXT_LIMIT:,} characters.")
+        if len(summary) > MEMORY_LIMIT:
+            raise ClawError(f"The answer was longer than {MEMORY_LIMIT:,} characters.")
     return summary
 
 
@@ -55,5 +48,7 @@ def _start(transcript: bytes, room: int) -> str:
 
 def excerpt(summary: str, older: Sequence[PastTurn]) -> str:
     """In place of a summary: the last one, and the start and end of as many turns as fit."""
-    earlier = summary[: TEXT_LIMIT // 2]
-    return f"{earlier}\n\n{handover.transcript(older, TEXT_LIMIT * 9 // 10 - len(earlier), 600)}".strip()[:TEXT_LIMIT]
+    earlier = summary[: MEMORY_LIMIT // 2]
+    return f"{earlier}\n\n{transcripts.transcript(older, MEMORY_LIMIT * 9 // 10 - len(earlier), 600)}".strip()[
+        :MEMORY_LIMIT
+    ]

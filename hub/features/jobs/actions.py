@@ -5,39 +5,78 @@ import uuid
 from datetime import timedelta
 from typing import Any
 
-from hub.chatlog.records import timestamp
-from hub.engine.hub import Hub
+from hub.api import (
+    ClawError,
+    Conflict,
+    Hub,
+    Invalid,
+    Json,
+    Notice,
+    Workspace,
+    chats,
+    check_id,
+    dates,
+    parse,
+    resolve,
+    timestamp,
+)
+from hub.api.jobs import Jobs, Maker
 from hub.features.jobs import bounds, listing, occurrence
 from hub.features.jobs.book import Book, name_of
-from hub.features.jobs.bounds import Maker
 from hub.features.jobs.model import Job
 from hub.features.jobs.occurrence import Occurrence
 from hub.features.jobs.scheduler import Scheduler, now
 from hub.features.jobs.timetable import Once, Timetable
-from hub.runtime.errors import ClawError, Conflict, Invalid
-from hub.workspace import chats, dates
-from hub.workspace.agents import resolve
-from hub.workspace.files import Json
-from hub.workspace.paths import Workspace, check_id
-from hub.workspace.schema import parse
 
 JUST_NOW = timedelta(minutes=1)
 
 
-async def list_jobs(hub: Hub, chat_id: str, by: Maker | None = None) -> list[Json]:
-    async with hub.get(Scheduler).opened(chat_id) as book:
-        jobs = await asyncio.to_thread(listing.listed, hub.workspace, book)
-    # A check or a wrapper is a command line, which may hold a secret.
-    hidden = ("check", "madeByAgent") if by else ()
-    return [{key: value for key, value in job.items() if key not in hidden} for job in jobs]
+class JobActions(Jobs):
+    def __init__(self, hub: Hub, scheduler: Scheduler) -> None:
+        self._hub = hub
+        self._scheduler = scheduler
 
+    async def listed(self, chat_id: str, by: Maker | None = None) -> list[Json]:
+        async with self._scheduler.opened(chat_id) as book:
+            jobs = await asyncio.to_thread(listing.listed, self._hub.workspace, book)
+        # A check or a wrapper is a command line, which may hold a secret.
+        hidden = ("check", "madeByAgent") if by else ()
+        return [{key: value for key, value in job.items() if key not in hidden} for job in jobs]
 
-async def add_job(hub: Hub, chat_id: str, job: Json, by: Maker | None = None) -> Json:
-    """Adding an id that exists replaces that job."""
-    given = await bounds.signed(hub.chat(chat_id), job, by) if by else job
-    async with hub.get(Scheduler).opened(chat_id) as book:
-        added = await asyncio.to_thread(_add, hub.workspace, book, given, by)
-    return {key: value for key, value in added.items() if not (by and key == "madeByAgent")}
+    async def add(self, chat_id: str, job: Json, by: Maker | None = None) -> Json:
+        given = await bounds.signed(self._hub.chat(chat_id), job, by) if by else job
+        async with self._scheduler.opened(chat_id) as book:
+            added = await asyncio.to_thread(_add, self._hub.workspace, book, given, by)
+        return {key: value for key, value in added.items() if not (by and key == "madeByAgent")}
+
+    async def delete(self, chat_id: str, job_id: str, by: Maker | None = None) -> None:
+        async with self._scheduler.opened(chat_id) as book:
+            if by:
+                bounds.require_own(book, job_id, by)
+            await asyncio.to_thread(book.delete, job_id, now())
+
+    async def run(self, chat_id: str, job_id: str) -> str:
+        hub = self._hub
+        chats.require(hub.workspace, chat_id)
+        async with self._scheduler.opened(chat_id) as book:
+            book.require(job_id)
+            if job_id not in book.entries:
+                raise ClawError(book.broken[job_id].error)
+            entry = book.entries[job_id]
+        extra = Occurrence(hub.chat(chat_id), entry.job, uuid.uuid4().hex)
+        if extra.is_behind_another():
+            raise Conflict(f'The last run of job "{job_id}" is not over yet.')
+        if not entry.job.check:
+            await occurrence.run(hub, extra, lambda: True)
+            return f'Started the job "{job_id}".'
+
+        async def checked() -> None:
+            if not await occurrence.run(hub, extra, lambda: job_id in book.entries) and job_id in book.entries:
+                text = f'The check of job "{job_id}" did not exit with 0, so nothing ran.'
+                await extra.chat.notify(Notice(text, source="job"))
+
+        hub.supervisor.spawn(checked())  # a check may take a minute, and would hold up the chat's other commands
+        return f'Started the check of job "{job_id}".'
 
 
 def _add(workspace: Workspace, book: Book, given: Json, by: Maker | None) -> Json:
@@ -69,33 +108,3 @@ def _settled(workspace: Workspace, given: Json) -> tuple[Job, Timetable]:
         due = due.replace(microsecond=0) + timedelta(seconds=bool(due.microsecond))
         fixed["schedule"] = {"at": due.astimezone(job.zone(home)).isoformat()}
     return parse(Job, job.to_json() | fixed), timetable
-
-
-async def delete_job(hub: Hub, chat_id: str, job_id: str, by: Maker | None = None) -> None:
-    async with hub.get(Scheduler).opened(chat_id) as book:
-        if by:
-            bounds.require_own(book, job_id, by)
-        await asyncio.to_thread(book.delete, job_id, now())
-
-
-async def run_job(hub: Hub, chat_id: str, job_id: str) -> str:
-    """An extra run, now. The job's schedule stays as it is."""
-    chats.require(hub.workspace, chat_id)
-    async with hub.get(Scheduler).opened(chat_id) as book:
-        book.require(job_id)
-        if job_id not in book.entries:
-            raise ClawError(book.broken[job_id].error)
-        entry = book.entries[job_id]
-    run = Occurrence(hub.chat(chat_id), entry.job, uuid.uuid4().hex)
-    if run.is_behind_another():
-        raise Conflict(f'The last run of job "{job_id}" is not over yet.')
-    if not entry.job.check:
-        await occurrence.run(hub, run, lambda: True)
-        return f'Started the job "{job_id}".'
-
-    async def checked() -> None:
-        if not await occurrence.run(hub, run, lambda: job_id in book.entries) and job_id in book.entries:
-            await run.chat.notify(f'The check of job "{job_id}" did not exit with 0, so nothing ran.', source="job")
-
-    hub.supervisor.spawn(checked())  # a check may take a minute, and would hold up the chat's other commands
-    return f'Started the check of job "{job_id}".'

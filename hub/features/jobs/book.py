@@ -9,13 +9,22 @@ from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from hub.api import (
+    ClawError,
+    Json,
+    Model,
+    NotFound,
+    Stamp,
+    Workspace,
+    dates,
+    editing,
+    parse,
+    read_json,
+    stamp,
+    write_bytes,
+)
 from hub.features.jobs.model import Job
 from hub.features.jobs.timetable import Once, Timetable
-from hub.runtime.errors import ClawError, NotFound
-from hub.workspace import dates
-from hub.workspace.files import Json, Stamp, editing, read_json, stamp, write_bytes
-from hub.workspace.paths import Workspace
-from hub.workspace.schema import Model, parse
 
 log = logging.getLogger(__name__)
 CLOCK_SLIP = timedelta(days=1)

@@ -2,17 +2,13 @@
 
 import asyncio
 import itertools
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from hub.chatlog import reader
-from hub.engine.chat import Chat
+from hub.api import Chat, Forbidden, Invalid, Json, Message, Notice, OverLimit, reader
+from hub.api.jobs import Maker
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.model import Job
 from hub.features.jobs.timetable import Timetable
-from hub.runtime.errors import Forbidden, Invalid, OverLimit
-from hub.workspace.files import Json
-from hub.workspace.limits import Limits
 
 MOST_JOBS = 50  # for one agent in one chat
 SHORTEST_GAP = timedelta(minutes=5)
@@ -21,15 +17,8 @@ KEYS = {"id", "schedule", "message", "reply", "timezone", "session"}
 LOOK_BACK = 1000  # records
 
 
-@dataclass(frozen=True)
-class Maker:
-    """The agent's run that asks."""
-
-    agent_id: str
-    limits: Limits
-
-    def owns(self, entry: Entry) -> bool:
-        return bool(entry.raw.get("madeByAgent")) and entry.job.agent_id == self.agent_id
+def _owns(maker: Maker, entry: Entry) -> bool:
+    return bool(entry.raw.get("madeByAgent")) and entry.job.agent_id == maker.agent_id
 
 
 async def signed(chat: Chat, given: Json, maker: Maker) -> Json:
@@ -41,32 +30,33 @@ async def signed(chat: Chat, given: Json, maker: Maker) -> Json:
     if (chain := await _chain_so_far(chat) + 1) > LONGEST_CHAIN:
         text = f"Jobs have made further jobs {LONGEST_CHAIN} times in a row, so the next was refused."
         key = f"chain:{chat.id}:{chat.turn.id if chat.turn else ''}"
-        await chat.notify(f"{text} Ask again, or for a recurring job, if it should go on.", source="job", key=key)
+        advice = "Ask again, or for a recurring job, if it should go on."
+        await chat.notify(Notice(f"{text} {advice}", source="job", key=key))
         raise OverLimit(f"{text} The owner has been told.")
     return given | {"agentId": maker.agent_id, "madeByAgent": {"limits": maker.limits.model_dump(), "chain": chain}}
 
 
 async def _chain_so_far(chat: Chat) -> int:
-    messages = chat.turn.messages if chat.turn else []
+    messages = chat.turn.messages if chat.turn else ()
     if any(message.from_owner for message in messages):
         return 0
     if chains := [message.extra["job"]["chain"] for message in messages if "job" in message.extra]:
         return int(max(chains))
     # A sub-agent's result, or a process that outlived its turn, goes on from what last set the chat to work.
     records = (stored.record for stored in itertools.islice(reader.backward(chat.log.path), LOOK_BACK))
-    causes = (record for record in records if record.get("typed") or "job" in record.get("extra", ()))
-    cause: Json = await asyncio.to_thread(next, causes, {})
-    return int(cause.get("extra", {}).get("job", {}).get("chain", 0))
+    causes = (record for record in records if isinstance(record, Message) and (record.typed or "job" in record.extra))
+    cause = await asyncio.to_thread(lambda: next(causes, Message()))
+    return int(cause.extra.get("job", {}).get("chain", 0))
 
 
 def require_own(book: Book, job_id: str, maker: Maker) -> None:
-    if job_id in book.broken or (job_id in book.entries and not maker.owns(book.entries[job_id])):
+    if job_id in book.broken or (job_id in book.entries and not _owns(maker, book.entries[job_id])):
         raise Forbidden(f'The job "{job_id}" is not yours to replace or delete. Ask the owner.')
 
 
 def require_room(book: Book, job: Job, timetable: Timetable, maker: Maker, now: datetime) -> None:
     require_own(book, job.id, maker)
-    if sum(maker.owns(entry) for name, entry in book.entries.items() if name != job.id) >= MOST_JOBS:
+    if sum(_owns(maker, entry) for name, entry in book.entries.items() if name != job.id) >= MOST_JOBS:
         raise OverLimit(f"An agent can have {MOST_JOBS} jobs in a chat at most. Delete one first.")
     if timetable.shortest_gap(now) < SHORTEST_GAP:
         rule = f"an agent's job can run every {SHORTEST_GAP.seconds // 60} minutes at most"

@@ -5,9 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
-from hub.control import client
-from hub.control.terminal import say, variable, write
-from hub.workspace.paths import Workspace, find
+from hub.api.terminal import Workspace, client, find, say, variable, write
 
 if TYPE_CHECKING:
     from hub.features.jobs.book import Book
@@ -50,8 +48,8 @@ def _book(workspace: Workspace, chat_id: str | None) -> "Book":
     """For when no hub runs. Starting one just to look would run whatever is due."""
     from datetime import UTC, datetime
 
+    from hub.api import chats
     from hub.features.jobs.book import Book
-    from hub.workspace import chats
 
     book = Book(workspace, chats.named(workspace, chat_id))
     book.refresh(datetime.now(UTC))

@@ -2,15 +2,10 @@
 
 import asyncio
 
-from hub.chatlog.records import quoted
-from hub.engine.chat import Chat
-from hub.engine.command_table import Invocation, Reply, page_of
-from hub.engine.hub import Hub
-from hub.engine.messages import Button
-from hub.features.jobs import actions, listing
+from hub.api import Button, Chat, ClawError, Hub, Invocation, Json, Reply, page_of, quoted
+from hub.api.jobs import Jobs
+from hub.features.jobs import listing
 from hub.features.jobs.scheduler import Scheduler
-from hub.runtime.errors import ClawError
-from hub.workspace.files import Json
 
 PAGE = 8
 
@@ -19,9 +14,9 @@ async def jobs(hub: Hub, call: Invocation) -> Reply | str:
     word, _, name = call.args.partition(" ")
     match word.lower(), name.strip():
         case "run", name if name:
-            return await actions.run_job(hub, call.chat.id, name)
+            return await hub.get(Jobs).run(call.chat.id, name)
         case "delete", name if name:
-            await actions.delete_job(hub, call.chat.id, name)
+            await hub.get(Jobs).delete(call.chat.id, name)
             return f"Deleted the job {quoted(name)}."
         case ("" | "list", ""):
             return await _page(hub, call.chat, 1)

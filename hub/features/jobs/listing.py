@@ -3,12 +3,8 @@
 from collections.abc import Iterable
 from zoneinfo import ZoneInfo
 
-from hub.chatlog.records import timestamp
+from hub.api import ClawError, Json, Workspace, dates, timestamp
 from hub.features.jobs.book import Book, Entry
-from hub.runtime.errors import ClawError
-from hub.workspace import dates
-from hub.workspace.files import Json
-from hub.workspace.paths import Workspace
 
 EVERYTHING = slice(None)
 

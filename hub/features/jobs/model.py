@@ -5,11 +5,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
+from hub.api import Env, Id, Invalid, Limits, Model, Zone
 from hub.features.jobs import timetable
 from hub.features.jobs.timetable import Timetable
-from hub.runtime.errors import Invalid
-from hub.workspace.limits import Limits
-from hub.workspace.schema import Env, Id, Model, Zone
 
 TEXT_LIMIT = 100_000  # characters; every job of a chat is in one file
 

@@ -9,17 +9,24 @@ from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from hub.chatlog.records import fenced, timestamp
-from hub.engine.chat import Chat
-from hub.engine.hub import Hub
-from hub.engine.messages import Button, Incoming
+from hub.api import (
+    Button,
+    Chat,
+    Hub,
+    Json,
+    Message,
+    Notice,
+    Workspace,
+    dates,
+    fenced,
+    paragraphs,
+    shell,
+    timestamp,
+    write_json,
+)
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.model import Job
 from hub.features.jobs.timetable import Once
-from hub.processes.launcher import shell
-from hub.workspace import dates
-from hub.workspace.files import Json, write_json
-from hub.workspace.paths import Workspace
 
 log = logging.getLogger(__name__)
 GRACE = timedelta(hours=1)  # a recurring job that is later than this is missed
@@ -43,7 +50,7 @@ class Occurrence:
 
     def is_behind_another(self) -> bool:
         """Whether an earlier run of the job still waits or works. A one-off job has no later run to count on."""
-        about = (message.extra.get("job", {}) for message in self.chat.inbox.pending.values())
+        about = (each.message.extra.get("job", {}) for each in self.chat.pending)
         return not self.one_off and any(job.get("id") == self.job.id for job in about)
 
 
@@ -63,12 +70,11 @@ async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: dateti
         await run(
             hub, replace(due, late=spoken(latest)) if now - latest > LATE else due, lambda: job.id in book.entries
         )
-    elif due.key not in hub.origins.seen:  # otherwise it ran, and a crash came before its clock moved on
+    elif not hub.has_seen(due.key):  # otherwise it ran, and a crash came before its clock moved on
         text = f'Job "{job.id}" was missed: it was due on {spoken(entry.due)}.'
         text += f" Its next run is on {spoken(following)}." if following else ""
-        await chat.notify(
-            text, source="job", key=f"{due.key}:reply", buttons=[Button("Run now", f"/jobs run {job.id}")]
-        )
+        run_now = Button("Run now", f"/jobs run {job.id}")
+        await chat.notify(Notice(text, source="job", key=f"{due.key}:reply", buttons=(run_now,)))
     entry.due = following
 
 
@@ -86,15 +92,15 @@ async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> b
     if occurrence.late and (said or occurrence.one_off):  # a heartbeat stays quiet each time a laptop wakes
         said.append(f'Job "{job.id}" is late: it was due on {occurrence.late}.')
     if said:
-        await chat.notify("\n\n".join(said), source="router" if job.reply else "job", key=f"{key}:reply")
+        await chat.notify(Notice(paragraphs(*said), source="router" if job.reply else "job", key=f"{key}:reply"))
     if behind:
         log.info('Job "%s" of chat "%s" skips a run, because its last one is not over.', job.id, chat.id)
-    elif job.message.strip() and key not in hub.origins.seen:
-        await hub.submit(chat.id, await _message(occurrence, output))
+    elif job.message.strip() and not hub.has_seen(key):
+        await chat.submit(await _message(occurrence, output))
     return True
 
 
-async def _message(occurrence: Occurrence, output: str) -> Incoming:
+async def _message(occurrence: Occurrence, output: str) -> Message:
     job, origin = occurrence.job, occurrence.job.made_by_agent
     about: Json = {"id": job.id, "chain": origin.chain if origin else 0}
     about |= {"late": occurrence.late} if occurrence.late else {}
@@ -104,9 +110,9 @@ async def _message(occurrence: Occurrence, output: str) -> Incoming:
         await asyncio.to_thread(write_json, kept_env(occurrence.chat.workspace, about["keptEnv"]), job.env)
     elif job.env:
         about["hasEnv"] = True
-    return Incoming(
+    return Message(
         f"{job.message}\n\n{output}" if output else job.message,
-        occurrence.key,
+        key=occurrence.key,
         agent=job.agent_id or "",
         session=str(uuid.uuid4()) if job.session else "",
         limits=origin.limits.model_dump() if origin else {},
@@ -132,5 +138,5 @@ async def _check(hub: Hub, occurrence: Occurrence) -> str | None:
         trouble = f"exit code {ran.exit_code}.\n{fenced(ran.stderr.tail.strip())}"
     # Silence would read as "nothing to do", so the owner is told, once a day.
     key = f"check:{chat.id}:{job.id}:{job.created_at}:{datetime.now().date()}"
-    await chat.notify(f'The check of job "{job.id}" could not run: {trouble}', source="job", key=key)
+    await chat.notify(Notice(f'The check of job "{job.id}" could not run: {trouble}', source="job", key=key))
     return None

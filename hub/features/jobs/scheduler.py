@@ -7,12 +7,10 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from datetime import UTC, datetime
 
-from hub.engine.hub import Hub
+from hub.api import Health, Hub, Notice, at_most, explain, paragraphs
 from hub.features.jobs import occurrence
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.watch import Edits
-from hub.runtime.supervisor import Health, explain
-from hub.runtime.timing import at_most
 
 BATCH = 50  # runs between two saves. A chat remembers more keys than that, so a crash between them repeats none
 # Looking for hand edits takes a fixed share of a core, however many chats there are. It also bounds each nap,
@@ -101,7 +99,7 @@ class Scheduler:
             problems = {f"{book.unreadable} This chat's jobs wait until that is mended."}
         if new := sorted(problems - self._told.get(chat_id, set())):
             more = [f"And {len(new) - 5:,} more: see `clawmini jobs list`."] if new[5:] else []
-            await self._hub.chat(chat_id).notify("\n\n".join(new[:5] + more), source="job")
+            await self._hub.chat(chat_id).notify(Notice(paragraphs(*new[:5], *more), source="job"))
         self._told[chat_id] = problems
 
     def _start(self, chat_id: str, book: Book) -> None:

@@ -3,9 +3,7 @@
 import os
 import time
 
-from hub.workspace import chats
-from hub.workspace.files import Stamp, stamp
-from hub.workspace.paths import Workspace
+from hub.api import Stamp, Workspace, chats, stamp
 
 
 class Edits:

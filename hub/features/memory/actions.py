@@ -5,10 +5,10 @@ import importlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from hub.engine.hub import Hub
+from hub.api import Hub, Json
+from hub.api.memory import Memories
 from hub.features.memory.backlog import Backlog
 from hub.features.memory.shelf import Shelf
-from hub.workspace.files import Json
 
 if TYPE_CHECKING:
     from hub.features.memory.index import Index
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 MOST_HITS = 100
 
 
-class Memories:
+class MemoryActions(Memories):
     def __init__(self, hub: Hub) -> None:
         self._hub, self.shelf, self.backlog = hub, Shelf(hub.workspace), Backlog(hub)
         self.loaded: Index | None = None
@@ -33,30 +33,22 @@ class Memories:
         if self.loaded and chat_id:  # a new one looks at everything
             self.loaded.touch(chat_id)
 
+    async def add(self, agent_id: str, text: str, topics: Sequence[str] = (), importance: int = 3) -> Json:
+        memory = await asyncio.to_thread(self.shelf.add, agent_id, text, topics, importance)
+        self.touch()
+        return memory.to_json()
 
-async def add_memory(hub: Hub, agent_id: str, text: str, topics: Sequence[str] = (), importance: int = 3) -> Json:
-    memories = hub.get(Memories)
-    memory = await asyncio.to_thread(memories.shelf.add, agent_id, text, topics, importance)
-    memories.touch()
-    return memory.to_json()
+    async def listed(self, agent_id: str, topic: str | None = None, limit: int = 50) -> list[Json]:
+        memories = await asyncio.to_thread(self.shelf.memories, agent_id)
+        wanted = [each for each in memories if not topic or topic.casefold() in map(str.casefold, each.topics)]
+        return [memory.to_json() for memory in wanted[: max(limit, 0)]]
 
+    async def forget(self, agent_id: str, memory_id: str) -> None:
+        await asyncio.to_thread(self.shelf.forget, agent_id, memory_id)
+        self.touch(removed=True)
 
-async def list_memories(hub: Hub, agent_id: str, topic: str | None = None, limit: int = 50) -> list[Json]:
-    """The most important first."""
-    memories = await asyncio.to_thread(hub.get(Memories).shelf.memories, agent_id)
-    wanted = [memory for memory in memories if not topic or topic.casefold() in map(str.casefold, memory.topics)]
-    return [memory.to_json() for memory in wanted[: max(limit, 0)]]
-
-
-async def forget_memory(hub: Hub, agent_id: str, memory_id: str) -> None:
-    memories = hub.get(Memories)
-    await asyncio.to_thread(memories.shelf.forget, agent_id, memory_id)
-    memories.touch(removed=True)
-
-
-async def search(
-    hub: Hub, query: str, *, agent_id: str | None = None, chat_id: str | None = None, limit: int = 10
-) -> list[Json]:
-    """In that agent's memories and that chat's history. None stands for all, which is for the owner alone."""
-    index = await hub.get(Memories).index()
-    return await index.search(query, agent_id, chat_id, max(1, min(limit, MOST_HITS)))
+    async def search(
+        self, query: str, *, agent_id: str | None = None, chat_id: str | None = None, limit: int = 10
+    ) -> list[Json]:
+        index = await self.index()
+        return await index.search(query, agent_id, chat_id, max(1, min(limit, MOST_HITS)))

@@ -3,10 +3,7 @@
 import asyncio
 import contextlib
 
-from hub.engine.hub import Hub
-from hub.runtime.errors import ClawError
-from hub.workspace.files import Json, read_json, write_json
-from hub.workspace.settings import last_good_settings
+from hub.api import ClawError, Hub, Json, last_good_settings, read_json, write_json
 
 LITTLE = 1 << 18  # bytes of log
 PAUSE = 2.0  # seconds between a change and a look at it; the hub's start and the turn in hand come first

@@ -3,15 +3,8 @@
 import asyncio
 from datetime import datetime
 
-from hub.chatlog.records import quoted
-from hub.engine.command_table import Invocation, Reply, page_of
-from hub.engine.hub import Hub
-from hub.engine.messages import Button
-from hub.features.memory import actions
-from hub.features.memory.actions import Memories
-from hub.runtime.errors import ClawError
-from hub.workspace import dates
-from hub.workspace.files import Json
+from hub.api import Button, ClawError, Hub, Invocation, Json, Reply, dates, page_of, quoted
+from hub.features.memory.actions import MemoryActions
 
 PAGE = 8
 SHOWN = 300  # characters of each
@@ -26,16 +19,16 @@ async def memory(hub: Hub, call: Invocation) -> Reply | str:
         case [number] if number.isdecimal() and len(number) < 10:
             return await _page(hub, agent_id, int(number))
         case ["add", text]:
-            return f"Remembered, as `{(await actions.add_memory(hub, agent_id, text))['id']}`."
+            return f"Remembered, as `{(await hub.get(MemoryActions).add(agent_id, text))['id']}`."
         case ["forget", name]:
             owner, _, memory_id = name.rpartition("/")  # a button names the agent, which the chat may since have left
-            await actions.forget_memory(hub, owner or agent_id, memory_id)
+            await hub.get(MemoryActions).forget(owner or agent_id, memory_id)
             return f"Forgot {quoted(memory_id)}."
     raise ClawError("Send /memory, `/memory add TEXT` or `/memory forget ID`. /search looks through them.")
 
 
 async def _page(hub: Hub, agent_id: str, number: int) -> Reply:
-    shelf = hub.get(Memories).shelf
+    shelf = hub.get(MemoryActions).shelf
     memories = await asyncio.to_thread(shelf.memories, agent_id)
     number, pages, part = page_of(len(memories), PAGE, number)
     shown = list(enumerate(memories, 1))[part]
@@ -51,8 +44,8 @@ async def _page(hub: Hub, agent_id: str, number: int) -> Reply:
 async def search(hub: Hub, call: Invocation) -> str:
     if not call.args:
         raise ClawError("Say what to look for, as in `/search dentist`.")
-    hits = await actions.search(hub, call.args)
-    behind = bool((await hub.get(Memories).index()).behind)
+    hits = await hub.get(MemoryActions).search(call.args)
+    behind = bool((await hub.get(MemoryActions).index()).behind)
     found = await asyncio.to_thread(lambda: [f"{_where(hub, hit)}\n{quoted(hit['text'], SHOWN)}" for hit in hits])
     partial = ["Some history is still being indexed, so there may be more."] if behind else []
     return "\n\n".join([*(found or ["Nothing was found."]), *partial])

@@ -11,9 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
+from hub.api import StorageError, storing
 from hub.features.memory.words import TABLES, TOKENIZER, fold
-from hub.runtime.errors import StorageError
-from hub.workspace.files import storing
 
 log = logging.getLogger(__name__)
 P = ParamSpec("P")

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
+from hub.api import Model, Workspace, load
 from hub.api.endpoints import Endpoint, EndpointError
-from hub.workspace.paths import Workspace
-from hub.workspace.schema import Model, load
 
 _REFUSED = (400, 413, 422)
 

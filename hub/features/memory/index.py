@@ -4,17 +4,13 @@ import asyncio
 import time
 from sqlite3 import Connection
 
+from hub.api import ClawError, Health, Hub, Json, at_most
 from hub.api.endpoints import EndpointError
-from hub.engine.hub import Hub
 from hub.features.memory import embeddings, indexing, queries, vectors, words
 from hub.features.memory.backlog import Backlog
 from hub.features.memory.database import Database
 from hub.features.memory.queries import Query
 from hub.features.memory.shelf import Shelf
-from hub.runtime.errors import ClawError
-from hub.runtime.supervisor import Health
-from hub.runtime.timing import at_most
-from hub.workspace.files import Json
 
 QUIET, LONGEST_WAIT = 0.2, 2.0  # seconds: indexing gives way while chats are busy, but not for ever
 CATCH_UP = 0.25  # seconds that a search spends on what is not indexed yet

@@ -6,9 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from sqlite3 import Connection
 
-from hub.chatlog import reader
-from hub.chatlog.records import Record, has_failed, shown, written_at
-from hub.engine.command_table import split
+from hub.api import Notice, Output, Record, Result, paragraphs, reader, split_command, unfolded
 from hub.features.memory.shelf import Memory
 
 FIRST_MEMORY = 1 << 62  # of the ids in `entries`; a message's is its time in microseconds
@@ -80,11 +78,13 @@ def index_log(db: Connection, chat_id: str, path: Path, commands: Collection[str
         return False
     before = last = db.execute("SELECT max(id) FROM entries WHERE source = ?", (source,)).fetchone()[0] or source << 32
     stop, more = offset + BATCH, False
-    for record, place, offset in reader.forward(path, offset, end):  # noqa: B020
+    for stored in reader.forward(path, offset, end):
+        record = stored.record
         role, text = _said(record, commands)
         if text.strip():
-            fields = (str(record.get("id", "")), place, role, str(record.get("timestamp", "")), text)
-            last = _insert(db, max(last + 1, int(written_at(record) * 1000) * 1000), source, fields)
+            fields = (record.id, stored.start, role, record.timestamp, text)
+            last = _insert(db, max(last + 1, int(record.stored_at * 1000) * 1000), source, fields)
+        offset = stored.end
         if more := offset >= stop:
             break
     _add_words(db, "message", source, before)
@@ -113,9 +113,10 @@ def _whole(text: str) -> str:
 
 def _said(record: Record, commands: Collection[str]) -> tuple[str, str]:
     """Who spoke, and the words; none for a record that is not part of the conversation."""
-    if "transcript" in record:
-        return "user", str(record["transcript"])
-    if record.get("role") == "user" or "amends" in record:
-        text = str(record.get("content") or "")
-        return "user", "" if split(text)[0] in commands else text
-    return "log", "" if record.get("source") in _HOUSEKEEPING or has_failed(record) else shown(record) or ""
+    if not isinstance(record, Output):
+        return "user", "" if split_command(record.text)[0] in commands else record.text
+    if isinstance(record, Notice) and record.transcript:
+        return "user", record.transcript
+    if record.source in _HOUSEKEEPING or (isinstance(record, Result) and record.outcome == "failed"):
+        return "log", paragraphs(*record.earlier)
+    return "log", unfolded(record) or ""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from sqlite3 import Connection
 
+from hub.api import Json
 from hub.features.memory import vectors, words
-from hub.workspace.files import Json
 
 FUSION = 60  # the usual constant of reciprocal rank fusion
 

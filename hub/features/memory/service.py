@@ -5,13 +5,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from hub.engine.command_table import Command
-from hub.engine.hooks import Run
-from hub.engine.hub import Hub
+from hub.api import Command, Health, Hub, Plan
+from hub.api.memory import SUMMARY
 from hub.features.memory import commands
-from hub.features.memory.actions import Memories
-from hub.features.memory.shelf import SUMMARY, Shelf
-from hub.runtime.supervisor import Health
+from hub.features.memory.actions import MemoryActions
+from hub.features.memory.shelf import Shelf
 
 BRIEFED = 5
 BRIEFED_LENGTH = 2000  # characters of each
@@ -19,7 +17,7 @@ BRIEFED_LENGTH = 2000  # characters of each
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    memories, hooks = Memories(hub), hub.hooks
+    memories, hooks = MemoryActions(hub), hub.hooks
 
     async def deleted(chat_id: str) -> None:
         memories.touch(chat_id, removed=True)
@@ -51,10 +49,10 @@ async def service(hub: Hub) -> AsyncIterator[None]:
                 await memories.loaded.close()
 
 
-async def _briefing(shelf: Shelf, run: Run) -> str:
-    if not shelf.folder(run.agent.id).is_dir():
+async def _briefing(shelf: Shelf, plan: Plan) -> str:
+    if not shelf.folder(plan.agent.id).is_dir():
         return ""
-    memories = await asyncio.to_thread(shelf.memories, run.agent.id)
+    memories = await asyncio.to_thread(shelf.memories, plan.agent.id)
     # A summary is of one chat's conversation, which /new and other chats are meant to leave behind.
     chosen = [memory for memory in memories if memory.text and SUMMARY not in memory.topics][:BRIEFED]
     lines = [f"- {m.text[:BRIEFED_LENGTH]}{'…' * (len(m.text) > BRIEFED_LENGTH)} (id {m.id})" for m in chosen]

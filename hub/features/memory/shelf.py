@@ -11,15 +11,25 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator
 
-from hub.chatlog.records import timestamp
-from hub.runtime.errors import ClawError, Invalid, NotFound, OverLimit
-from hub.workspace.files import Json, read_front_matter, storing, write_bytes
-from hub.workspace.paths import Workspace, check_id, is_id
-from hub.workspace.schema import Model, parse
+from hub.api import (
+    ClawError,
+    Invalid,
+    Json,
+    Model,
+    NotFound,
+    OverLimit,
+    Workspace,
+    check_id,
+    is_id,
+    parse,
+    read_front_matter,
+    storing,
+    timestamp,
+    write_bytes,
+)
+from hub.api.memory import MEMORY_LIMIT
 
-TEXT_LIMIT = 20_000
 COUNT_LIMIT = 10_000
-SUMMARY = "conversation-summary"  # the topic that compaction files its summaries under
 
 
 class Heading(Model):
@@ -84,8 +94,8 @@ class Shelf:
 
         if not (text := text.encode(errors="replace").decode().replace("\r\n", "\n").strip()):
             raise Invalid("A memory needs some text.", {"text": "it is empty"})
-        if len(text) > TEXT_LIMIT:
-            raise OverLimit(f"A memory can be {TEXT_LIMIT:,} characters long at most. Split it, or use a file.")
+        if len(text) > MEMORY_LIMIT:
+            raise OverLimit(f"A memory can be {MEMORY_LIMIT:,} characters long at most. Split it, or use a file.")
         heading = parse(Heading, {"topics": list(topics), "importance": importance})
         fields = heading.to_json() | {"createdAt": timestamp()}
         with self._writing:
@@ -114,7 +124,7 @@ def _listing(folder: Path) -> list[os.DirEntry[str]]:
 
 def _load(path: Path, stat: os.stat_result) -> Memory | str:
     try:
-        if stat.st_size > 5 * TEXT_LIMIT:
+        if stat.st_size > 5 * MEMORY_LIMIT:
             raise OverLimit(f"{path} is too long for a memory. Split it.")
         fields, text = read_front_matter(path)
         heading = parse(Heading, fields, path)

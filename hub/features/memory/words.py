@@ -5,7 +5,7 @@ import unicodedata
 
 import regex
 
-from hub.runtime.errors import OverLimit
+from hub.api import OverLimit
 
 TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* M* So'"
 TABLES = f"{unicodedata.unidata_version} {regex.__version__}"

@@ -8,12 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
+from hub.api import Agent, Invalid, Json, Workspace, read_json, write_json
 from hub.api.endpoints import EndpointError
 from hub.features.models.settings import Provider
-from hub.runtime.errors import Invalid
-from hub.workspace.agents import Agent
-from hub.workspace.files import Json, read_json, write_json
-from hub.workspace.paths import Workspace
 
 DAY = 24 * 3600
 _MAX_PAGES = 100

@@ -2,11 +2,11 @@
 
 from collections.abc import AsyncIterator
 
+from hub.api import Workspace
 from hub.api.checks import Finding
 from hub.api.endpoints import EndpointError
 from hub.features.models.catalogue import fetch
 from hub.features.models.settings import model_settings
-from hub.workspace.paths import Workspace
 
 
 async def check(workspace: Workspace) -> AsyncIterator[Finding]:

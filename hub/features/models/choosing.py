@@ -4,17 +4,11 @@ import asyncio
 import difflib
 import re
 
-from hub.drivers.registry import traits_of
-from hub.engine.command_table import Invocation, Reply
-from hub.engine.messages import Button
+from hub.api import Agent, Button, ClawError, Invocation, Reply, Workspace, chats, resolve, traits_of
 from hub.features.models import menu
 from hub.features.models.catalogue import Catalogue, is_model_name
 from hub.features.models.menu import Offer
 from hub.features.models.settings import model_settings
-from hub.runtime.errors import ClawError
-from hub.workspace import chats
-from hub.workspace.agents import Agent, resolve
-from hub.workspace.paths import Workspace
 
 RESET = "reset"
 
@@ -26,8 +20,9 @@ class Chooser:
     async def command(self, call: Invocation) -> Reply:
         agent = resolve(self._workspace, call.chat.settings.default_agent)
         if call.args.lower() == RESET:
+            await call.chat.keep_addresses(call.message)
             await asyncio.to_thread(self._save, call.chat.id, agent, None)
-            await call.chat.lane.unpark()
+            await call.chat.unpark()
             return Reply(_heading(agent, None))
         if "model" not in traits_of(agent).honours:
             raise ClawError(f'The CLI of agent "{agent.id}" cannot be told which model to use.')
@@ -37,8 +32,9 @@ class Chooser:
             return await asyncio.to_thread(self._browse, agent, chosen, trail, int(browsing[1] or 0))
         if not is_model_name(call.args):
             raise ClawError("That is not a model's name. Send /model NAME, with no spaces in it, or /model to choose.")
+        await call.chat.keep_addresses(call.message)
         reply = await asyncio.to_thread(self._choose, call.chat.id, agent, call.args)
-        await call.chat.lane.unpark()  # it was the other model's quota
+        await call.chat.unpark()  # it was the other model's quota
         return reply
 
     def _browse(self, agent: Agent, chosen: str | None, trail: menu.Trail, number: int) -> Reply:

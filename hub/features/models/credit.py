@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import Callable
 
+from hub.api import Workspace
 from hub.api.endpoints import EndpointError
 from hub.features.models.settings import OPENROUTER, Provider, model_settings
-from hub.workspace.paths import Workspace
 
 _KEPT, _FAILURE_KEPT = 600, 60
 _TIMEOUT = 5  # the owner is waiting for the rest of the report

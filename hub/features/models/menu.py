@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hub.engine.command_table import Reply, page_of
-from hub.engine.messages import Button
+from hub.api import Button, Reply, page_of
 from hub.features.models.catalogue import Price
 
 PAGE = 12

@@ -4,19 +4,14 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 
+from hub.api import Chat, Command, Health, Hub, Notice, Settled
 from hub.api.endpoints import EndpointError
-from hub.chatlog.records import Record
-from hub.engine.command_table import Command
-from hub.engine.hub import Hub
-from hub.engine.turn import Turn
 from hub.features.models import changes
 from hub.features.models.catalogue import Catalogue, fetch
 from hub.features.models.choosing import Chooser
 from hub.features.models.credit import Credit
 from hub.features.models.settings import Provider, model_settings
-from hub.runtime.supervisor import Health
 
 _LOOK_EVERY = 30  # seconds; settings are edited by hand, and timers stand still while a laptop sleeps
 _RETRY_AFTER = 600
@@ -56,12 +51,12 @@ class _Keeper:
         await asyncio.to_thread(self._catalogue.store, name, provider, new)
         if reporting and (report := changes.report(name, old, new)):
             for chat in self._hub.owner_chats():
-                await self._hub.supervisor.until_stored(partial(chat.notify, report, source="models"))
+                await chat.notify_or_wait(Notice(report, source="models"))
 
-    async def note_cli(self, turn: Turn, result: Record) -> None:
+    async def note_cli(self, chat: Chat, settled: Settled) -> None:
         """Keep what the agent's CLI offers, so that /model has it after a restart."""
-        agent = turn.agent
-        if agent and (models := self._hub.pool.models.get(agent.id)) and models is not self._stored.get(agent.id):
+        agent = settled.plan and settled.plan.agent
+        if agent and (models := self._hub.sessions.models(agent.id)) and models is not self._stored.get(agent.id):
             self._stored[agent.id] = models
             await asyncio.to_thread(self._catalogue.store_cli, agent, models)
 
@@ -73,7 +68,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     with (
         hub.commands.using(Command("model", "Choose the model for this chat", chooser.command)),
         hub.hooks.usage.using(lambda chat: credit.line()),
-        hub.hooks.finished.using(keeper.note_cli),
+        hub.hooks.settled.using(keeper.note_cli),
     ):
         async with hub.supervisor.keep("models", keeper.refresh_daily, quiet=True):
             yield

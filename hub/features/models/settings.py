@@ -4,9 +4,8 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from hub.api import Id, Model, Workspace, load
 from hub.api.endpoints import Endpoint
-from hub.workspace.paths import Workspace
-from hub.workspace.schema import Id, Model, load
 
 OPENROUTER = "openrouter"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hub.workspace.schema import Env, Id, Model
+from hub.api import Env, Id, Model
 
 
 @dataclass(frozen=True)

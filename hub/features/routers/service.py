@@ -4,25 +4,32 @@ import contextlib
 import json
 import logging
 from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hub.engine.command_table import Command
-from hub.engine.hooks import Stage
-from hub.engine.hub import Hub
-from hub.engine.turn import Turn
+from hub.api import (
+    TEXT_LIMIT,
+    Capture,
+    Chat,
+    ClawError,
+    Command,
+    Draft,
+    Hub,
+    Notice,
+    Stage,
+    Workspace,
+    chat_settings,
+    chats,
+    current_session,
+    parse,
+    parse_json,
+    settings,
+    shell,
+    time_limit,
+)
 from hub.features.routers import slash
 from hub.features.routers.routing import Change, Routed
-from hub.processes.capture import Capture
-from hub.processes.launcher import shell
-from hub.runtime.errors import ClawError
-from hub.runtime.sizes import TEXT_LIMIT
-from hub.runtime.timing import time_limit
-from hub.workspace.chats import choose
-from hub.workspace.parsing import parse_json
-from hub.workspace.paths import Workspace
-from hub.workspace.schema import parse
-from hub.workspace.settings import chat_settings, settings
 
 log = logging.getLogger(__name__)
 TIME_LIMIT = 10
@@ -52,30 +59,39 @@ def _menu(workspace: Workspace, chat_id: str) -> Iterator[Command]:
                 yield from MENUS[name](workspace)
 
 
-async def _route(hub: Hub, turn: Turn) -> None:
-    typed = [message for message in turn.messages if message.typed]
+async def _route(hub: Hub, chat: Chat, draft: Draft) -> Draft:
+    typed = [message for message in draft.messages if message.typed]
     if not typed:
-        return
-    text = as_typed = "\n".join(message.text for message in typed if message.text)
-    for number, router in enumerate(_listed(hub.workspace, turn.chat.id)):
-        routed = Routed(text, turn.chat.id, *turn.chosen(), turn.env, turn.messages[0].id)
+        return draft
+    as_typed = "\n".join(message.text for message in typed if message.text)
+    text = as_typed
+    held_back = False
+    first_id = draft.messages[0].id
+    for number, router in enumerate(_listed(hub.workspace, chat.id)):
+        session_id = draft.session_id or current_session(hub.workspace, chat.id, draft.agent_id)
+        routed = Routed(text, chat.id, draft.agent_id, session_id, dict(draft.env), first_id)
         change = BUILT_IN[router](hub.workspace, routed) if router in BUILT_IN else await _ask(hub, router, routed)
-        text = text if change.message is None else change.message
-        await _apply(turn, change, key=f"router:{turn.messages[0].id}:{number}")
+        if change.message is not None:
+            text = change.message
+            # `/new` leaves no text either, but a file that came with it is still meant for the agent.
+            held_back = not text.strip() and (held_back or router not in BUILT_IN)
+        draft = await _changed(hub, chat, draft, change, key=f"router:{first_id}:{number}")
     if text != as_typed:
-        for message in typed:
-            message.text = text if message is typed[0] else ""
-    turn.skipped = not any(message.text.strip() or message.files for message in turn.messages)
+        texts = {message.id: "" for message in typed} | {typed[0].id: text}
+        messages = (replace(message, text=texts.get(message.id, message.text)) for message in draft.messages)
+        draft = replace(draft, messages=tuple(messages))
+    is_empty = not any(message.text.strip() or message.files for message in draft.messages)
+    return replace(draft, skipped=held_back or is_empty)
 
 
-async def _apply(turn: Turn, change: Change, key: str) -> None:
-    turn.agent_id = change.agent or turn.agent_id
-    turn.env |= change.env
-    if session := change.session:
-        turn.session_id = session
-        await turn.chat.supervisor.store(choose, turn.chat.workspace, turn.chat.id, turn.chosen()[0], session)
+async def _changed(hub: Hub, chat: Chat, draft: Draft, change: Change, key: str) -> Draft:
+    draft = replace(draft, agent_id=change.agent or draft.agent_id, env={**draft.env, **change.env})
+    if change.session:
+        draft = replace(draft, session_id=change.session)
+        await hub.supervisor.store(chats.choose, hub.workspace, chat.id, draft.agent_id, change.session)
     if change.reply:
-        await turn.notify(change.reply, "router", key)
+        await chat.notify_or_wait(draft.about(Notice(change.reply, source="router", key=key)))
+    return draft
 
 
 async def _ask(hub: Hub, router: str, routed: Routed) -> Change:
@@ -92,8 +108,14 @@ async def _ask(hub: Hub, router: str, routed: Routed) -> Change:
         if ran.exit_code:
             raise ClawError(f"exit code {ran.exit_code}: {ran.stderr.tail.strip()}")
         printed = parse_json(bytes(ran.stdout.head).strip() or b"{}", Path("its output"))
-        # Most routers print what they read, with a change. Its "sessionId" is no misspelling of "session".
-        return parse(Change, {key: value for key, value in printed.items() if (key, value) not in given.items()})
+        # Most routers print what they read, with a change. Its "sessionId" is no misspelling of "session", and the
+        # empty message that came with a file is no refusal.
+        if "chatId" in printed:
+            given["message"] = routed.message
+        change = parse(Change, {key: value for key, value in printed.items() if (key, value) not in given.items()})
     except ClawError as error:
         log.warning("Router `%s` is passed over: %s", router, error)
         return Change()
+    if change.message == routed.message == "" and not change.reply:
+        return change.model_copy(update={"reply": "A router answered with a blank message, so no agent got the file."})
+    return change

@@ -3,19 +3,15 @@
 import re
 from pathlib import Path
 
-from hub.engine.command_table import Command, split
+from hub.api import TEXT_LIMIT, Command, OverLimit, Workspace, read_text, split_command
 from hub.features.routers.routing import Change, Routed
-from hub.runtime.errors import OverLimit
-from hub.runtime.sizes import TEXT_LIMIT
-from hub.workspace.files import read_text
-from hub.workspace.paths import Workspace
 
 SUFFIXES = (".md", ".txt")
 _NAME = r"[\w-]+(?::[\w-]+)*"
 
 
 def new_session(workspace: Workspace, routed: Routed) -> Change:
-    name, rest = split(routed.message)
+    name, rest = split_command(routed.message)
     # The message's id is random, and still the same when a parked turn is routed again.
     return (
         Change(message=rest, session=routed.message_id, reply="Started a new session.") if name == "new" else Change()

@@ -1,12 +1,8 @@
 """/tasks: the sub-agents of a chat, and a button to stop each."""
 
-from hub.chatlog.records import quoted
-from hub.engine.chat import Chat
-from hub.engine.command_table import Invocation, Reply
-from hub.engine.messages import Button
+from hub.api import Button, Chat, ClawError, Invocation, Reply, quoted
 from hub.features.subagents.state import Subagent
 from hub.features.subagents.tree import Tree
-from hub.runtime.errors import ClawError
 
 FINISHED_SHOWN = 5
 

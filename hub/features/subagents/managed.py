@@ -6,10 +6,7 @@ from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
-from hub.engine.chat import Chat
-from hub.runtime.errors import ClawError
-from hub.workspace.files import read_json, write_json
-from hub.workspace.schema import Id, Model, load
+from hub.api import Chat, ClawError, Id, Model, Supervisor, load, read_json, write_json
 
 RoleName = Literal["manager", "executor"]
 SPENT = "managed-spent.json"
@@ -44,7 +41,8 @@ def managed_of(chat: Chat) -> Managed:
 class Budgets:
     """What each role of a chat has spent since its budget was set. A turn's cost is known only at its end."""
 
-    def __init__(self) -> None:
+    def __init__(self, supervisor: Supervisor) -> None:
+        self._supervisor = supervisor
         self._spent: WeakKeyDictionary[Chat, dict[str, float]] = WeakKeyDictionary()
         self._saving = asyncio.Lock()
 
@@ -55,7 +53,7 @@ class Budgets:
 
     def add(self, chat: Chat, role: RoleName, cost: float) -> None:
         self.spent(chat)[role] += cost
-        chat.supervisor.spawn(chat.supervisor.until_stored(lambda: self._save(chat)))
+        self._supervisor.spawn(self._supervisor.until_stored(lambda: self._save(chat)))
 
     async def reset(self, chat: Chat) -> None:
         self._spent[chat] = {"manager": 0.0, "executor": 0.0}

@@ -3,15 +3,21 @@
 import asyncio
 from typing import NamedTuple
 
-from hub.drivers.registry import traits_of
-from hub.engine.chat import Chat
-from hub.engine.command_table import Invocation, Reply
-from hub.engine.messages import Button
+from hub.api import (
+    Agent,
+    Button,
+    Chat,
+    ClawError,
+    Invocation,
+    Json,
+    Reply,
+    editing,
+    parse,
+    resolve,
+    stored_ids,
+    traits_of,
+)
 from hub.features.subagents.managed import Budgets, Managed, managed_of
-from hub.runtime.errors import ClawError
-from hub.workspace.agents import Agent, resolve, stored_ids
-from hub.workspace.files import Json, editing
-from hub.workspace.schema import parse
 
 
 class Pick(NamedTuple):

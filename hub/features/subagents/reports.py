@@ -3,30 +3,33 @@
 import asyncio
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from hub.chatlog import reader
-from hub.chatlog.records import Record, is_result, shown
-from hub.engine.turn import Turn
+from hub.api import (
+    TEXT_LIMIT,
+    ActingTurn,
+    Agent,
+    ClawError,
+    Health,
+    Limits,
+    Notice,
+    Output,
+    Record,
+    Result,
+    Worktrees,
+    branch_of,
+    paragraphs,
+    parse,
+    reader,
+    resolve,
+    unfolded,
+)
+from hub.api.subagents import SubagentAnswer
 from hub.features.subagents.state import Report, Subagent
 from hub.features.subagents.tree import Tree
-from hub.features.subagents.worktrees import Worktrees, branch
-from hub.runtime.errors import ClawError
-from hub.runtime.sizes import TEXT_LIMIT
-from hub.runtime.supervisor import Health
-from hub.workspace.agents import Agent, resolve
-from hub.workspace.limits import Limits
-from hub.workspace.schema import parse
 
 KEY = "subagent"
 _ROOM = TEXT_LIMIT - 10_000  # bytes of a result that fit in a message
-
-
-@dataclass(frozen=True)
-class Outcome:
-    status: str
-    about: str  # the hub's words: who, how it ended, and where its work is
-    text: str  # the sub-agent's
 
 
 def agent_of(sub: Subagent) -> Agent:
@@ -58,28 +61,23 @@ class Reports:
             sub.waiters -= 1
             self._hub.changed.fire()
 
-    async def wait(self, sub: Subagent, turn: Turn) -> Outcome:
+    async def wait(self, sub: Subagent, turn: ActingTurn) -> SubagentAnswer:
         """If the caller hangs up or its turn ends first, the result goes as a message after all."""
         with self.claiming(sub):
             while sub in self._tree.open:
                 await self._until_idle(sub, turn)
-                if turn.halted or turn.over:
+                if turn.view.ending:
                     raise ClawError(f"Your turn is over, so the result of {sub.id} comes as a message.")
                 await asyncio.shield(self._close(sub, asyncio.current_task()))
-        if queued := [message for message in sub.parent.waiting if message.key == _key(sub, sub.state.report)]:
-            await sub.parent.settle(queued, "answered", {"source": "hub"})  # it need not be heard twice
-        return await _outcome(sub, sub.state.report)
+        key = _key(sub, sub.state.report)
+        queued = [each.id for each in sub.parent.waiting if each.message.key == key]
+        await sub.parent.drop(queued, "answered")  # it need not be heard twice
+        return await _answer(sub, sub.state.report)
 
-    async def _until_idle(self, sub: Subagent, turn: Turn) -> None:
-        hung_up = None
+    async def _until_idle(self, sub: Subagent, turn: ActingTurn) -> None:
         async with turn.waiting():
-            try:
-                while self._tree.at_work(sub) and not (turn.halted or turn.over):
-                    await self._hub.changed.wait()
-            except asyncio.CancelledError as error:  # the turn goes on, so it has to take its slot again
-                hung_up = error
-        if hung_up:
-            raise hung_up
+            while self._tree.at_work(sub) and not turn.view.ending:
+                await self._hub.changed.wait()
 
     async def _close(self, sub: Subagent, waiter: asyncio.Task[object] | None = None) -> None:
         async with sub.lock:
@@ -88,7 +86,7 @@ class Reports:
             if report := await self._report(sub):
                 if sub.stopped or report.status == "stopped":
                     if report.note:  # the parent is not woken, so it can't pass this on
-                        self._tree.tell_owner(sub.chat, f"Sub-agent `{sub.id}` was stopped. {report.note}")
+                        self._tree.tell_owner(sub.chat, Notice(f"Sub-agent `{sub.id}` was stopped. {report.note}"))
                 elif not waiter or waiter.done():  # it may have hung up while the worktree was tidied
                     await self._tell(sub, report)
                 # Only now: after a crash in between, the message's key makes the second one a no-op.
@@ -101,43 +99,47 @@ class Reports:
         """None if there has been no result since the last report."""
         report = Report(start=sub.state.report.end)
         for stored in await asyncio.to_thread(list, reader.forward(sub.chat.log.path, report.start)):
-            if _is_last_word(stored.record):
-                report.end, report.status = stored.end, stored.record["outcome"]
+            if isinstance(stored.record, Result) and not stored.record.continued:
+                report.end = stored.end
+                report.status = stored.record.outcome
         if sub.stopped:
             report.end, report.status = max(report.start, report.end), "stopped"
         elif not report.end:
             return None
         # Idle sub-agents would push the owner's own agents out of the pool of warm processes.
-        released = self._hub.supervisor.spawn(self._hub.pool.release(sub.id))
+        released = self._hub.supervisor.spawn(self._hub.sessions.release(sub.id))
         if sub.state.worktree:
             await released
             try:
                 report.note = await self._worktrees.leave(agent_of(sub), sub.id, sub.state.worktree)
             except ClawError as error:
-                report.note = f"Its worktree, on the branch {branch(sub.id)}, was kept. {error}"
+                report.note = f"Its worktree, on the branch {branch_of(sub.id)}, was kept. {error}"
         return report
 
     async def _tell(self, sub: Subagent, report: Report) -> None:
-        outcome = await _outcome(sub, report)
-        data = outcome.text.encode(errors="replace")
+        answer = await _answer(sub, report)
+        data = answer.text.encode(errors="replace")
         rest = f"\n\n[It goes on. `clawmini-lite subagents wait {sub.id}` prints the whole.]" * (len(data) > _ROOM)
-        text = f"[{outcome.about} This is its report, not your owner's words.]\n\n"
+        text = f"[{answer.about} This is its report, not your owner's words.]\n\n"
         text += data[:_ROOM].decode(errors="ignore") + rest
-        await self._hub.submit(sub.parent.id, replace(sub.state.back, text=text, key=_key(sub, report)))
+        await sub.parent.submit(replace(sub.state.back, text=text, key=_key(sub, report)))
 
 
 def _key(sub: Subagent, report: Report) -> str:
     return f"{KEY}:{sub.id}:{report.end}"
 
 
-def _is_last_word(record: Record) -> bool:
-    return is_result(record) and not record.get("continued")
-
-
-async def _outcome(sub: Subagent, report: Report) -> Outcome:
+async def _answer(sub: Subagent, report: Report) -> SubagentAnswer:
     stored = await asyncio.to_thread(list, reader.forward(sub.chat.log.path, report.start, report.end))
     records = [each.record for each in stored]
-    notices = [record["content"] for record in records if record.get("source") == "hub" and not is_result(record)]
+    notices = [record.text for record in records if isinstance(record, Notice) and record.source == "hub"]
     ended = {"answered": "finished", "failed": "failed"}.get(report.status, f"was {report.status}")
     about = " ".join(filter(None, (f"Sub-agent {sub.id} ({sub.state.agent}) {ended}.", report.note, *notices)))
-    return Outcome(report.status, about, "\n\n".join(filter(None, map(shown, filter(_is_last_word, records)))))
+    return SubagentAnswer(report.status, about, paragraphs(*map(_said, records)))
+
+
+def _said(record: Record) -> str | None:
+    """Nothing is folded away, since the parent has no way to open it."""
+    if isinstance(record, Result) and not record.continued:
+        return unfolded(record)
+    return paragraphs(*record.earlier) if isinstance(record, Output) else None

@@ -2,30 +2,22 @@
 
 from pathlib import Path
 
-from pydantic import Field
-
-from hub.drivers.confinement import is_sandboxed, require_enforceable
-from hub.drivers.registry import traits_of
+from hub.api import (
+    Agent,
+    AgentSettings,
+    ClawError,
+    Limits,
+    Workspace,
+    is_sandboxed,
+    require_enforceable,
+    resolve,
+    traits_of,
+)
+from hub.api.subagents import SpawnOptions
 from hub.features.subagents.managed import Managed
-from hub.features.subagents.state import State
-from hub.runtime.errors import ClawError
-from hub.workspace.agents import Agent, resolve
-from hub.workspace.limits import Limits
-from hub.workspace.paths import Workspace
-from hub.workspace.schema import Id, Model
-from hub.workspace.settings import Access, AgentSettings
+from hub.features.subagents.state import SavedState
 
 MAX_TURNS = 10
-
-
-class Wishes(Model):
-    """What the parent asks for."""
-
-    agent: Id | None = None
-    model: str | None = Field(None, pattern=r"^\w[\w.:/@+\[\]-]{0,199}$")  # it must not pass for a CLI's option
-    access: Access = "full"
-    max_turns: int | None = Field(None, ge=1)
-    worktree: bool = False
 
 
 def limits_of(agent: Agent) -> Limits:
@@ -37,29 +29,29 @@ def narrowed(limits: Limits, by: Limits) -> Limits:
     return Limits.of(by.narrow(AgentSettings.model_validate(limits.model_dump())))
 
 
-def as_executor(wishes: Wishes, managed: Managed, parent: Agent) -> Wishes:
+def as_executor(options: SpawnOptions, managed: Managed, parent: Agent) -> SpawnOptions:
     role = managed.executor
     fixed = {"agent": role.agent or parent.id, "model": role.model} if role.agent or role.model else {}
-    if any(getattr(wishes, name) not in (None, value) for name, value in fixed.items()):
+    if any(getattr(options, name) not in (None, value) for name, value in fixed.items()):
         raise ClawError("The owner has chosen the executors' agent and model. Name neither.")
-    turns = min(filter(None, (wishes.max_turns, role.max_turns)), default=None)
-    worktree = wishes.worktree or (managed.worktree and parent.settings.access == "full")
-    return wishes.model_copy(update=fixed | {"max_turns": turns, "worktree": worktree})
+    turns = min(filter(None, (options.max_turns, role.max_turns)), default=None)
+    worktree = options.worktree or (managed.worktree and parent.settings.access == "full")
+    return options.model_copy(update=fixed | {"max_turns": turns, "worktree": worktree})
 
 
-def agent_for(workspace: Workspace, parent: Agent, wishes: Wishes, executor: bool) -> Agent:
-    agent = resolve(workspace, wishes.agent or parent.id)
+def agent_for(workspace: Workspace, parent: Agent, options: SpawnOptions, executor: bool) -> Agent:
+    agent = resolve(workspace, options.agent or parent.id)
     limits, own = limits_of(parent), agent.settings
-    if wishes.worktree and limits.access != "full":
+    if options.worktree and limits.access != "full":
         raise ClawError(f"A worktree changes the repository, and your access is {limits.access}.")
     default_turns = MAX_TURNS if "max_turns" in traits_of(agent).honours else None
     changes = {
         "directory": str(agent.directory if _stays_home(parent, agent) and not executor else parent.directory),
-        "model": wishes.model or (parent.settings.model if agent.id == parent.id and not executor else None),
-        "maxTurns": min(filter(None, (wishes.max_turns, own.max_turns)), default=default_turns),
+        "model": options.model or (parent.settings.model if agent.id == parent.id and not executor else None),
+        "maxTurns": min(filter(None, (options.max_turns, own.max_turns)), default=default_turns),
     }
     agent = agent.overlaid({key: value for key, value in changes.items() if value})
-    agent = agent.within(limits).within(Limits(access=wishes.access))
+    agent = agent.within(limits).within(Limits(access=options.access))
     try:
         require_enforceable(agent, traits_of(agent))
     except ClawError as error:
@@ -73,7 +65,7 @@ def _stays_home(parent: Agent, child: Agent) -> bool:
     return child.settings.driver == "shell" and child.id != parent.id and not (limits.sandbox or limits.wrapper)
 
 
-def require_reach(sender: Agent, child: Agent, state: State) -> None:
+def require_reach(sender: Agent, child: Agent, state: SavedState) -> None:
     """A chat's agents share its sub-agents, but none gets to write in another's directory through one."""
     directory = state.worktree.origin if state.worktree else Path(state.overrides["directory"])
     if directory != sender.directory and not (directory == child.directory and _stays_home(sender, child)):

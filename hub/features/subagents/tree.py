@@ -4,17 +4,10 @@ import asyncio
 import logging
 import re
 import secrets
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 
-from hub.engine.chat import Chat
-from hub.engine.hub import Hub
-from hub.engine.messages import Button
-from hub.features.subagents.state import FILE, State, Subagent
-from hub.runtime.errors import ClawError, NotFound
-from hub.workspace import chats
-from hub.workspace.files import Json, read_json
-from hub.workspace.schema import parse
+from hub.api import Chat, ClawError, Hub, Json, NotFound, Notice, Phase, parse, read_json
+from hub.features.subagents.state import FILE, SavedState, Subagent
 
 log = logging.getLogger(__name__)
 KEPT = 100  # finished sub-agents in one chat's tree
@@ -41,15 +34,15 @@ class Tree:
         for chat in [chat for chat in self.hub.chats.values() if re.fullmatch("sub-[0-9a-f]{8}", chat.id)]:
             try:
                 if _half_made(chat):
-                    chats.delete(self.hub.workspace, self.hub.chats.pop(chat.id).id)
+                    self.hub.supervisor.spawn(self.hub.delete_chat(chat.id))
                 elif parent := chat.settings.parent:
-                    state = parse(State, read_json(chat.folder / FILE), chat.folder / FILE)
+                    state = parse(SavedState, read_json(chat.folder / FILE), chat.folder / FILE)
                     found.append(Subagent(chat, self.hub.chat(parent), state))
             except ClawError as error:
                 log.warning("%s", error)
         for sub in sorted(found, key=lambda sub: sub.state.created):
             self.add(sub)
-            if sub.chat.inbox.pending or sub.chat.log.end > sub.state.report.end:
+            if sub.chat.pending or sub.chat.log.end > sub.state.report.end:
                 self.open.add(sub)
 
     def add(self, sub: Subagent) -> None:
@@ -72,9 +65,8 @@ class Tree:
     def root(self, chat: Chat) -> Chat:
         return self.above(chat)[-1]
 
-    def tell_owner(self, chat: Chat, text: str, key: str = "", buttons: Sequence[Button] = ()) -> None:
-        notify = partial(self.root(chat).notify, text, key=key, buttons=buttons)
-        self.hub.supervisor.spawn(self.hub.supervisor.until_stored(notify))
+    def tell_owner(self, chat: Chat, notice: Notice) -> None:
+        self.hub.supervisor.spawn(self.root(chat).notify_or_wait(notice))
 
     def child(self, parent: Chat, sub_id: str) -> Subagent:
         """Another chat's sub-agent is as unknown as one that never was."""
@@ -84,17 +76,15 @@ class Tree:
 
     def at_work(self, sub: Subagent) -> bool:
         """One that still expects a result from its own sub-agent has not said its last word."""
-        return bool(sub.chat.inbox.pending) or not self.open.isdisjoint(self.children(sub.chat))
+        return bool(sub.chat.pending) or not self.open.isdisjoint(self.children(sub.chat))
 
     def status(self, sub: Subagent) -> str:
         if sub not in self.open:
             return sub.state.report.status
-        if sub.chat.inbox.parked:
+        if any(each.parked_until for each in sub.chat.pending):
             return "waiting for quota"
-        turn = sub.chat.turn
-        if turn and turn.asking:
-            return "waiting for the owner"
-        return "queued" if turn and turn.queued else "running"
+        phase = sub.chat.turn.phase if sub.chat.turn else Phase.RUNNING
+        return {Phase.ASKING: "waiting for the owner", Phase.QUEUED: "queued"}.get(phase, "running")
 
     def describe(self, sub: Subagent) -> Json:
         about = {"id": sub.id, "agent": sub.state.agent, "status": self.status(sub), "task": sub.state.task}
@@ -109,15 +99,13 @@ class Tree:
 
     async def _stop(self, sub: Subagent) -> None:
         async with sub.lock:  # what it is being given just now is stopped too
-            await sub.chat.lane.stop()
+            await sub.chat.stop()
 
     async def delete(self, sub: Subagent) -> None:
         if not self._remove(sub.id):  # first, so that it is given no more work
             return
         if sub.chat.folder.is_dir():
             await self.hub.delete_chat(sub.id)
-        else:
-            self.hub.chats.pop(sub.id, None)
 
     async def forget(self, chat_id: str) -> None:
         """A chat was deleted, and its sub-agents go with it."""

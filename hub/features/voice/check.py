@@ -2,11 +2,10 @@
 
 from collections.abc import AsyncIterator
 
+from hub.api import ClawError, Workspace
 from hub.api.checks import Finding
 from hub.features.voice.engines import require_installed
 from hub.features.voice.settings import Transcription, voice_settings
-from hub.runtime.errors import ClawError
-from hub.workspace.paths import Workspace
 
 
 async def check(workspace: Workspace) -> AsyncIterator[Finding]:

@@ -11,12 +11,8 @@ import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from hub.api import ClawError, Finished, Launcher, Workspace, shell, storing, time_limit
 from hub.features.voice.settings import Engine, Speech, Transcription
-from hub.processes.launcher import Finished, Launcher, shell
-from hub.runtime.errors import ClawError
-from hub.runtime.timing import time_limit
-from hub.workspace.files import storing
-from hub.workspace.paths import Workspace
 
 # What each engine imports, and the package that brings it.
 _NEEDS = {
@@ -81,7 +77,8 @@ class Engines:
         model = self._workspace.state / "piper" / f"{name}.onnx"
         if not model.exists():
             require_installed("piper")
-            model.parent.mkdir(parents=True, exist_ok=True)
+            with storing(model):
+                model.parent.mkdir(parents=True, exist_ok=True)
             await self._work("fetch_piper_voice", name=name, folder=str(model.parent))
         return str(model)
 

@@ -2,47 +2,63 @@
 
 import asyncio
 import re
+from dataclasses import replace
 
-from hub.engine.messages import File, Message
-from hub.engine.turn import Turn
+from hub.api import (
+    Chat,
+    ClawError,
+    Draft,
+    File,
+    Message,
+    Notice,
+    Supervisor,
+    paragraphs,
+    read_bytes,
+    write_bytes,
+)
 from hub.features.voice.engines import Engines, install_command
 from hub.features.voice.settings import voice_settings
-from hub.runtime.errors import ClawError
-from hub.workspace.files import read_bytes, write_bytes
-
-SPOKEN = "spoken"  # in `Message.extra`
 
 
 class Hearing:
-    def __init__(self, engines: Engines) -> None:
+    def __init__(self, engines: Engines, supervisor: Supervisor) -> None:
         self._engines = engines
+        self._supervisor = supervisor
 
-    async def prepare(self, turn: Turn) -> None:
-        for message in turn.messages:
-            for note in [file for file in message.files if file.voice]:
-                message.extra = message.extra | {SPOKEN: True}
-                await self._hear(turn, message, note)
+    async def prepare(self, chat: Chat, draft: Draft) -> Draft:
+        messages = []
+        for message in draft.messages:
+            heard = message
+            for note in message.files:
+                if note.voice:
+                    heard = await self._hear(chat, draft, heard, note)
+            messages.append(heard)
+        return replace(draft, messages=tuple(messages))
 
-    async def _hear(self, turn: Turn, message: Message, note: File) -> None:
+    async def _hear(self, chat: Chat, draft: Draft, message: Message, note: File) -> Message:
         key = f"{message.id}:{note.path}"  # a turn can be prepared again, after a crash or when a message joins it
         try:
-            words = await self._transcript(turn, note)
+            words = await self._transcript(chat, note)
         except ClawError as error:
             text = f"The voice note was not transcribed, so the agent gets it as a file.\n\n{error}"
-            await turn.notify(text, "voice", f"unheard:{key}")
-            return
-        shown = "🎤 " + re.sub(r"[\\`*_\[\]<~|&]", r"\\\g<0>", " ".join(words.split()))
-        await turn.notify(shown, "voice", f"heard:{key}", fields={"messageId": message.id, "transcript": words})
-        message.text = "\n\n".join(filter(None, (message.text, words)))
-        message.typed = False  # what a model made of a recording is no command
-        message.files.remove(note)
+            await chat.notify_or_wait(draft.about(Notice(text, source="voice", key=f"unheard:{key}")))
+            return message
+        text = "🎤 " + re.sub(r"[\\`*_\[\]<~|&]", r"\\\g<0>", " ".join(words.split()))
+        notice = Notice(text, source="voice", key=f"heard:{key}", message_id=message.id, transcript=words)
+        await chat.notify_or_wait(draft.about(notice))
+        return replace(
+            message,
+            text=paragraphs(message.text, words),
+            typed=False,  # what a model made of a recording is no command
+            files=tuple(file for file in message.files if file != note),
+        )
 
-    async def _transcript(self, turn: Turn, note: File) -> str:
-        audio = turn.chat.folder / note.path
+    async def _transcript(self, chat: Chat, note: File) -> str:
+        audio = chat.folder / note.path
         kept = audio.with_name(".transcript")  # so that the agent gets the very words that were shown
         if earlier := await asyncio.to_thread(read_bytes, kept):
             return earlier.decode()
-        workspace = turn.chat.workspace
+        workspace = chat.workspace
         if not (settings := voice_settings(workspace).transcription):
             raise ClawError(
                 f"To transcribe on this machine, run `{install_command('faster-whisper')}` and add "
@@ -51,5 +67,5 @@ class Hearing:
             )
         if not (words := await self._engines.transcribe(settings, audio)):
             raise ClawError("No words could be made out in it.")
-        await turn.chat.supervisor.store(write_bytes, kept, words.encode(errors="replace"))
+        await self._supervisor.store(write_bytes, kept, words.encode(errors="replace"))
         return words

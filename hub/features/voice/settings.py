@@ -4,9 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from hub.api import Model, Workspace, load
 from hub.api.endpoints import Endpoint
-from hub.workspace.paths import Workspace
-from hub.workspace.schema import Model, load
 
 Mode = Literal["off", "inbound", "tagged", "always"]
 

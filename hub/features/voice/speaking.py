@@ -3,19 +3,26 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
-from hub.chatlog.records import SPEAK, Record, shown
-from hub.engine.command_table import Invocation, Reply
-from hub.engine.hooks import Provision, Run
-from hub.engine.messages import Button
-from hub.engine.turn import Turn
+from hub.api import (
+    SPEAK,
+    Button,
+    Chat,
+    ClawError,
+    Invocation,
+    Notice,
+    Plan,
+    Provision,
+    Reply,
+    Settled,
+    Workspace,
+    chats,
+    shown,
+)
 from hub.features.voice.engines import Engines, install_command, require_installed
-from hub.features.voice.hearing import SPOKEN
 from hub.features.voice.script import speakable
 from hub.features.voice.settings import Speech, tts_mode, voice_settings
-from hub.runtime.errors import ClawError
-from hub.workspace import chats
-from hub.workspace.paths import Workspace
 
 MODES = {
     "off": "no answer is spoken",
@@ -56,7 +63,7 @@ class Speaking:
         )
 
     @asynccontextmanager
-    async def instruct(self, run: Run) -> AsyncIterator[Provision]:
+    async def instruct(self, plan: Plan) -> AsyncIterator[Provision]:
         """Whatever the mode is now, since some CLIs keep a session's first instructions for good."""
         try:
             speaks = voice_settings(self._workspace).speech is not None
@@ -64,29 +71,33 @@ class Speaking:
             speaks = False
         yield Provision(instructions=_INSTRUCTION if speaks else "")
 
-    async def finished(self, turn: Turn, result: Record) -> None:
-        if result["outcome"] != "answered" or not result["content"].strip():
+    async def after_answer(self, chat: Chat, settled: Settled) -> None:
+        result = settled.result
+        if not settled.plan or result.outcome != "answered" or not result.text.strip():
             return
+        notice = Notice(source="voice", message_id=result.message_id, reply_to=result.reply_to)
         try:
-            if self._wanted(turn, result):
+            if self._wanted(chat, settled):
                 async with self._in_order:
-                    if self._wanted(turn, result):  # `/tts off` also drops what is still in line
-                        await self._speak(turn, shown(result) or "")
+                    if self._wanted(chat, settled):  # `/tts off` also drops what is still in line
+                        await self._speak(chat, notice, shown(result) or "")
         except ClawError as error:
-            await turn.notify(f"The answer could not be spoken. {error}", "voice")
+            await chat.notify_or_wait(replace(notice, text=f"The answer could not be spoken. {error}"))
 
-    def _wanted(self, turn: Turn, result: Record) -> bool:
-        mode = tts_mode(self._workspace, turn.chat.id)
+    def _wanted(self, chat: Chat, settled: Settled) -> bool:
+        mode = tts_mode(self._workspace, chat.id)
         if mode == "inbound":
-            return any(SPOKEN in message.extra for message in turn.messages)
-        return mode == "always" or (mode == "tagged" and SPEAK in result["content"])
+            return any(file.voice for message in settled.messages for file in message.files)
+        is_tagged = any(SPEAK in text for text in (*settled.result.earlier, settled.result.text))
+        return mode == "always" or (mode == "tagged" and is_tagged)
 
-    async def _speak(self, turn: Turn, answer: str) -> None:
-        chat, speech = turn.chat, self._speech()
+    async def _speak(self, chat: Chat, notice: Notice, answer: str) -> None:
+        speech = self._speech()
         text, whole = await asyncio.to_thread(speakable, answer, speech.max_chars)
         if not text:
             return
         path = await chat.new_file("answer.ogg")
         await self._engines.speak(speech, text, path)
         note = "" if whole else "The answer is long, so only its start is spoken."
-        await turn.notify(note, "voice", files=[await chat.attachment(path, "audio/ogg", voice=True)])
+        file = await chat.attachment(path, "audio/ogg", voice=True)
+        await chat.notify_or_wait(replace(notice, text=note, files=(file,)))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hub.chatlog import reader
 from hub.chatlog.log import ChatLog
-from hub.chatlog.records import shown
+from hub.chatlog.records import Notice
 
 RECORDS = st.builds(lambda text, times: {"content": text * times}, st.text(max_size=20), st.sampled_from([1, 9000]))
 JUNK = st.binary(max_size=30).filter(lambda data: b"{" not in data) | st.just(b'{"torn": "li') | st.just(b"[" * 5000)
@@ -23,10 +23,10 @@ def test_both_directions_find_every_record_among_any_junk(tmp_path_factory, line
     path.write_bytes(ending.join(encoded) + ending * closed)
 
     forward = list(reader.forward(path))
-    assert [stored.record for stored in forward] == records
+    assert [stored.raw for stored in forward] == records
     assert list(reader.backward(path)) == forward[::-1]
     for number, stored in enumerate(forward):
-        assert reader.find(path, stored.record["id"]) == stored
+        assert reader.find(path, stored.raw["id"]) == stored
         assert list(reader.forward(path, stored.end)) == forward[number + 1 :]
         assert reader.tail(path, 2, stored.end) == forward[: number + 1][-2:]
 
@@ -34,8 +34,8 @@ def test_both_directions_find_every_record_among_any_junk(tmp_path_factory, line
 async def test_a_torn_last_line_costs_no_other_record(tmp_path):
     path = tmp_path / "chat.jsonl"
     path.write_text('{"content": "before"}\n{"content": "to')
-    await ChatLog(path, lambda stored: None).append({"content": "after\u2028\ud800"})
-    assert [stored.record["content"] for stored in reader.forward(path)] == ["before", "after\u2028?"]
+    await ChatLog(path, lambda stored: None).append(Notice("after\u2028\ud800"))
+    assert [stored.raw["content"] for stored in reader.forward(path)] == ["before", "after\u2028?"]
 
 
 async def test_a_follower_that_stalls_holds_up_nobody_and_misses_nothing(tmp_path):
@@ -43,18 +43,8 @@ async def test_a_follower_that_stalls_holds_up_nobody_and_misses_nothing(tmp_pat
     stalled, lively = log.follow(0), log.follow(0)
     for number in range(40):
         waiting = asyncio.ensure_future(anext(lively))
-        await log.append({"n": number, "content": "x" * 50_000})
-        assert (await waiting).record["n"] == number
-    assert [(await anext(stalled)).record["n"] for _ in range(40)] == list(range(40))
+        await log.append(Notice("x" * 50_000, source=str(number)))
+        assert (await waiting).record.source == str(number)
+    assert [int((await anext(stalled)).record.source) for _ in range(40)] == list(range(40))
     await log.close()
     assert [stored async for stored in stalled] == []
-
-
-def test_what_is_shown_of_a_result():
-    def result(content, **fields):
-        return shown({"role": "log", "content": content, "stdout": content, "command": "x", "exitCode": 0} | fields)
-
-    assert result("Done.\nNO_REPLY_NECESSARY\n") is None
-    assert result("NO_REPLY_NECESSARY is a keyword") == "NO_REPLY_NECESSARY is a keyword"
-    assert result(" \n") == "The agent's answer was empty."
-    assert result("", exitCode=3, stderr="a```b") == "The agent failed with exit code 3.\n````\na```b\n````"

@@ -1,17 +1,24 @@
-from hub.engine.batching import Batcher, unparked
-from hub.engine.messages import Message
+from dataclasses import replace
+from datetime import UTC, datetime
 
-BATCHER = Batcher(lambda text: text.startswith("/"))
+from hub.chatlog.records import Message
+from hub.engine.batching import Batcher, unparked
+from hub.engine.queue import Queue
+from hub.runtime.timing import timestamp
+
+BATCHER = Batcher(bool)
 
 
 def message(text, at, **fields):
-    return Message(
-        **{"text": text, "id": text, "stored_at": at, "sent_at": at, "typed": True, "hold_ms": 1000} | fields
-    )
+    stored = timestamp(datetime.fromtimestamp(at, UTC))
+    queue = Queue()
+    given = {"id": text, "key": "test:", "timestamp": stored, "sent_at": at, "typed": True, "hold_ms": 1000} | fields
+    queue.apply(Message(text, format=2, **given), 0)
+    return queue.pending[text]
 
 
 def batch(*messages):
-    return [each.text for each in BATCHER.next_batch(messages, ())]
+    return [each.id for each in BATCHER.next_batch(messages, ())]
 
 
 def test_messages_closer_than_the_hold_are_one_turn():
@@ -36,5 +43,6 @@ def test_a_command_is_never_held_or_merged_unless_it_begins_a_paste():
 def test_a_reminder_neither_joins_nor_splits_a_burst_and_passes_a_parked_turn():
     waiting = message("a", 0), message("job", 0.1, typed=False, hold_ms=0), message("b", 0.2)
     assert batch(*waiting) == ["a", "b"]
-    assert [each.text for each in unparked(waiting, {"a": 100}, now=99)] == ["job"]
-    assert unparked(waiting, {"a": 100}, now=100) == list(waiting)
+    parked = [replace(waiting[0], parked_until=100), *waiting[1:]]
+    assert [each.id for each in unparked(parked, now=99)] == ["job"]
+    assert unparked(parked, now=100) == parked

@@ -49,8 +49,9 @@ def test_interrupt_sends_everything_waiting_as_one_turn(hub):
 
 def test_a_message_that_waits_says_so_and_can_be_cancelled(hub):
     start_slow(hub)
-    doomed, kept = hub.post("doomed"), hub.post("kept")
+    doomed = hub.post("doomed")
     (button,) = hub.wait_for(source="queue", messageId=doomed)["buttons"]
+    kept = hub.post("kept")
     assert hub.send(button["command"])["content"] == "Cancelled."
     release(hub)
     assert hub.outcome(kept)["outcome"] == "answered" and ran(hub) == ["slow", "kept"]

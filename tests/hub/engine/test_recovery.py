@@ -73,19 +73,6 @@ def test_a_full_disk_acknowledges_nothing_and_loses_no_answer(hub):
     assert hub.send("next")["content"] == "next" and ran(hub) == ["slow", "next"]
 
 
-def test_a_chat_that_could_not_be_read_at_the_start_recovers_once_it_can(hub):
-    started, _ = start_slow(hub, chat="work")
-    waiting = hub.post("waiting", chat="work")
-    hub.kill()
-    checkpoint = hub.read("chats/work/checkpoint.json")
-    hub.write("chats/work/checkpoint.json", "{")
-    hub.start().write("chats/work/checkpoint.json", checkpoint)
-    release(hub)
-    hub.send("new", chat="work")
-    assert [hub.outcome(message, "work")["outcome"] for message in (started, waiting)] == ["interrupted", "answered"]
-    assert ran(hub) == ["slow", "waiting", "new"]
-
-
 def test_a_turn_in_line_for_a_slot_does_not_start_during_shutdown(hub):
     hub.configure(maxConcurrentRuns=1)
     start_slow(hub)

@@ -53,7 +53,7 @@ def test_a_lost_session_is_told_of_a_turn_that_was_stopped(hub):
     hub.send("/stop")
     (hub.root / "amnesia").touch()
     assert hub.send("go on")["content"] == "got go on"
-    assert "User: work on the report\n\nAssistant: [No answer." in prompts(hub)[-1]["text"]
+    assert "User: work on the report\n\nAssistant: so far\n\n[No answer." in prompts(hub)[-1]["text"]
 
 
 def test_stop_ends_the_children_and_keeps_the_session(hub):

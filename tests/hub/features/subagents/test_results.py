@@ -90,7 +90,7 @@ def test_a_crash_reports_the_running_one_and_runs_the_queued_one(hub, team):
 
 def test_a_crash_on_either_side_of_the_delivery_delivers_once(hub, team):
     sub = team.run(team.spawn(f"{team.gate('a')}; echo once", "--async"))
-    files = [f"chats/{sub}/subagent.json", "chats/default/chat.jsonl", "chats/default/checkpoint.json"]
+    files = [f"chats/{sub}/subagent.json", "chats/default/chat.jsonl"]
     before = {name: (hub.home / name).read_text() for name in files}
     team.release("a")
     team.reports(1)

@@ -5,11 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub.chatlog.history import ORIGINAL, PastTurn, of_sessions, with_originals
-from hub.engine import handover
-from hub.workspace.agents import Agent
-from hub.workspace.paths import Workspace
-from hub.workspace.schema import Id, Model, load
+from hub.api import Agent, Id, Model, PastTurn, Workspace, history, load, transcripts
 
 
 class Opening(Model):
@@ -31,17 +27,17 @@ def read_opening(workspace: Workspace, agent_id: str, session_id: str) -> Openin
 
 
 def briefing(workspace: Workspace, agent_id: str, opening: Opening) -> str:
-    carried = of_sessions(workspace.chat_log(opening.chat_id), agent_id, opening.sessions, opening.after)
+    carried = history.of_sessions(workspace.chat_log(opening.chat_id), agent_id, opening.sessions, opening.after)
     summary = f"Summary of the beginning:\n{opening.summary}"
-    return handover.framed(f"{summary}\n\n{handover.transcript(carried, sys.maxsize, sys.maxsize)}".strip())
+    return transcripts.framed(f"{summary}\n\n{transcripts.transcript(carried, sys.maxsize, sys.maxsize)}".strip())
 
 
 def _words(turn: PastTurn) -> str:
-    return "".join([*(message.text for message in turn.messages), *turn.spoken, turn.result["content"]])
+    return turn.asked + turn.said
 
 
 @dataclass(frozen=True)
-class Conversation:
+class Recollection:
     session_id: str
     summary: str
     turns: list[PastTurn]  # newest first
@@ -59,15 +55,15 @@ class Conversation:
         return self.turns[:count], self.turns[count:]
 
 
-def read_conversation(workspace: Workspace, chat_id: str, agent: Agent, session_id: str) -> Conversation:
+def read_recollection(workspace: Workspace, chat_id: str, agent: Agent, session_id: str) -> Recollection:
     log, opening = workspace.chat_log(chat_id), read_opening(workspace, agent.id, session_id)
     own = [session_id]
     if opening:
         carried, after = (opening.sessions, opening.after) if opening.chat_id == chat_id else ([], 0)
-        found = list(of_sessions(log, agent.id, own + carried, after))
+        found = list(history.of_sessions(log, agent.id, own + carried, after))
     elif agent.settings.driver == "shell":  # the only kind that the original had
-        own, found = [session_id, ORIGINAL], list(with_originals(log, agent, session_id))
+        own, found = [session_id, history.ORIGINAL], list(history.with_originals(log, agent, session_id))
     else:
-        found = list(of_sessions(log, agent.id, own))
-    entries = sum(len(turn.messages) + 1 for turn in found if turn.result["sessionId"] in own)
-    return Conversation(session_id, opening.summary if opening else "", found, entries)
+        found = list(history.of_sessions(log, agent.id, own))
+    entries = sum(len(turn.messages) + 1 for turn in found if turn.session_id in own)
+    return Recollection(session_id, opening.summary if opening else "", found, entries)

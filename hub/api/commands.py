@@ -1,17 +1,11 @@
 """The one table of chat commands, from which every menu and help text is made."""
 
-from __future__ import annotations
-
-import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from hub.engine.hooks import Hook
-from hub.engine.messages import Button, File, Message
-
-if TYPE_CHECKING:
-    from hub.engine.chat import Chat
+from hub.api.chat import Chat
+from hub.api.registry import Registry
+from hub.chatlog.records import Button, File, Message
 
 
 @dataclass(frozen=True)
@@ -35,25 +29,14 @@ class Command:
     # It skips the queue, but a chat's commands run one by one, so it must be quick. A ClawError is shown to the owner.
     # With no handler, the message takes its place in the queue and a router deals with it.
     handler: Callable[[Invocation], Awaitable[Reply | str]] | None = None
+    urgent: bool = False  # it passes other commands that are slow
+    stops: bool = False  # it stops the chat, which is done even if the disk has no room for the message
 
 
-def split(text: str) -> tuple[str, str]:
-    """A command's name and arguments; no name if the text is not shaped like one."""
-    match = re.match(r"\s*/([\w:-]+)(?:\s+|$)", text)
-    return (match[1].lower(), text[match.end() :].rstrip()) if match else ("", text)
-
-
-def page_of(count: int, size: int, wanted: int) -> tuple[int, int, slice]:
-    """The page that comes nearest to the one wanted, the number of pages, and the items on it."""
-    pages = -(-count // size)
-    number = max(1, min(wanted, pages))
-    return number, pages, slice((number - 1) * size, number * size)
-
-
-class CommandTable(Hook[Command]):
+class CommandTable(Registry[Command]):
     def __init__(self) -> None:
         super().__init__()
-        self.per_chat: Hook[Callable[[str], Iterable[Command]]] = Hook()
+        self.per_chat: Registry[Callable[[str], Iterable[Command]]] = Registry()
 
     def _all(self, chat_id: str) -> Iterable[Command]:
         yield from self
@@ -66,11 +49,11 @@ class CommandTable(Hook[Command]):
             first.setdefault(command.name, command)
         return [command for command in first.values() if command.help]
 
-    def is_command(self, chat_id: str, text: str) -> bool:
-        name, _ = split(text)
+    def knows(self, chat_id: str, name: str) -> bool:
         return bool(name) and any(command.name.lower() == name for command in self._all(chat_id))
 
-    def immediate(self, message: Message) -> Command | None:
-        """The command that a message calls, if it is one that skips the queue."""
-        name = split(message.text)[0] if message.typed and not message.more else ""
-        return next((command for command in self if command.name == name and command.handler), None) if name else None
+    def immediate(self, name: str) -> Command | None:
+        """The command of this name, if it is one that skips the queue."""
+        if not name:
+            return None
+        return next((command for command in self if command.name == name and command.handler), None)

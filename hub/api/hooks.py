@@ -1,0 +1,61 @@
+"""Where plug-ins join the engine: `with hub.hooks.prepare.using(function): ...`."""
+
+import enum
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Any
+
+from hub.api.chat import Chat
+from hub.api.registry import Registry
+from hub.api.values import Draft, Plan, Provision, Settled
+from hub.chatlog.records import Record
+from hub.workspace.files import Json
+
+
+class Stage(enum.IntEnum):
+    """The order of `prepare` hooks."""
+
+    FETCH = 1
+    TRANSCRIBE = 2
+    ROUTE = 3
+    ADMIT = 4  # the agent and the session are chosen by now
+
+
+@dataclass(frozen=True)
+class ControlCall:
+    """Something the CLI can ask of the hub. Each object that the handler yields reaches it at once."""
+
+    name: str
+    handler: Callable[[Json], AsyncIterator[Json]]
+
+
+class Hooks:
+    def __init__(self) -> None:
+        # Before a turn is planned, and again if a crash came first. A ClawError fails the turn with its text.
+        self.prepare: Registry[Callable[[Chat, Draft], Awaitable[Draft]]] = Registry()
+        # Whenever a plan is made, also for /status and for warming. It must be quick, and change nothing.
+        self.adjust: Registry[Callable[[Chat, Draft], Draft]] = Registry()
+        # Entered before the agent may act, and left when it has finished, before the result is stored.
+        self.around_run: Registry[Callable[[Chat, Plan], AbstractAsyncContextManager[None]]] = Registry()
+        # What a new session is told first, if anything.
+        self.briefing: Registry[Callable[[Plan], Awaitable[str]]] = Registry()
+        # Entered for the life of each agent process.
+        self.process: Registry[Callable[[Plan], AbstractAsyncContextManager[Provision]]] = Registry()
+        # In the background, for every outcome.
+        self.settled: Registry[Callable[[Chat, Settled], Coroutine[Any, Any, None]]] = Registry()
+        # For every record of every chat but bookkeeping, once it is on disk. It must be quick.
+        self.appended: Registry[Callable[[Chat, Record], None]] = Registry()
+        # When the owner stops a chat, even an idle one, and before one is deleted. True if that ended something.
+        self.stopping: Registry[Callable[[Chat], Awaitable[bool | None]]] = Registry()
+        self.deleted: Registry[Callable[[str], Awaitable[None]]] = Registry()
+        # Lines for the terminal in which the hub was started. They are not logged.
+        self.greeting: Registry[Callable[[], str]] = Registry()
+        # Lines for /status and for /usage; the startup report has both.
+        self.status: Registry[Callable[[Chat], Awaitable[str]]] = Registry()
+        self.usage: Registry[Callable[[Chat], Awaitable[str]]] = Registry()
+        # The chats that the owner's DMs map to.
+        self.owner_chats: Registry[Callable[[], str]] = Registry()
+        self.calls: Registry[ControlCall] = Registry()
+        # Objects that `hub.get` finds by a class or a Protocol that they derive from.
+        self.features: Registry[object] = Registry()

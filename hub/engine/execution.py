@@ -1,0 +1,153 @@
+"""A turn from its first phase to its last. It ends with its messages settled, waiting again, or parked."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+
+from hub.api.chat import Chat
+from hub.api.hooks import Hooks
+from hub.api.values import Draft, Phase, Plan
+from hub.chatlog.records import Button, Notice, Parked, Requeued, Result
+from hub.drivers.contract import Failure, Next, RunResult
+from hub.drivers.registry import traits_of
+from hub.engine import fallbacks, planning, results
+from hub.engine.attachments import Copies
+from hub.engine.recovery import Recovery
+from hub.engine.runs import Runner
+from hub.engine.sessions import SessionPool
+from hub.engine.turn import Halt, Turn
+from hub.engine.usage import UsageBook
+from hub.runtime.errors import ClawError, DiskFull
+from hub.runtime.supervisor import Supervisor
+from hub.runtime.tasks import cancel
+from hub.workspace import dates
+from hub.workspace.chats import choose
+
+PATIENCE = 3.0  # seconds that a warm agent has to stop by itself
+MOST_PARKINGS = 3
+
+
+@dataclass(frozen=True)
+class Executor:
+    hooks: Hooks
+    supervisor: Supervisor
+    pool: SessionPool
+    runner: Runner
+    usage: UsageBook
+
+    async def execute(self, chat: Chat, turn: Turn, recovery: Recovery) -> None:
+        work = asyncio.create_task(self._work(chat, turn))
+        work.add_done_callback(lambda _: turn.ending.set())
+        try:
+            await turn.ending.wait()
+            if not work.done() and turn.has_agent and turn.plan and traits_of(turn.plan.agent).warm:
+                await asyncio.wait([work], timeout=PATIENCE)
+        finally:
+            if not work.done():
+                await cancel(work)
+            turn.enter(Phase.FINISHING)
+        await turn.tasks.join()  # its marks
+        try:
+            if turn.plan:
+                self.usage.add(turn.usages, turns=1)
+            result = await self._end(chat, turn, work, recovery)
+            result = result and await results.bounded(chat, self.supervisor, result)
+        except Exception as error:  # noqa: BLE001 - every message gets an outcome
+            result = results.of_error(turn, error)
+        if result:
+            await turn.journal.settle(turn.ids, results.attributed(turn, result), turn.plan)
+
+    async def _work(self, chat: Chat, turn: Turn) -> RunResult | None:
+        """None if no agent is to run."""
+        last = turn.batch[-1]
+        if last.message.own_turn:
+            process = self.pool.own_turn(last.message)
+            return await self._within_limits(chat, turn, process.plan, partial(self.runner.follow, turn, process))
+        draft = await self._prepare(chat, turn)
+        if draft.skipped:
+            return None
+        plan = planning.plan_of(chat, draft, self.hooks)
+        is_chats_own = not draft.session_id and plan.agent.id == chat.settings.default_agent
+        if is_chats_own and plan.agent.id not in chat.settings.sessions:
+            await self.supervisor.store(
+                choose, chat.workspace, chat.id, plan.agent.id, plan.session_id, unless_set=True
+            )
+        run = partial(self._run, chat, turn, draft, Copies(chat.folder, draft.messages), plan)
+        in_order = partial(fallbacks.run_in_order, turn, plan.agent.settings.fallbacks, run)
+        return await self._within_limits(chat, turn, plan, in_order)
+
+    async def _prepare(self, chat: Chat, turn: Turn) -> Draft:
+        messages = await turn.journal.read(turn.batch)
+        address = turn.journal.queue.pending[turn.ids[-1]].address
+        draft = planning.draft_of(chat, messages, address)
+        for prepare in self.hooks.prepare:
+            draft = await prepare(chat, draft)
+            if draft.skipped:
+                break
+        return draft
+
+    async def _within_limits(
+        self, chat: Chat, turn: Turn, plan: Plan, work: Callable[[], Awaitable[RunResult]]
+    ) -> RunResult:
+        """One turn in a session, so many in the hub, and none over the budget."""
+        turn.enter(Phase.QUEUED)
+        async with self.pool.lock(plan.for_agent_id, plan.for_session_id), AsyncExitStack() as around:
+            await turn.take_slot()
+            self.usage.require_budget()
+            for hook in self.hooks.around_run:
+                await around.enter_async_context(hook(chat, plan))
+            return await work()
+
+    async def _run(self, chat: Chat, turn: Turn, draft: Draft, files: Copies, first: Plan, fallback: int) -> RunResult:
+        try:
+            plan = planning.fallback_plan(chat.workspace, first, draft, fallback)
+            # A full disk is met before the agent starts, so waiting for room runs nothing twice.
+            return await self.supervisor.until_stored(partial(self.runner.run, turn, draft, files, plan), DiskFull)
+        except ClawError as error:
+            turn.begin_run(turn.plan or first)
+            return RunResult(failure=Failure(Next.RETRY, str(error)))
+
+    async def _end(
+        self, chat: Chat, turn: Turn, work: asyncio.Task[RunResult | None], recovery: Recovery
+    ) -> Result | None:
+        """The outcome; None if the messages are not to be settled with one."""
+        error = None if work.cancelled() else work.exception()
+        if turn.halted is Halt.RESTART or (turn.halted is Halt.SHUTDOWN and not turn.plan):
+            await turn.journal.mark(Requeued(), turn.ids)
+            return None
+        if turn.halted is Halt.SHUTDOWN:
+            await recovery.report(turn.journal.queue.among(turn.ids), turn.take_unsent())
+            return None
+        if turn.halted:
+            return results.of_halt(turn)
+        if error:
+            return results.of_error(turn, error)
+        run = work.result()
+        if run is None:
+            return Result()
+        if run.failure and await _park(chat, turn, run.failure):
+            return None
+        return results.of_run(turn, run)
+
+
+async def _park(chat: Chat, turn: Turn, failure: Failure) -> bool:
+    last = turn.batch[-1]
+    if failure.next is not Next.WAIT_FOR_QUOTA or not failure.resets_at or last.message.own_turn:
+        return False
+    if failure.resets_at.timestamp() <= time.time() or last.parkings >= MOST_PARKINGS:
+        return False
+    await turn.journal.mark(Parked(until=failure.resets_at.timestamp()), turn.ids)
+    when = dates.spoken(chat.workspace, failure.resets_at)
+    await turn.notify(
+        Notice(
+            f"{failure.reason}\n\nYour message is kept, and runs by itself at {when}.",
+            source="parked",
+            earlier=turn.take_unsent(),
+            buttons=(Button("Try now", "/retry parked"), Button("Cancel", f"/cancel {turn.ids[0]} {turn.ids[-1]}")),
+            waiting=turn.ids,
+        )
+    )
+    return True

@@ -1,0 +1,67 @@
+"""The one place that works out who runs a turn: the agent, its folder, its session, its limits and its model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from hub.api.chat import Chat
+from hub.api.hooks import Hooks
+from hub.api.values import Draft, Plan
+from hub.chatlog.records import Address, Message
+from hub.runtime.errors import NotFound
+from hub.workspace.agents import resolve
+from hub.workspace.limits import Limits
+from hub.workspace.paths import Workspace
+from hub.workspace.schema import parse
+from hub.workspace.sessions import current_session, stand_in_id
+
+
+def draft_of(chat: Chat, messages: Sequence[Message] = (), address: Address | None = None) -> Draft:
+    """A message's own choice comes first, then where it was addressed, then what the chat has chosen."""
+    last = messages[-1] if messages else Message()
+    chosen = chat.settings
+    address = address or Address(chosen.default_agent, chosen.agent_models.get(chosen.default_agent, ""))
+    return Draft(
+        chat.id,
+        tuple(messages),
+        agent_id=last.agent or address.agent,
+        session_id=last.session or address.session,
+        models=chosen.agent_models | {address.agent: address.model},
+        limits=parse(Limits, last.limits) if last.limits else None,
+    )
+
+
+def plan_of(chat: Chat, draft: Draft, hooks: Hooks) -> Plan:
+    for adjust in hooks.adjust:
+        draft = adjust(chat, draft)
+    try:
+        agent = resolve(chat.workspace, draft.agent_id)
+    except NotFound as error:
+        raise NotFound(f"{error} `/agent NAME` switches to one.") from None
+    changes = {"model": draft.models.get(agent.id), "env": dict(draft.env)}
+    changes = {key: value for key, value in changes.items() if value} | draft.overrides
+    if "directory" in draft.overrides:
+        agent = replace(agent, directory=Path(draft.overrides["directory"]))
+    if changes:
+        agent = agent.overlaid(changes)
+    session_id = draft.session_id or current_session(chat.workspace, chat.id, agent.id)
+    return Plan(chat.id, agent.within(draft.limits), session_id, agent.id, session_id, draft.instructions)
+
+
+def fallback_plan(workspace: Workspace, first: Plan, draft: Draft, number: int) -> Plan:
+    """The plan for one of the first agent's fallbacks, counting from 1. With 0, that agent's own."""
+    if not number:
+        return first
+    base = first.agent
+    fallback = base.settings.fallbacks[number - 1]
+    agent = base
+    if fallback.agent and fallback.agent != base.id:
+        other = resolve(workspace, fallback.agent)
+        steps = min(filter(None, (base.settings.max_turns, other.settings.max_turns)), default=None)
+        # It carries on the same work, so in the same folder.
+        agent = replace(other.overlaid({"env": dict(draft.env), "maxTurns": steps}), directory=base.directory)
+    changes = {key: value for key, value in fallback.to_json().items() if key in ("commands", "env", "model")}
+    agent = agent.overlaid(changes).within(Limits.of(base.settings))
+    is_stand_in = (agent.id, agent.cli) != (base.id, base.cli)
+    session_id = stand_in_id(base.id, first.session_id) if is_stand_in else first.session_id
+    return replace(first, agent=agent, session_id=session_id, fallback=number)

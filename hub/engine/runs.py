@@ -1,0 +1,195 @@
+"""One run of one agent: its session, what it has to be told first, and its events."""
+
+import asyncio
+import uuid
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+
+from pydantic.alias_generators import to_camel
+
+from hub.api.hooks import Hooks
+from hub.api.values import Draft, Plan
+from hub.chatlog.records import Notice, Started
+from hub.drivers.confinement import require_enforceable
+from hub.drivers.contract import (
+    Conversation,
+    Event,
+    Failure,
+    Listener,
+    Next,
+    Permission,
+    Prompt,
+    Question,
+    RunResult,
+    SessionStarted,
+)
+from hub.drivers.registry import keeps_conversation, traits_of
+from hub.engine import attachments, handover, prompts
+from hub.engine.requests import RequestDesk
+from hub.engine.sessions import AgentProcess, SessionPool
+from hub.engine.turn import Halt, Turn
+from hub.workspace.agents import Agent
+from hub.workspace.paths import Workspace
+from hub.workspace.sessions import Session
+
+_OPTIONAL_SETTINGS = ("model", "prompt", "temperature", "max_turns")
+
+
+class _TurnListener:
+    def __init__(self, turn: Turn, plan: Plan, session: Session | None, pool: SessionPool, desk: RequestDesk) -> None:
+        self._turn = turn
+        self._plan = plan
+        self._pool = pool
+        self._desk = desk
+        self._known_ids = [session.native_id] if session else []
+        self._saving: asyncio.Task[None] | None = None
+
+    def emit(self, event: Event) -> None:
+        if not isinstance(event, SessionStarted):
+            self._turn.observe(event)
+        elif event.id not in self._known_ids:
+            self._known_ids = [event.id]
+            self._saving = self._pool.save(self._plan, event.id, {})
+
+    async def permit(self, request: Permission) -> bool:
+        return await self._desk.permit(self._turn, self._plan, request)
+
+    async def ask(self, question: Question) -> str | None:
+        return await self._desk.ask(self._turn, self._plan, question)
+
+    async def finish(self, result: RunResult) -> None:
+        if result.usage:
+            self._turn.usages.append(result.usage)
+        if self._saving:
+            await asyncio.shield(self._saving)
+        if result.totals and self._known_ids:
+            self._pool.save(self._plan, None, result.totals)
+
+
+class _AbsentListener:
+    """Nobody watches an aside, and nobody is there to answer it."""
+
+    def emit(self, event: Event) -> None:
+        return None
+
+    async def permit(self, request: Permission) -> bool:
+        return False
+
+    async def ask(self, question: Question) -> None:
+        return None
+
+
+class Runner:
+    def __init__(self, workspace: Workspace, hooks: Hooks, pool: SessionPool, desk: RequestDesk) -> None:
+        self._workspace = workspace
+        self._hooks = hooks
+        self._pool = pool
+        self._desk = desk
+
+    async def run(self, turn: Turn, draft: Draft, files: attachments.Copies, plan: Plan) -> RunResult:
+        """Give the turn's messages to the plan's agent. A session that is of no use any more is replaced."""
+        await _check(turn, plan)
+        agent = plan.agent
+        converse = partial(self._converse, turn, draft, await files.made_in(agent.directory), plan)
+        session = None if agent.settings.replay else await self._pool.read(plan)
+        if session and session.lost:  # and the run that was to replace it failed, or the owner asked for a new one
+            return await converse(None, lost=keeps_conversation(agent))
+        if session and not session.fits(agent):
+            why = "The agent's program or folder has changed."
+        else:
+            result = await converse(session, lost=False)
+            if not (session and result.failure and result.failure.next is Next.NEW_SESSION) or turn.halted:
+                return result
+            why = result.failure.reason
+        await self._pool.mark_lost((agent.id, plan.session_id))
+        if keeps_conversation(agent):
+            text = f"{why} The agent's context was lost, so a new session starts, with the recent conversation."
+            await turn.notify(Notice(text, source="hub"))
+        return await converse(None, lost=keeps_conversation(agent))
+
+    async def follow(self, turn: Turn, process: AgentProcess) -> RunResult:
+        """Take up the turn that a CLI has begun by itself."""
+        session = await self._pool.read(process.plan)
+        await turn.journal.mark(Started(plan=process.plan.stored(self._workspace)), turn.ids)
+        self._pool.begin_following(turn.batch[-1].message)
+        if not process.conversation.has_own_turn:  # a turn that came between has taken it in
+            return RunResult()
+        turn.begin_run(process.plan)
+        return await self._drive(turn, process, session, process.conversation.follow)
+
+    async def aside(self, chat_id: str, agent: Agent, text: str) -> RunResult:
+        require_enforceable(agent, traits_of(agent))
+        session_id = uuid.uuid4().hex
+        process = await self._pool.process_for(
+            Plan(chat_id, agent, session_id, agent.id, session_id, tools=False), None
+        )
+        async with self._pool.using(process) as conversation:
+            return await conversation.run(prompts.prompt_of([text]), _AbsentListener())
+
+    async def _converse(
+        self, turn: Turn, draft: Draft, files: list[Path], plan: Plan, session: Session | None, lost: bool
+    ) -> RunResult:
+        prompt = await self._prompt(turn, draft, files, plan, session, lost)
+        await turn.journal.mark(Started(plan=plan.stored(self._workspace)), turn.ids)
+        turn.begin_run(plan)
+        process = await self._pool.process_for(plan, session)
+        return await self._drive(turn, process, session, partial(process.conversation.run, prompt))
+
+    async def _prompt(
+        self, turn: Turn, draft: Draft, files: list[Path], plan: Plan, session: Session | None, lost: bool
+    ) -> Prompt:
+        opening = [] if session else [await brief(plan) for brief in self._hooks.briefing]
+        opening.append(await handover.missed(self._workspace, plan, resumed=session is not None, lost=lost))
+        if turn.acted:
+            opening.append(prompts.BEGUN)
+        return prompts.prompt_of(opening, draft.messages, files)
+
+    async def _drive(
+        self,
+        turn: Turn,
+        process: AgentProcess,
+        session: Session | None,
+        work: Callable[[Listener], Awaitable[RunResult]],
+    ) -> RunResult:
+        assert turn.plan
+        listener = _TurnListener(turn, turn.plan, session, self._pool, self._desk)
+        limit_ms = turn.plan.agent.settings.timeout_ms
+        timer = asyncio.timeout(limit_ms and limit_ms / 1000)
+        try:
+            async with timer, self._pool.using(process, turn.view.reply_to) as conversation:
+                result = await _until_halted(turn, conversation, partial(work, listener))
+        except TimeoutError:
+            if not timer.expired():
+                raise
+            reason = f"The agent was stopped after its time limit of {limit_ms:g} ms."
+            result = RunResult(failure=Failure(Next.RETRY, reason))
+        await listener.finish(result)
+        return result
+
+
+async def _until_halted(turn: Turn, conversation: Conversation, work: Callable[[], Awaitable[RunResult]]) -> RunResult:
+    async def pass_on_halt() -> None:
+        await turn.ending.wait()
+        await conversation.interrupt()
+
+    watcher = turn.tasks.spawn(pass_on_halt())
+    turn.attach(conversation)
+    try:
+        result = RunResult() if turn.halted else await work()
+    finally:
+        turn.attach(None)
+        watcher.cancel()
+    if turn.halted in (Halt.STOP, Halt.SHUTDOWN):
+        await conversation.close()  # with whatever it has started
+    return result
+
+
+async def _check(turn: Turn, plan: Plan) -> None:
+    agent = plan.agent
+    traits = traits_of(agent)
+    require_enforceable(agent, traits)
+    given = [name for name in _OPTIONAL_SETTINGS if getattr(agent.settings, name) is not None]
+    if unmet := ", ".join(to_camel(name) for name in given if name not in traits.honours):
+        text = f'The CLI of agent "{agent.id}" cannot honour these settings, and runs without them: {unmet}.'
+        await turn.notify(Notice(text, source="hub", key=f"unmet:{plan.chat_id}:{agent.id}:{plan.session_id}:{unmet}"))

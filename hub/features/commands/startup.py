@@ -1,0 +1,36 @@
+"""Tells the owner that the hub has started again."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from hub import __version__
+from hub.api import ClawError, Hub, Notice, read_json, settings, write_json
+from hub.features.commands.reports import full_report
+
+
+@contextlib.asynccontextmanager
+async def startup_report(hub: Hub) -> AsyncIterator[None]:
+    marker = hub.workspace.state / "hub.json"
+
+    async def mark(running: bool) -> None:
+        with contextlib.suppress(ClawError):  # a report more or less is no reason to fail
+            await asyncio.to_thread(write_json, marker, {"version": __version__, "running": running})
+
+    async def report(why: str) -> None:
+        await hub.ready.wait()
+        mode = settings(hub.workspace).startup_report
+        for chat in hub.owner_chats() if mode == "always" or (mode == "auto" and why) else ():
+            text = f"clawmini {__version__} has started{why}.\n\n{await full_report(hub, chat)}"
+            await chat.notify(Notice(text, source="startup"))
+
+    last = {}
+    with contextlib.suppress(ClawError):
+        last = read_json(marker)
+    await mark(running=True)
+    upgraded = last.get("version", __version__) != __version__
+    hub.supervisor.spawn(report(" after a crash" if last.get("running") else " after an upgrade" if upgraded else ""))
+    try:
+        yield
+    finally:
+        await mark(running=False)

@@ -1,0 +1,40 @@
+"""Small pieces of chat text: Markdown that stays as it is, a command's parts, and pages of a list."""
+
+import re
+
+
+def fenced(text: str, language: str = "") -> str:
+    """A Markdown code block that nothing in the text can close."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def quoted(text: str, longest: int = 80) -> str:
+    """The start of a text as inline code, on one line."""
+    line = " ".join(text[: 4 * longest].split()).replace("`", "'")
+    return f"`{line[:longest]}{'…' * (len(line) > longest)}`"
+
+
+def paragraphs(*texts: str | None) -> str:
+    """The texts that are not empty, with a blank line between them."""
+    return "\n\n".join(filter(None, texts))
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 file" or "1,200 files"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def split_command(text: str) -> tuple[str, str]:
+    """A command's name and arguments; no name if the text is not shaped like one."""
+    match = re.match(r"\s*/([\w:-]{1,200})(?:\s+|$)", text)
+    if not match:
+        return "", text
+    return match[1].lower(), text[match.end() :].rstrip()
+
+
+def page_of(count: int, size: int, wanted: int) -> tuple[int, int, slice]:
+    """The page that comes nearest to the one wanted, the number of pages, and the items on it."""
+    pages = -(-count // size)
+    number = max(1, min(wanted, pages))
+    return number, pages, slice((number - 1) * size, number * size)
