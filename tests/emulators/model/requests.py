@@ -1,6 +1,7 @@
 """Reads a request to any of the four model APIs into one shape."""
 
 import json
+import re
 from dataclasses import dataclass
 
 
@@ -14,6 +15,10 @@ class Request:
     def text(self):
         """Everything that the model was shown."""
         return json.dumps(self.body, ensure_ascii=False)
+
+    @property
+    def has_picture(self):
+        return bool(re.search(r'"data:image/|"(media_type|mimeType)": "image/', self.text))
 
     @property
     def conversation(self):

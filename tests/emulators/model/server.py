@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import re
+from dataclasses import replace
 
 from aiohttp import web
 
 from tests.emulators.model import dialects
 from tests.emulators.model.requests import Request
-from tests.emulators.model.script import Refuse, Say, decide
+from tests.emulators.model.script import Refusal, Response, decide
 from tests.emulators.serving import listen
 
 RESETS_AT = 4_102_444_800  # 2100-01-01, so that a recording never goes stale
@@ -18,6 +20,12 @@ ENDPOINTS = {
     "enerateContent": dialects.gemini,
 }
 KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
+BAD_PICTURE = {
+    "anthropic": "Could not process image",
+    "responses": "The image data you provided does not represent a valid image. Please check your input and try again.",
+    "chat": "You uploaded an unsupported image. Please make sure your image is valid.",
+    "gemini": "Unable to process input image. Please retry or report in the troubleshooting guide.",
+}
 
 
 class ModelServer:
@@ -29,6 +37,10 @@ class ModelServer:
         self.refusing = {}  # an API's name -> "401", "429" or "quota", whatever the prompt says
         self.resets_at = RESETS_AT
         self.hurried = False  # from now on [[slow]] is not
+        self.default_script = "[[say]]"  # for a turn with no markers, such as one that the CLI begins by itself
+        self.refuses_pictures = False  # a request with one anywhere in its history gets a 400
+        self.refused_text = {}  # a request that holds a key, anywhere in its history, gets a 400 with the value
+        self._dropped = set()
 
     async def __aenter__(self):
         app = web.Application(client_max_size=64 << 20)
@@ -52,25 +64,42 @@ class ModelServer:
             return web.json_response({"error": {"message": "Not scripted"}}, status=404)
         body = await http.json()
         request = Request(dialect.__name__, body.get("model") or http.path.rpartition("/")[2].partition(":")[0], body)
-        refusal = self.refusing.get(request.api) if any(map(http.headers.get, KEY_HEADERS)) else "401"
-        answer = Refuse(refusal) if refusal else decide(request)
-        if self.hurried and isinstance(answer, Say):
-            answer = Say(answer.text)
+        response = self._standing_refusal(request, http.headers) or decide(request, self.default_script)
         self.requests.append(request)  # only now, so that a test that waits for it can't change its answer
-        if isinstance(answer, Refuse):
-            return self._refusal(request.api, answer.why, answer.retry_after)
-        whole, events = dialect(answer, request.model)
-        if body.get("stream") or http.path.endswith(":streamGenerateContent"):
-            return await _stream(http, events)
-        return web.json_response(whole)
+        if isinstance(response, Refusal):
+            return self._refuse(request.api, response.why, response.detail)
+        if self.hurried:
+            response = replace(response, slowly=False)
+        whole, events = dialect(response, request.model)
+        if not (body.get("stream") or http.path.endswith(":streamGenerateContent")):
+            return web.json_response(whole)
+        if response.dropped and response.dropped not in self._dropped:
+            self._dropped.add(response.dropped)
+            return await _break_off(http, dialect, response.dropped, request.model)
+        return await _stream(http, events)
 
-    def _refusal(self, api, why, retry_after):
-        if why == "401":
+    def _standing_refusal(self, request, headers):
+        """One that no script asked for."""
+        if not any(map(headers.get, KEY_HEADERS)):
+            return Refusal("401")
+        if request.api in self.refusing:
+            return Refusal(self.refusing[request.api])
+        if self.refuses_pictures and request.has_picture:
+            return Refusal("400", BAD_PICTURE[request.api])
+        return next((Refusal("400", said) for text, said in self.refused_text.items() if text in request.text), None)
+
+    def _refuse(self, api, why, detail):
+        headers = {}
+        if why == "400":
+            status = 400
+            error = {"type": "invalid_request_error", "code": "invalid_value", "message": detail}
+        elif why == "401":
+            status = 401
             error = {"type": "authentication_error", "code": "invalid_api_key", "message": "Scripted invalid API key"}
-            status, headers = 401, {}
         else:
+            status = 429
             error = {"type": "rate_limit_error", "code": "rate_limit_exceeded", "message": "Scripted rate limit"}
-            status, headers = 429, {"retry-after": retry_after}
+            headers = {"retry-after": detail or "1"}
         if why == "quota":
             unified = {"status": "rejected", "reset": str(self.resets_at), "representative-claim": "five_hour"}
             headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in unified.items()}
@@ -79,7 +108,7 @@ class ModelServer:
                 headers = {f"x-codex-primary-{name}": value for name, value in window.items()}
                 error |= {"type": "usage_limit_reached", "resets_at": self.resets_at}
         if api == "gemini":
-            name = "UNAUTHENTICATED" if status == 401 else "RESOURCE_EXHAUSTED"
+            name = {400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 429: "RESOURCE_EXHAUSTED"}[status]
             error = {"code": status, "message": error["message"], "status": name}
         return web.json_response({"type": "error", "error": error}, status=status, headers=headers)
 
@@ -88,9 +117,28 @@ async def _stream(http, events):
     response = web.StreamResponse(headers={"content-type": "text/event-stream"})
     await response.prepare(http)
     for event in events:
-        name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
-        data = event if isinstance(event, str) else json.dumps(event)
-        await response.write(f"{name}data: {data}\n\n".encode())
-        if f'"{dialects.TICK}"' in data:
+        frame = _frame(event).encode()
+        middle = len(frame) // 2  # a network cuts anywhere, even inside a character
+        await response.write(frame[:middle])
+        await response.write(frame[middle:])
+        if f'"{dialects.TICK}"'.encode() in frame:
             await asyncio.sleep(0.5)
+    return response
+
+
+def _frame(event):
+    if isinstance(event, str):
+        return f"{event}\n\n"
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event, ensure_ascii=False)}\n\n"
+
+
+async def _break_off(http, dialect, texts, model):
+    """Streams the texts, and drops the connection before the event that would end the last."""
+    _, events = dialect(Response(texts), model)
+    ending = r'content_block_stop|output_item\.done|"finish_?[rR]eason": "'
+    end = max(index for index, event in enumerate(events) if re.search(ending, _frame(event)))
+    response = await _stream(http, events[:end])
+    await asyncio.sleep(0.2)  # a client throws away what it has not read when the connection breaks
+    http.transport.abort()
     return response
