@@ -71,14 +71,16 @@ class Question:
     options: tuple[str, ...]
 
 
-class Listener(Protocol):
-    def emit(self, event: Event) -> None: ...
-
+class Asker(Protocol):
     async def permit(self, request: Permission) -> bool:
         """Ask the owner. The engine applies `approvals: never`, remembered answers and the time limit."""
 
     async def ask(self, question: Question) -> str | None:
         """The owner's choice, or None if there was none in time."""
+
+
+class Listener(Asker, Protocol):
+    def emit(self, event: Event) -> None: ...
 
 
 class Next(enum.Enum):

@@ -17,9 +17,11 @@ NOT_FOUND = 127
 
 class ShellConversation:
     alive = False
+    has_own_turn = False
 
     def __init__(self, setup: Setup) -> None:
-        self._setup, self._commands = setup, setup.agent.settings.commands
+        self._setup = setup
+        self._commands = setup.agent.settings.commands
         self._overflow = setup.workspace.chat(setup.chat_id) / "output"
         self._env = dict(setup.env) | (setup.session.env if setup.session else {})
 
@@ -96,6 +98,15 @@ class ShellConversation:
             reason += f" The PATH searched was `{(inherited() | self._env).get('PATH', '')}`."
         return reason
 
+    async def wait_for_own_turn(self) -> bool:
+        return False
+
+    async def follow(self, listener: Listener) -> RunResult:
+        raise AssertionError("a shell command begins no turn")
+
+    def suspend(self, suspended: bool) -> None:
+        """There is no process between turns, and a running command is not held."""
+
     async def interrupt(self) -> None:
         """A shell command has no gentler way to stop than being cancelled."""
 
@@ -108,7 +119,11 @@ class ShellConversation:
 
 class ShellDriver:
     def traits(self, settings: AgentSettings) -> Traits:
-        return Traits(honours=frozenset({"model", "prompt"}))
+        return Traits(
+            honours=frozenset({"model", "prompt"}),
+            remembers=bool(settings.commands.append),
+            prompt_bytes=VARIABLE_LIMIT,
+        )
 
     async def open(self, setup: Setup) -> ShellConversation:
         return ShellConversation(setup)

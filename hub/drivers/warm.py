@@ -1,16 +1,25 @@
-"""The course of a conversation with a warm CLI: a handshake, then turns that can be interrupted."""
+"""A conversation with a warm CLI: one task reads the process for as long as it lives, and follows its turns."""
 
 import asyncio
+import itertools
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Coroutine
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
 
-from hub.drivers.contract import Failure, Listener, Next, Prompt, Question, RunResult, Setup
+from hub.drivers.contract import Failure, Listener, Next, Prompt, Question, RunResult, Setup, Usage
+from hub.drivers.turns import Caller, CliTurn, TurnRouter
 from hub.drivers.wire import Died, Wire
+from hub.runtime.errors import ClawError
 from hub.workspace.files import Json
 from hub.workspace.settings import AgentSettings
 
-PATIENCE = 4.0  # seconds; a longer wait for a rate limit is the engine's to decide on
+LONGEST_RETRY = 4.0  # seconds; a longer wait for a rate limit is the engine's to decide on
 START_LIMIT = 180.0  # seconds; a first start may download a plug-in or an MCP server
+KEPT_LIMIT = 32 << 20  # bytes of the CLI's own turns that wait for `follow`
+
+TurnT = TypeVar("TurnT", bound=CliTurn)
 
 
 class Refused(Exception):
@@ -27,7 +36,8 @@ def variable(settings: AgentSettings, name: str, default: str) -> str:
 
 def cost_of_turn(totals: dict[str, float], total: float) -> float:
     """A session's running cost goes on across resumes, but starts again if the CLI was killed before it saved it."""
-    before, totals["cost"] = totals.get("cost", 0.0), total
+    before = totals.get("cost", 0.0)
+    totals["cost"] = total
     return total - before if total >= before else total
 
 
@@ -52,15 +62,171 @@ def question(asked: Json) -> Question:
     return Question("\n".join([asked["question"], *notes]), tuple(option["label"] for option in options))
 
 
-class WarmConversation(ABC):
+class WarmConversation(ABC, Generic[TurnT]):
+    """A driver's `read` reports each turn with `begin_turn`, `message_taken` and `end_turn`."""
+
     def __init__(self, setup: Setup, wire: Wire) -> None:
-        self.setup, self.wire = setup, wire
+        self.setup = setup
+        self.wire = wire
         self.session_id = setup.resumed_id
         self.totals = dict(setup.session.totals) if setup.session else {}
         self.offered: list[str] = []
-        self._interrupted = False
-        self._brake: Json | None = None
+        self.router = TurnRouter()
+        self.turn: TurnT | None = None  # the one that the CLI is running, whoever began it
+        self.last_turn: TurnT | None = None
+        self.ids = itertools.count()
+        self._replies: dict[object, asyncio.Future[Json]] = {}
+        self._reader = asyncio.create_task(self._read_until_end())
         self._ready = asyncio.create_task(self._greet_in_time())
+
+    # What each driver supplies
+
+    @abstractmethod
+    async def greet(self) -> None:
+        """The handshake. It starts with the process, so that a process opened early is ready for its first turn."""
+
+    @abstractmethod
+    def send_prompt(self, prompt: Prompt, caller: Caller) -> None:
+        """Sends it, and adds its id to `caller.message_ids`."""
+
+    @abstractmethod
+    def send_interrupt(self, turn: TurnT) -> None: ...
+
+    @abstractmethod
+    def read(self, message: Json) -> None:
+        """Takes each message that the CLI prints, in order. An exception ends the process."""
+
+    # What the engine calls
+
+    @property
+    def alive(self) -> bool:
+        has_refused = self._ready.done() and self._ready.exception()
+        return self.wire.alive and not self._reader.done() and not has_refused
+
+    @property
+    def has_own_turn(self) -> bool:
+        return self.router.has_own_turn
+
+    async def wait_for_own_turn(self) -> bool:
+        return await self.router.wait_for_own_turn()
+
+    async def run(self, prompt: Prompt, listener: Listener) -> RunResult:
+        with self.router.calling(listener) as caller:
+            try:
+                await asyncio.shield(self._ready)
+            except (Died, Refused) as error:
+                return await self._result_of_error(error)
+            self.send_prompt(prompt, caller)
+            return await self._result_for(caller)
+
+    async def follow(self, listener: Listener) -> RunResult:
+        with self.router.calling(listener) as caller:
+            self.router.follow(caller)
+            return await self._result_for(caller)
+
+    async def interrupt(self) -> None:
+        """If a prompt waits behind the CLI's own turn, both are stopped."""
+        caller = self.router.caller
+        if caller:
+            caller.is_interrupted = True
+            if caller.follows_requests:
+                caller.result.set_result(RunResult())
+        if self.turn:
+            self.stop_turn(self.turn)
+
+    def suspend(self, suspended: bool) -> None:
+        self.wire.suspend(suspended)
+
+    async def models(self) -> list[str]:
+        await asyncio.wait([self._ready])
+        return self.offered
+
+    async def close(self) -> None:
+        await self.wire.close()
+        await asyncio.wait([self._ready, self._reader])
+        self._ready.exception()  # a refusal that no turn came to hear
+
+    # What a driver calls
+
+    @property
+    def is_greeting(self) -> bool:
+        return not self._ready.done()
+
+    async def call(self, request_id: object, request: Json) -> Json:
+        """Sends a request, and returns what `read` passes to `replied`."""
+        reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        self._replies[request_id] = reply
+        self.wire.send(request)
+        try:
+            await self._unless_ended(reply)
+        finally:
+            del self._replies[request_id]
+        if not reply.done():
+            raise self._reader.result()
+        return reply.result()
+
+    def replied(self, request_id: object, reply: Json) -> None:
+        waiting = self._replies.get(request_id)
+        if waiting and not waiting.done():
+            waiting.set_result(reply)
+
+    def begin_turn(self, turn: TurnT) -> TurnT:
+        if self.last_turn:
+            turn.passages.begins_in_reasoning = self.last_turn.passages.begins_in_reasoning
+        self.turn = turn
+        self.router.begin(turn)
+        return turn
+
+    def is_awaited(self, message_id: object) -> bool:
+        """Whether `run` has sent this message, and no turn has taken it in yet."""
+        return bool(self.router.caller and message_id in self.router.caller.message_ids)
+
+    def message_taken(self, message_id: object, turn: TurnT) -> None:
+        """This turn answers an awaited message, whether it began for it or was already running."""
+        caller = self.router.caller
+        assert caller
+        caller.message_ids.remove(message_id)
+        self.router.hand_over(turn, caller)
+        if caller.is_interrupted:
+            self.stop_turn(turn)
+
+    def message_settled(self, failure: Failure | None) -> None:
+        """The awaited message will get no turn."""
+        assert self.router.caller
+        self.router.caller.result.set_result(self._result("", failure, None))
+
+    def allow_interrupt(self, turn: TurnT) -> None:
+        turn.can_interrupt = True
+        if turn.is_stopping:
+            self.stop_turn(turn)
+
+    def stop_turn(self, turn: TurnT, failure: Failure | None = None) -> None:
+        if not turn.is_stopping:
+            turn.is_stopping = True
+            turn.failure = failure
+        if turn.can_interrupt and turn is self.turn:
+            turn.can_interrupt = False
+            self.send_interrupt(turn)
+
+    def end_turn(self, turn: TurnT, failure: Failure | None, usage: Usage, output: str = "") -> None:
+        """`output` is that of a command of the CLI's, which is the answer if the model wrote none."""
+        for request_id in turn.request_ids:
+            self.withdraw(request_id)
+        turn.passages.end_passage()
+        self.turn = None
+        self.last_turn = turn
+        self.router.end(turn, self._result(turn.passages.last or output, failure, usage))
+
+    def answer(self, request_id: object, reply: Coroutine[Any, Any, Json], turn: TurnT | None) -> None:
+        """Answers a request of the CLI's. With no `turn`, as for a sub-agent's, it stays open when turns end."""
+        self.wire.answer(request_id, reply)
+        if turn:
+            turn.request_ids.append(request_id)
+
+    def withdraw(self, request_id: object) -> None:
+        self.wire.withdraw(request_id)
+
+    # The rest
 
     async def _greet_in_time(self) -> None:
         try:
@@ -69,54 +235,50 @@ class WarmConversation(ABC):
             reason = f"`{self.wire.program}` did not start in {START_LIMIT:g} seconds. See what it does in a terminal."
             raise Refused(Failure(Next.RETRY, reason)) from None
 
-    @abstractmethod
-    async def greet(self) -> None:
-        """The handshake. It starts with the process, so that a process opened early is ready for its first turn."""
+    async def _read_until_end(self) -> Exception:
+        """Returns why it ended."""
+        try:
+            while True:
+                self.read(await self.wire.receive())
+                if self.router.kept_bytes > KEPT_LIMIT:
+                    raise ClawError(f"`{self.wire.program}` went on writing with nobody listening, and was stopped.")
+                if self.router.has_own_turn:
+                    self.router.notify()
+        except Exception as error:  # noqa: BLE001 - it reaches whoever waits for the CLI, now or later
+            return error
+        finally:
+            for request_id in self.wire.open_requests:
+                self.wire.withdraw(request_id)
+            await self.wire.close()
+            self.router.close()
 
-    @abstractmethod
-    async def converse(self, prompt: Prompt, listener: Listener) -> RunResult:
-        """One turn. It calls `under_way` once the CLI has taken the prompt."""
+    async def _unless_ended(self, awaited: asyncio.Future[Any]) -> None:
+        await asyncio.wait([awaited, self._reader], return_when=asyncio.FIRST_COMPLETED)
+
+    async def _result_for(self, caller: Caller) -> RunResult:
+        await self._unless_ended(caller.result)
+        if caller.result.done():
+            result = caller.result.result()
+        else:
+            result = await self._result_of_error(self._reader.result())
+            if caller.turn:
+                caller.turn.passages.end_passage()
+                result = replace(result, text=caller.turn.passages.last)
+        if result.failure and result.failure.next is Next.LOG_IN:
+            await self.close()  # a CLI may read its login only as it starts
+        return replace(result, totals=dict(self.totals))  # as they are now, since a turn may be followed late
+
+    async def _result_of_error(self, error: Exception) -> RunResult:
+        if isinstance(error, Died):
+            return await self.wire.died()
+        if isinstance(error, Refused):
+            await self.wire.close()
+            return RunResult(failure=error.failure, command=self.wire.command, exit_code=1, stderr=self.wire.stderr)
+        raise error
 
     @property
-    def alive(self) -> bool:
-        return self.wire.alive and not (self._ready.done() and self._ready.exception())
+    def shown_command(self) -> str:
+        return self.wire.command
 
-    async def run(self, prompt: Prompt, listener: Listener) -> RunResult:
-        self._interrupted = False
-        try:
-            with self.wire.turn():
-                await asyncio.shield(self._ready)
-                result = await self.converse(prompt, listener)
-            if result.failure and result.failure.next is Next.LOG_IN:
-                await self.wire.close()  # a CLI may read its login only as it starts
-            return result
-        except Refused as refusal:
-            await self.wire.close()
-            return RunResult(failure=refusal.failure, command=self.wire.command, exit_code=1, stderr=self.wire.stderr)
-        except Died:
-            return await self.wire.died()
-        finally:
-            self._brake = None
-
-    def under_way(self, brake: Json) -> None:
-        """`brake` is the message that interrupts this turn. Sent any earlier, it would find nothing to stop."""
-        self._brake = brake
-        if self._interrupted:
-            self.stop_turn()
-
-    def stop_turn(self) -> None:
-        self._interrupted = True
-        if self._brake:
-            self.wire.send(self._brake)
-        self._brake = None
-
-    async def interrupt(self) -> None:
-        self.stop_turn()
-
-    async def models(self) -> list[str]:
-        await asyncio.wait([self._ready])
-        return self.offered
-
-    async def close(self) -> None:
-        await self.wire.close()
-        await asyncio.gather(self._ready, return_exceptions=True)
+    def _result(self, text: str, failure: Failure | None, usage: Usage | None) -> RunResult:
+        return RunResult(text, failure, usage, command=self.shown_command, exit_code=int(bool(failure)))

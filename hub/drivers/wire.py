@@ -4,14 +4,14 @@ import asyncio
 import json
 import re
 import shlex
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Self
+import signal
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from typing import Any, Self
 
 from hub.drivers.confinement import confine
 from hub.drivers.contract import Failure, Next, RunResult, Setup
 from hub.processes.capture import Capture
-from hub.processes.child import LINE_LIMIT, Child
+from hub.processes.child import LINE_LIMIT, Child, signal_group
 from hub.processes.launcher import ProgramMissing
 from hub.runtime.errors import ClawError
 from hub.workspace.files import Json
@@ -36,13 +36,16 @@ class Died(Exception):
 
 class Wire:
     def __init__(self, child: Child, argv: Sequence[str]) -> None:
-        self.child, self.program, self.command = child, argv[0], shlex.join(argv)
+        self.child = child
+        self.program = argv[0]
+        self.command = shlex.join(argv)
         self.on_stderr: Callable[[bytes], None] = lambda _: None
         self.on_other_line: Callable[[bytes], None] = lambda _: None  # on stdout, and not JSON
         self._stderr = Capture(watch=lambda data: self.on_stderr(data))
         self._draining = asyncio.create_task(self._stderr.fill(child.stderr))
-        self._answering: dict[object, asyncio.Task[None]] = {}
+        self._answering: dict[object, asyncio.Task[Json]] = {}
         self._fault: BaseException | None = None
+        self._stopping: asyncio.Task[None] | None = None
 
     @classmethod
     async def start(cls, setup: Setup, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Self:
@@ -86,35 +89,36 @@ class Wire:
         try:
             return await self.child.stdout.readline()
         except ValueError as error:
-            await self.close()
             raise ClawError(
                 f"`{self.program}` printed a line of over {LINE_LIMIT >> 20} MiB and was stopped."
             ) from error
 
-    def answer(self, request_id: object, reply: Awaitable[Json]) -> None:
+    @property
+    def open_requests(self) -> list[object]:
+        """The ids of the CLI's requests that are still to be answered."""
+        return list(self._answering)
+
+    def answer(self, request_id: object, reply: Coroutine[Any, Any, Json]) -> None:
         """Sends `reply` when it is ready. Reading goes on meanwhile, since the owner may take minutes."""
 
-        async def send() -> None:
-            try:
-                self.send(await reply)
-            except Exception as error:  # noqa: BLE001 - the CLI would wait for ever, so `receive` raises this
-                self._fault = error
-                await self.child.stop()
+        def send(task: asyncio.Task[Json]) -> None:
+            if self._answering.get(request_id) is not task:
+                return
+            del self._answering[request_id]
+            if task.cancelled():
+                return
+            if task.exception():  # the CLI would wait for ever, so `receive` raises this
+                self._fault = task.exception()
+                self._stopping = asyncio.create_task(self.close())
+            else:
+                self.send(task.result())
 
-        self._answering[request_id] = asyncio.create_task(send())
+        self._answering[request_id] = asyncio.create_task(reply)
+        self._answering[request_id].add_done_callback(send)
 
     def withdraw(self, request_id: object) -> None:
-        if task := self._answering.pop(request_id, None):
-            task.cancel()
-
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        """No question to the owner outlives its turn."""
-        try:
-            yield
-        finally:
-            for request_id in list(self._answering):
-                self.withdraw(request_id)
+        if request_id in self._answering:
+            self._answering.pop(request_id).cancel()
 
     async def died(self) -> RunResult:
         """The result of a turn that raised `Died`. The session is kept."""
@@ -123,6 +127,11 @@ class Wire:
         failure = Failure(Next.RETRY, f"`{self.program}` ended with exit code {code} before it answered.")
         return RunResult(failure=failure, command=self.command, exit_code=code or 1, stderr=self.stderr)
 
+    def suspend(self, suspended: bool) -> None:
+        if self.alive:
+            signal_group(self.child.pid, signal.SIGSTOP if suspended else signal.SIGCONT)
+
     async def close(self) -> None:
+        self.suspend(False)  # a stopped process does not act on SIGTERM
         await self.child.stop()
         await asyncio.wait([self._draining])

@@ -1,158 +1,219 @@
 """One session with an ACP agent, on a process that outlives its turns."""
 
 import asyncio
-import contextlib
+import logging
 import zlib
-from typing import Any
 
 from acp import RequestError
-from acp.connection import Connection
+from acp.schema import ToolCallUpdate
+from pydantic import ValidationError
 
 from hub.drivers.acp.permissions import allows
 from hub.drivers.acp.profile import Profile, briefing
 from hub.drivers.acp.session import AUTH_REQUIRED, AcpSession, error_text
-from hub.drivers.acp.turn import Turn
-from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, RunResult, SessionStarted, Setup
+from hub.drivers.acp.turn import AcpTurn
+from hub.drivers.contract import Failure, Next, Part, Prompt, SessionStarted, Setup
 from hub.drivers.diagnosis import diagnose
+from hub.drivers.turns import Caller
 from hub.drivers.warm import Refused, WarmConversation
-from hub.drivers.wire import Died, Wire, defuse
-from hub.runtime.errors import ClawError
+from hub.drivers.wire import Wire, defuse
 from hub.workspace.files import Json
 
+QUIET = 2.0  # seconds of silence that end a turn which the agent began. The protocol marks no end for one
+_CANCEL_AGAIN = 2.0  # seconds; an agent that has not yet begun the turn drops a cancellation
 _BY_CODE = {AUTH_REQUIRED: Next.LOG_IN, 401: Next.LOG_IN, 429: Next.WAIT_FOR_QUOTA}
+_STOP_REASONS = {
+    "max_tokens": "The model ran out of tokens before it finished. If the conversation is too long, send /new.",
+    "max_turn_requests": "The agent stopped itself: it took too many steps, or was going in circles.",
+    "refusal": "The model refused to answer.",
+}
 _RECALL = Part("[You were interrupted while answering this:]"), Part("[The new message:]")
-_PATIENCE = 2.0  # seconds for a cancelled turn to end, before it is cancelled again
+
+log = logging.getLogger(__name__)
 
 
-class _Transport:
-    """A `Wire` as the protocol's library wants it."""
-
-    def __init__(self, wire: Wire) -> None:
-        self._wire, self.close = wire, wire.close
-        self.fault: Exception = Died()
-
-    async def send(self, message: Json) -> None:
-        self._wire.send(message)
-
-    async def receive(self) -> Json | None:
-        try:
-            return await self._wire.receive()
-        except (ClawError, Died, Refused) as error:
-            self.fault = error
-            return None
+def _message(**fields: object) -> Json:
+    return {"jsonrpc": "2.0", **fields}
 
 
-class AcpConversation(WarmConversation):
+def _cancelled(request_id: object) -> Json:
+    return _message(id=request_id, result={"outcome": {"outcome": "cancelled"}})
+
+
+def _error_of(reply: Json) -> RequestError:
+    error = reply["error"]
+    return RequestError(error["code"], error["message"], error.get("data"))
+
+
+class AcpConversation(WarmConversation[AcpTurn]):
+    """Updates name no prompt, so all that comes between a prompt and the reply with its id belongs to it."""
+
     def __init__(self, setup: Setup, profile: Profile, wire: Wire) -> None:
         super().__init__(setup, wire)
-        self._profile, self._transport = profile, _Transport(wire)
-        self._connection = Connection(self._handle, self._transport)
-        self._session = AcpSession(setup, profile, self._connection, self.session_id)
-        self._turn: Turn | None = None  # updates at any other time, such as a replayed history, are dropped
-        self._briefed = False
+        self._profile = profile
+        self._session = AcpSession(setup, profile, self._call)
         self._forgotten: tuple[Part, ...] = ()
-        wire.on_stderr, wire.on_other_line = self._logged, self._printed
+        self._quiet_timer: asyncio.TimerHandle | None = None
+        wire.on_stderr = self._logged
+        wire.on_other_line = self._printed
 
     async def greet(self) -> None:
         try:
             self.offered = await self._session.establish(self.totals)
         except RequestError as error:
             raise Refused(self._typed(error)) from error
-        except ConnectionError as error:
-            raise self._transport.fault from error
 
-    async def converse(self, prompt: Prompt, listener: Listener) -> RunResult:
+    async def _call(self, method: str, params: Json) -> Json:
+        request_id = next(self.ids)
+        reply = await self.call(request_id, _message(id=request_id, method=method, params=params))
+        if reply.get("error"):
+            raise _error_of(reply)
+        return reply.get("result") or {}
+
+    def send_prompt(self, prompt: Prompt, caller: Caller) -> None:
+        if self.turn:
+            self._end_own_turn(self.turn)
+        turn = self._begin()
+        turn.prompt_id = next(self.ids)
+        turn.prompt = self._recalled(prompt)
         if not self.session_id:
             self.session_id = self._session.id
-            listener.emit(SessionStarted(self.session_id))
-        prompt = self._recalled(prompt)
-        request = {"sessionId": self.session_id, "prompt": [{"type": "text", "text": self._text(prompt)}]}
-        turn = self._turn = Turn(self.setup, self._profile, listener)
-        if self._interrupted:
-            turn.stopping.set()
-        cancelling = asyncio.create_task(self._cancel_once_stopped(turn))
-        response: Json = {}
-        try:
-            response = await self._connection.send_request("session/prompt", request) or {}
-            turn.end(response)
-        except RequestError as error:
-            turn.give_up(self._typed(error))
-        except ConnectionError as error:
-            raise self._transport.fault from error
-        finally:
-            self._turn = None
-            cancelling.cancel()
-            if turn.stopping.is_set() and self._briefed:  # the agent may have dropped that message
-                self.totals.pop("briefing", None)
-            if self._interrupted and self._profile.forgets_interrupted:
-                self._forgotten = prompt.parts
-            turn.stopping.set()  # no question to the owner outlives its turn
-        usage, code = turn.usage(response, self.totals), int(bool(turn.failure))
-        return RunResult(turn.text, turn.failure, usage, dict(self.totals), self.wire.command, code)
+            turn.emit(SessionStarted(self.session_id))
+        params = {"sessionId": self.session_id, "prompt": [{"type": "text", "text": self._text(turn)}]}
+        self.wire.send(_message(id=turn.prompt_id, method="session/prompt", params=params))
+        caller.message_ids.add(turn.prompt_id)
+        self.message_taken(turn.prompt_id, turn)
+
+    def _begin(self) -> AcpTurn:
+        turn = self.begin_turn(AcpTurn(self.setup, self._profile, self.stop_turn))
+        self.allow_interrupt(turn)
+        return turn
 
     def _recalled(self, prompt: Prompt) -> Prompt:
         """A correction means nothing without the message that it interrupted."""
-        lost, self._forgotten = [part for part in self._forgotten if part not in (*prompt.parts, *_RECALL)], ()
+        lost = [part for part in self._forgotten if part not in (*prompt.parts, *_RECALL)]
+        self._forgotten = ()
         return Prompt((_RECALL[0], *lost, _RECALL[1], *prompt.parts)) if lost else prompt
 
-    def _text(self, prompt: Prompt) -> str:
+    def _text(self, turn: AcpTurn) -> str:
         # Gemini CLI also takes "$memory" for a command.
-        text = prompt.render(lambda part: defuse(f"\\{part}" if part.lstrip().startswith("$") else part))
+        text = turn.prompt.render(lambda part: defuse(f"\\{part}" if part.lstrip().startswith("$") else part))
         told = "" if self._profile.takes_system_prompt or text.startswith("/") else briefing(self.setup)
-        self._briefed = bool(told) and self.totals.get("briefing") != zlib.crc32(told.encode())
-        if not self._briefed:
+        turn.has_briefing = bool(told) and self.totals.get("briefing") != zlib.crc32(told.encode())
+        if not turn.has_briefing:
             return text
         self.totals["briefing"] = zlib.crc32(told.encode())
         return f"<instructions>\n{told}\n</instructions>\n\n{text}"
 
+    def send_interrupt(self, turn: AcpTurn) -> None:
+        if turn is not self.turn or not self.wire.alive:
+            return
+        self.wire.send(_message(method="session/cancel", params={"sessionId": self._session.id}))
+        for request_id in self.wire.open_requests:
+            self.withdraw(request_id)
+        asyncio.get_running_loop().call_later(_CANCEL_AGAIN, self.send_interrupt, turn)
+
+    def withdraw(self, request_id: object) -> None:
+        """The protocol wants an answer to every request."""
+        if request_id in self.wire.open_requests:
+            super().withdraw(request_id)
+            self.wire.send(_cancelled(request_id))
+
+    def read(self, message: Json) -> None:
+        match message:
+            case {"method": "session/update", "params": {"sessionId": self._session.id, "update": update}}:
+                self._updated(update)
+            case {"method": "session/request_permission", "id": request_id, "params": request}:
+                self._permission_requested(request_id, request)
+            case {"method": "$/cancel_request", "params": {"requestId": request_id}}:
+                self.withdraw(request_id)
+            case {"method": method, "id": request_id}:
+                self.wire.send(_message(id=request_id, error=RequestError.method_not_found(method).to_error_obj()))
+            case {"id": int(request_id)} if self.turn and request_id == self.turn.prompt_id:
+                self._prompt_answered(self.turn, message)
+            case {"id": int(request_id)}:
+                self.replied(request_id, message)
+
+    def _running(self) -> AcpTurn | None:
+        """The turn, begun now if need be. What comes before the first prompt is a replayed history or a greeting."""
+        if self.last_turn and not self.turn:
+            self._begin()
+        if self.turn and self.turn.prompt_id is None:
+            self._restart_quiet_timer(self.turn)
+        return self.turn
+
+    def _updated(self, update: Json) -> None:
+        if not self.turn and update.get("sessionUpdate") != "agent_message_chunk":
+            return
+        turn = self._running()
+        try:
+            if turn:
+                turn.update(update)
+        except (KeyError, ValidationError):
+            log.warning("`%s` described a tool call in a way that is not understood.", self.wire.program)
+
+    def _permission_requested(self, request_id: object, request: Json) -> None:
+        turn = self._running()
+        try:
+            call = turn.call(request["toolCall"]) if turn else None
+        except (KeyError, ValidationError):
+            self.wire.send(_message(id=request_id, error=RequestError.invalid_params().to_error_obj()))
+            return
+        if not turn or not call or turn.is_stopping:
+            self.wire.send(_cancelled(request_id))
+            return
+        turn.passages.end_passage()
+        # The agent's own turn is ended by the next prompt, which must not cancel what it has asked.
+        self.answer(request_id, self._decide(request_id, request, call), None if turn.prompt_id is None else turn)
+
+    async def _decide(self, request_id: object, request: Json, call: ToolCallUpdate) -> Json:
+        # Never "always": the agent would write that into its own settings, and stop asking.
+        kind = "allow_once" if await allows(self.setup, self._profile, call, self.router) else "reject_once"
+        for option in request["options"]:
+            if option["kind"] == kind:
+                outcome = {"outcome": "selected", "optionId": option["optionId"]}
+                return _message(id=request_id, result={"outcome": outcome})
+        return _cancelled(request_id)
+
+    def _prompt_answered(self, turn: AcpTurn, reply: Json) -> None:
+        response = reply.get("result") or {}
+        failure = None
+        if turn.is_stopping:
+            failure = turn.failure
+        elif reply.get("error"):
+            failure = self._typed(_error_of(reply))
+        elif response.get("stopReason") in _STOP_REASONS:
+            failure = Failure(Next.GIVE_UP, _STOP_REASONS[response["stopReason"]])
+        if turn.has_briefing and (turn.is_stopping or failure):  # the agent may have dropped that message
+            self.totals.pop("briefing", None)
+        if turn.is_stopping and not failure and self._profile.forgets_interrupted:
+            self._forgotten = turn.prompt.parts
+        self.end_turn(turn, failure, turn.usage(response, self.totals))
+
+    def _restart_quiet_timer(self, turn: AcpTurn) -> None:
+        if self._quiet_timer:
+            self._quiet_timer.cancel()
+        self._quiet_timer = asyncio.get_running_loop().call_later(QUIET, self._went_quiet, turn)
+
+    def _went_quiet(self, turn: AcpTurn) -> None:
+        if self.wire.open_requests:
+            self._restart_quiet_timer(turn)
+        else:
+            self._end_own_turn(turn)
+
+    def _end_own_turn(self, turn: AcpTurn) -> None:
+        if self._quiet_timer:
+            self._quiet_timer.cancel()
+        self.end_turn(turn, turn.failure, turn.usage({}, self.totals))
+
     def _typed(self, error: RequestError) -> Failure:
         return diagnose(self._profile.program, error_text(error), self._profile.login, _BY_CODE.get(error.code))
 
-    async def _cancel_once_stopped(self, turn: Turn) -> None:
-        await turn.stopping.wait()
-        with contextlib.suppress(ConnectionError):
-            while True:  # an agent that has not yet begun the turn drops the cancellation
-                await self._connection.send_notification("session/cancel", {"sessionId": self._session.id})
-                await asyncio.sleep(_PATIENCE)
-
     def _logged(self, data: bytes) -> None:
-        if self._turn:
-            self._turn.give_up(self._profile.rate_limit(log=data.decode(errors="replace")))
+        if self.turn:
+            self.turn.fail(self._profile.rate_limit(log=data.decode(errors="replace")))
 
     def _printed(self, line: bytes) -> None:
         if self._profile.login_prompt and self._profile.login_prompt in line:
             said = "its login has ended, or the network is down"
             raise Refused(diagnose(self._profile.program, said, self._profile.login, Next.LOG_IN))
-
-    async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
-        turn = self._turn
-        if method == "session/request_permission":
-            return {"outcome": await self._decide(turn, params) if turn else {"outcome": "cancelled"}}
-        if not is_notification:
-            raise RequestError.method_not_found(method)
-        if turn and method == "session/update" and params["sessionId"] == self._session.id:
-            turn.update(params["update"])
-        return None
-
-    async def _decide(self, turn: Turn, request: Json) -> Json:
-        call = turn.call(request["toolCall"])
-        deciding = asyncio.create_task(allows(self.setup, self._profile, call, turn.listener))
-        stopping = asyncio.create_task(turn.stopping.wait())
-        try:
-            await asyncio.wait([deciding, stopping], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            deciding.cancel()
-            stopping.cancel()
-        # Never "always": the agent would write that into its own settings, and stop asking.
-        kind = None if turn.stopping.is_set() else "allow_once" if deciding.result() else "reject_once"
-        chosen = [option["optionId"] for option in request["options"] if option["kind"] == kind]
-        return {"outcome": "selected", "optionId": chosen[0]} if chosen else {"outcome": "cancelled"}
-
-    def stop_turn(self) -> None:
-        super().stop_turn()
-        if self._turn:
-            self._turn.stopping.set()
-
-    async def close(self) -> None:
-        await self._connection.close()
-        await super().close()

@@ -49,7 +49,8 @@ class Opencode(Profile):
     def command(self, setup: Setup) -> tuple[list[str], dict[str, str]]:
         instructions = setup.scratch_file("instructions.md", briefing(setup))
         source = resources.files(__package__).joinpath("opencode_plugin.js").read_text("utf-8")
-        plugin = setup.scratch_file("clawmini.js", source)
+        asks = setup.tools and self.settings.access == "full" and self.settings.approvals == "ask"
+        plugin = setup.scratch_file("clawmini.js", source.replace("SETTINGS", json.dumps({"asks": asks})))
         try:
             config = dict(json.loads(variable(self.settings, _CONFIG, "{}")))
         except (ValueError, TypeError) as error:
@@ -60,8 +61,7 @@ class Opencode(Profile):
         config["agent"] = config.get("agent", {}) | {self.mode: agent, "title": {"disable": True}}
         config["default_agent"] = self.mode
         config["instructions"] = [*config.get("instructions", []), str(instructions)]
-        if setup.tools and self.settings.access == "full" and self.settings.approvals == "ask":
-            config["plugin"] = [*config.get("plugin", []), plugin.as_uri()]
+        config["plugin"] = [*config.get("plugin", []), plugin.as_uri()]
         ours = {"continue_loop_on_deny": True, "mcp_timeout": TIME_LIMIT * 1000}
         config["experimental"] = ours | config.get("experimental", {})
         # It also serves HTTP on loopback, where anyone could otherwise drive it.

@@ -1,8 +1,23 @@
-// opencode asks only about a command line in which it finds a command, so `> file` or `export -p > file` would run unasked.
+// Loaded into opencode, which has no option for either job.
+const { asks } = SETTINGS; // the driver fills this in
+const retrying = new Set();
+
 export const Clawmini = async () => ({
+  // It asks only about a command line in which it finds a command, so `> file` or `export -p > file` would run unasked.
   "tool.execute.before": async ({ tool }, { args }) => {
-    if (tool === "bash" && args.command.includes(">") && !args.command.startsWith("true; ")) {
+    if (asks && tool === "bash" && args.command.includes(">") && !args.command.startsWith("true; ")) {
       args.command = `true; ${args.command}`;
+    }
+  },
+  // Over ACP it does not say that a response broke off and starts again, so this says it as Gemini CLI does.
+  event: async ({ event: { type, properties } }) => {
+    if (type !== "session.status") return;
+    const { sessionID: sessionId, status } = properties;
+    if (status.type === "retry") {
+      retrying.add(sessionId);
+    } else if (retrying.delete(sessionId) && status.type === "busy") {
+      const update = { sessionUpdate: "agent_message_chunk", content: { type: "text", text: "" }, _meta: { reset: true } };
+      process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method: "session/update", params: { sessionId, update } })}\n`);
     }
   },
 });

@@ -10,7 +10,7 @@ from acp.schema import FileEditToolCallContent, ToolCallUpdate
 
 from hub.drivers.acp.profile import Profile
 from hub.drivers.confinement import shows_clawmini
-from hub.drivers.contract import Listener, Permission, Setup
+from hub.drivers.contract import Asker, Permission, Setup
 from hub.drivers.lite import is_lite_command
 from hub.sandbox.protected import is_ordinary_edit, is_within, real
 from hub.workspace.files import Json
@@ -18,9 +18,9 @@ from hub.workspace.files import Json
 _CHANGES, _LOOKS = ("edit", "delete", "move"), ("read", "search")
 
 
-async def allows(setup: Setup, profile: Profile, call: ToolCallUpdate, listener: Listener) -> bool:
+async def allows(setup: Setup, profile: Profile, call: ToolCallUpdate, asker: Asker) -> bool:
     verdict = await asyncio.to_thread(_judge, setup, profile, call)  # it looks at the disk, and may diff a large file
-    return verdict if isinstance(verdict, bool) else await listener.permit(verdict)
+    return verdict if isinstance(verdict, bool) else await asker.permit(verdict)
 
 
 def label(call: ToolCallUpdate) -> str:

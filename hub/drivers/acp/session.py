@@ -1,9 +1,9 @@
-"""Starts or resumes the session on a new connection, and puts it in the right mode and on the right model."""
+"""Starts or resumes the session in a new process, and puts it in the right mode and on the right model."""
 
 import re
+from collections.abc import Awaitable, Callable
 
 from acp import PROTOCOL_VERSION, RequestError
-from acp.connection import Connection
 
 from hub import __version__
 from hub.drivers.acp.profile import Profile
@@ -12,7 +12,8 @@ from hub.drivers.lite import SERVER, has_lite, lite_server, lite_variables
 from hub.drivers.warm import Refused
 from hub.workspace.files import Json
 
-AUTH_REQUIRED, NOT_FOUND = -32000, -32002
+AUTH_REQUIRED = -32000
+NOT_FOUND = -32002
 _UNKNOWN = r"session.{0,60}not found|(invalid|unknown|no( previous| such)?) session"
 
 
@@ -22,8 +23,11 @@ def error_text(error: RequestError) -> str:
 
 
 class AcpSession:
-    def __init__(self, setup: Setup, profile: Profile, connection: Connection, known: str | None) -> None:
-        self._setup, self._profile, self._send, self.id = setup, profile, connection.send_request, known
+    def __init__(self, setup: Setup, profile: Profile, send: Callable[[str, Json], Awaitable[Json]]) -> None:
+        self.id = setup.resumed_id
+        self._setup = setup
+        self._profile = profile
+        self._send = send
 
     async def establish(self, totals: dict[str, float]) -> list[str]:
         """Returns the models on offer."""
@@ -55,7 +59,7 @@ class AcpSession:
         if not quiet and not capabilities.get("loadSession"):
             raise lost
         try:
-            return await self._send("session/resume" if quiet else "session/load", place | {"sessionId": self.id}) or {}
+            return await self._send("session/resume" if quiet else "session/load", place | {"sessionId": self.id})
         except RequestError as error:
             vague = error.data == {"service": "session"}  # all that opencode says of it
             if error.code == NOT_FOUND or re.search(_UNKNOWN, error_text(error), re.I) or vague:

@@ -10,7 +10,7 @@ from hub.drivers.lite import SERVER, has_lite, lite_server
 EDITORS = ("Edit", "Write", "NotebookEdit")
 _SEARCH = ("Glob", "Grep", "AskUserQuestion")
 _TOOLS = {"search-only": _SEARCH, "read-only": (*_SEARCH, "Read", "WebFetch", "WebSearch")}
-# Most of these make it start a turn of its own, whose answer nobody is waiting for. The rest change its limits.
+# Most of these make it work in the background, where the owner can't see or stop it. The rest change its limits.
 _UNFIT = (
     *("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor", "Workflow", "SendMessage", "ListAgents"),
     *("EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree"),

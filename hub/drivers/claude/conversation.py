@@ -1,125 +1,186 @@
-"""Sends Claude Code a prompt, and follows its events to the result."""
+"""Sends Claude Code prompts, and follows its events to each result."""
 
-from dataclasses import dataclass
+import uuid
 from datetime import UTC, datetime, timedelta
 
 from hub.drivers.claude.requests import respond, subject
-from hub.drivers.contract import Failure, Listener, Next, Prompt, RunResult, SessionStarted, Text, Tool, Usage
-from hub.drivers.warm import PATIENCE, Refused, WarmConversation, cost_of_turn, out_of_turns, system_prompt
+from hub.drivers.contract import Failure, Next, Prompt, SessionStarted, Tool, Usage
+from hub.drivers.diagnosis import bad_history
+from hub.drivers.turns import Caller, CliTurn
+from hub.drivers.warm import LONGEST_RETRY, Refused, WarmConversation, cost_of_turn, out_of_turns, system_prompt
 from hub.drivers.wire import defuse, title
 from hub.workspace.files import Json
 
 RETRIES = 2  # of a refused request, before the turn is stopped: alone, it would go on for minutes
 LOG_IN = "Claude Code is not logged in. Run `claude auth login` on the hub's machine."
 _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_SYNTHETIC = "<synthetic>"  # the "model" of a message that Claude Code wrote: an API error, or a command's output
 
 
 def _control(subtype: str, **fields: object) -> Json:
     return {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
 
 
-@dataclass
-class _Turn:
-    listener: Listener
-    said: str = ""
-    model: str = ""
-    context_tokens: int | None = None
-    error: str = ""  # Claude Code's name for the kind of the last API error
-    resets_at: datetime | None = None
-    cut_short: Failure | None = None
+class ClaudeTurn(CliTurn):
+    def __init__(self) -> None:
+        super().__init__()
+        self.session_id: str | None = None
+        self.has_model_text = False
+        self.model = ""
+        self.context_tokens: int | None = None
+        self.error = ""  # Claude Code's name for the kind of the last API error
+        self.resets_at: datetime | None = None
+
+    def read_stream(self, event: Json) -> None:
+        match event:
+            case {"type": "message_start"}:
+                self.passages.discard_draft()  # of a response that broke off
+            case {"delta": {"type": "text_delta", "text": text}}:
+                self.passages.write(text)
+            case {"delta": {"stop_reason": "max_tokens"}}:  # the model is told to go on from there
+                self.passages.continue_block()
+            case {"delta": {"stop_reason": str()}}:
+                self.passages.end_passage()
+
+    def read_blocks(self, message: Json) -> None:
+        """Each finished block of a response comes as a message. Of a sub-agent's, only the tools are shown."""
+        body = message["message"]
+        is_main = not message.get("parent_tool_use_id")
+        if is_main:
+            self.error = message.get("error", "")
+        if message.get("error") or body.get("model") == _SYNTHETIC:
+            return
+        for block in body["content"]:
+            if block["type"] == "text" and is_main:
+                self.has_model_text = True
+                self.passages.end_block(block["text"])
+            elif block["type"] == "tool_use":
+                if is_main:
+                    self.passages.end_passage()
+                self.emit(Tool(title(block["name"], subject(block["input"]))))
+        size = _input_tokens(body.get("usage", {}))
+        if is_main and size:
+            self.model = body["model"]
+            self.context_tokens = size
 
 
-class ClaudeConversation(WarmConversation):
+class ClaudeConversation(WarmConversation[ClaudeTurn]):
+    @property
+    def shown_command(self) -> str:
+        return self.wire.program  # the rest is pages of settings
+
     async def greet(self) -> None:
-        self.wire.send(_control("initialize", appendSystemPrompt=system_prompt(self.setup)))
-        while (message := await self.wire.receive()).get("type") not in ("control_response", "result"):
-            pass
-        if message["type"] == "result":
-            raise Refused(self._failure(message, "", None))
-        self.offered = [model["value"] for model in message["response"].get("response", {}).get("models", [])]
+        reply = await self.call("initialize", _control("initialize", appendSystemPrompt=system_prompt(self.setup)))
+        self.offered = [model["value"] for model in reply.get("response", {}).get("models", [])]
 
-    async def converse(self, prompt: Prompt, listener: Listener) -> RunResult:
-        self.wire.send({"type": "user", "message": {"role": "user", "content": prompt.render(defuse)}})
-        turn = _Turn(listener)
-        while (message := await self.wire.receive()).get("type") != "result":
-            self._follow(turn, message)
-        return self._result(turn, message)
+    def send_prompt(self, prompt: Prompt, caller: Caller) -> None:
+        message_id = str(uuid.uuid4())  # never used twice: Claude Code drops a repeat, even after a resume
+        caller.message_ids.add(message_id)
+        message = {"role": "user", "content": prompt.render(defuse)}
+        self.wire.send({"type": "user", "uuid": message_id, "message": message})
 
-    def _follow(self, turn: _Turn, message: Json) -> None:
+    def send_interrupt(self, turn: ClaudeTurn) -> None:
+        self.wire.send(_control("interrupt"))
+
+    def read(self, message: Json) -> None:
+        for message_id in filter(self.is_awaited, message.get("user_message_uuids") or ()):
+            self._taken(message_id)
         match message:
-            case {"type": "system", "subtype": "init", "session_id": session_id}:
-                turn.listener.emit(SessionStarted(session_id))
-                self.under_way(_control("interrupt"))
-            case {"type": "stream_event", "parent_tool_use_id": None, "event": event}:
-                self._stream(turn, event)
-            case {"type": "assistant"}:
-                self._assistant(turn, message)
-            case {"type": "control_request", "request_id": request_id}:
-                self.wire.answer(request_id, respond(self.setup, turn.listener, message))
+            case {"type": "control_response", "response": reply}:
+                self.replied(reply.get("request_id"), reply)
+            case {"type": "control_request", "request_id": request_id, "request": request}:
+                turn = None if request.get("agent_id") else self.turn
+                self.answer(request_id, respond(self.setup, self.router, message), turn)
             case {"type": "control_cancel_request", "request_id": request_id}:
-                self.wire.withdraw(request_id)
+                self.withdraw(request_id)
+            case {"type": "command_lifecycle", "command_uuid": message_id} if self.is_awaited(message_id):
+                self._message_moved(message_id, message["state"])
+            case {"type": "system", "subtype": "init", "session_id": session_id}:
+                self._started(self._running(), session_id)
+            case {"type": "result"}:
+                self._ended(self._running(), message)
+            case _ if self.turn:
+                self._read_event(self.turn, message)
+
+    def _running(self) -> ClaudeTurn:
+        return self.turn or self.begin_turn(ClaudeTurn())
+
+    def _message_moved(self, message_id: str, state: str) -> None:
+        if state == "started":
+            self._taken(message_id)
+        elif state in ("cancelled", "completed"):
+            self.message_settled(Failure(Next.RETRY, "Claude Code dropped the message before it was read."))
+
+    def _taken(self, message_id: str) -> None:
+        turn = self._running()
+        if turn.session_id:
+            turn.emit(SessionStarted(turn.session_id))
+        self.message_taken(message_id, turn)
+
+    def _started(self, turn: ClaudeTurn, session_id: str) -> None:
+        turn.session_id = session_id
+        if turn.listener:  # not kept for later: by then `/clear` may have changed it
+            turn.emit(SessionStarted(session_id))
+        self.allow_interrupt(turn)
+
+    def _read_event(self, turn: ClaudeTurn, message: Json) -> None:
+        match message:
+            case {"type": "stream_event", "parent_tool_use_id": None, "event": event}:
+                turn.read_stream(event)
+            case {"type": "assistant"}:
+                turn.read_blocks(message)
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": instant}}:
                 turn.resets_at = datetime.fromtimestamp(instant, UTC)
             case {"type": "system", "subtype": "api_retry", "error": "rate_limit" | "authentication_failed"}:
                 self._retrying(turn, message)
 
-    def _stream(self, turn: _Turn, event: Json) -> None:
-        match event:
-            case {"type": "content_block_start", "content_block": {"type": "text"}} if turn.said:
-                turn.said = ""
-                turn.listener.emit(Text("\n\n"))
-            case {"delta": {"type": "text_delta", "text": text}}:
-                turn.said += text
-                turn.listener.emit(Text(text))
-
-    def _assistant(self, turn: _Turn, message: Json) -> None:
-        body, turn.error = message["message"], message.get("error", "")
-        for block in body["content"]:
-            if block["type"] == "tool_use":
-                turn.listener.emit(Tool(title(block["name"], subject(block["input"]))))
-        if not message.get("parent_tool_use_id") and (size := _input_tokens(body.get("usage", {}))):
-            turn.model, turn.context_tokens = body["model"], size
-
-    def _retrying(self, turn: _Turn, retry: Json) -> None:
+    def _retrying(self, turn: ClaudeTurn, retry: Json) -> None:
         delay = retry["retry_delay_ms"] / 1000
-        if retry["attempt"] < RETRIES and delay <= PATIENCE:
+        if retry["attempt"] < RETRIES and delay <= LONGEST_RETRY:
             return
         if retry["error"] == "authentication_failed":
-            turn.cut_short = Failure(Next.LOG_IN, LOG_IN)
-        else:
-            resets_at = turn.resets_at or (datetime.now(UTC) + timedelta(seconds=delay) if delay > PATIENCE else None)
-            turn.cut_short = Failure(Next.WAIT_FOR_QUOTA, "Claude Code has hit a rate limit.", resets_at)
-        self.stop_turn()
+            self.stop_turn(turn, Failure(Next.LOG_IN, LOG_IN))
+            return
+        resets_at = turn.resets_at
+        if not resets_at and delay > LONGEST_RETRY:
+            resets_at = datetime.now(UTC) + timedelta(seconds=delay)
+        self.stop_turn(turn, Failure(Next.WAIT_FOR_QUOTA, "Claude Code has hit a rate limit.", resets_at))
 
-    def _result(self, turn: _Turn, result: Json) -> RunResult:
-        failure, text = None, result.get("result") or ""
+    def _ended(self, turn: ClaudeTurn, result: Json) -> None:
+        if result["is_error"] and self.is_greeting:
+            raise Refused(self._failure(turn, result))
+        failure = None
+        output = ""
         if result.get("terminal_reason", "").startswith("aborted"):
-            failure, text = turn.cut_short, turn.said
+            failure = turn.failure
         elif result["is_error"]:  # `subtype` says "success" even then
-            failure, text = self._failure(result, turn.error, turn.resets_at), turn.said
-        usage = self._usage(turn, result)
-        return RunResult(text, failure, usage, dict(self.totals), self.wire.program, exit_code=int(bool(failure)))
+            failure = self._failure(turn, result)
+        elif not turn.has_model_text:
+            output = result.get("result") or ""
+        self.end_turn(turn, failure, self._usage(turn, result), output)
 
-    def _usage(self, turn: _Turn, result: Json) -> Usage:
+    def _usage(self, turn: ClaudeTurn, result: Json) -> Usage:
         cost = cost_of_turn(self.totals, result["total_cost_usd"])
-        if (exact := result.get("model_usage_since_last_result")) is not None:
+        exact = result.get("model_usage_since_last_result")
+        if exact is not None:
             cost = sum(model["costUSD"] for model in exact.values())
         windows = {name.partition("[")[0]: model.get("contextWindow") for name, model in result["modelUsage"].items()}
-        tokens = _input_tokens(result["usage"]), result["usage"]["output_tokens"]
-        return Usage(*tokens, cost, turn.context_tokens, windows.get(turn.model))
+        usage = result["usage"]
+        return Usage(_input_tokens(usage), usage["output_tokens"], cost, turn.context_tokens, windows.get(turn.model))
 
-    def _failure(self, result: Json, error: str, resets_at: datetime | None) -> Failure:
+    def _failure(self, turn: ClaudeTurn, result: Json) -> Failure:
         said = result.get("result") or " ".join(result.get("errors", [])) or result["subtype"]
         status = result.get("api_error_status") or 0
         if result["subtype"] == "error_max_turns":
             return out_of_turns(self.setup)
         if "No conversation found" in said or "requires a valid session" in said:
             return Failure(Next.NEW_SESSION, "Claude Code no longer has this session.")
-        if error == "authentication_failed":
+        if turn.error == "authentication_failed":
             return Failure(Next.LOG_IN, f"{LOG_IN} It said: {said}")
-        if error in ("rate_limit", "billing_error"):
-            return Failure(Next.WAIT_FOR_QUOTA, f"Claude Code is out of quota: {said}", resets_at)
-        return Failure(Next.GIVE_UP if 400 <= status < 500 else Next.RETRY, f"Claude Code failed: {said}")
+        if turn.error in ("rate_limit", "billing_error"):
+            return Failure(Next.WAIT_FOR_QUOTA, f"Claude Code is out of quota: {said}", turn.resets_at)
+        next_step = Next.GIVE_UP if 400 <= status < 500 else Next.RETRY
+        return bad_history(said) or Failure(next_step, f"Claude Code failed: {said}")
 
 
 def _input_tokens(usage: Json) -> int:

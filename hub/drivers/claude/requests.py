@@ -5,7 +5,7 @@ import json
 from urllib.parse import urlsplit
 
 from hub.drivers.claude.command import EDITORS
-from hub.drivers.contract import Listener, Permission, Setup
+from hub.drivers.contract import Asker, Permission, Setup
 from hub.drivers.lite import is_lite_command
 from hub.drivers.warm import marked, question
 from hub.sandbox.protected import is_ordinary_edit
@@ -19,32 +19,32 @@ def subject(arguments: Json) -> str:
     return next((str(arguments[key]) for key in _SUBJECTS if key in arguments), "")
 
 
-async def respond(setup: Setup, listener: Listener, message: Json) -> Json:
+async def respond(setup: Setup, asker: Asker, message: Json) -> Json:
     request = message["request"]
     if request["subtype"] == "can_use_tool":
-        decision = await _decide(setup, listener, request["tool_name"], request["input"])
+        decision = await _decide(setup, asker, request["tool_name"], request["input"])
         outcome = {"subtype": "success", "response": decision}
     else:
         outcome = {"subtype": "error", "error": "This client does not support that request."}
     return {"type": "control_response", "response": {"request_id": message["request_id"], **outcome}}
 
 
-async def _decide(setup: Setup, listener: Listener, tool: str, arguments: Json) -> Json:
+async def _decide(setup: Setup, asker: Asker, tool: str, arguments: Json) -> Json:
     if tool == "AskUserQuestion":
-        return await _answer(listener, arguments)
+        return await _answer(asker, arguments)
     ordinary = tool in EDITORS and await asyncio.to_thread(
         is_ordinary_edit, setup.workspace, setup.agent, subject(arguments)
     )
     lite = tool == "Bash" and is_lite_command(arguments["command"])
-    if ordinary or lite or await listener.permit(_permission(tool, arguments)):
+    if ordinary or lite or await asker.permit(_permission(tool, arguments)):
         return {"behavior": "allow", "updatedInput": arguments}
     return {"behavior": "deny", "message": "The user did not allow this."}
 
 
-async def _answer(listener: Listener, arguments: Json) -> Json:
+async def _answer(asker: Asker, arguments: Json) -> Json:
     answers = {}
     for asked in arguments["questions"]:
-        choice = await listener.ask(question(asked))
+        choice = await asker.ask(question(asked))
         if choice is None:
             return {"behavior": "deny", "message": "The user did not answer."}
         answers[asked["question"]] = choice

@@ -6,7 +6,7 @@ import json
 import shlex
 
 from hub.drivers.codex.thread import denies_home, is_unrestricted
-from hub.drivers.contract import Listener, Permission, Question, Setup
+from hub.drivers.contract import Asker, Permission, Question, Setup
 from hub.drivers.warm import marked, question
 from hub.sandbox.protected import is_ordinary_edit, is_within, real
 from hub.workspace.files import Json
@@ -29,35 +29,35 @@ def paths(changes: list[Json]) -> list[str]:
     return [path for change in changes for path in (change["path"], change["kind"].get("move_path")) if path]
 
 
-async def respond(setup: Setup, listener: Listener, request: Json, item: Json) -> Json:
-    """`item` is the one that the request is about, as it was announced."""
+async def respond(setup: Setup, asker: Asker, request: Json, patch: Json) -> Json:
+    """`patch` is the item that a request to change files is about, as it was announced."""
     params = request["params"]
     result: Json
     match request["method"]:
         case "item/commandExecution/requestApproval":
-            result = _decision(await listener.permit(_command(setup, params)))
+            result = _decision(await asker.permit(_command(setup, params)))
         case "item/fileChange/requestApproval":
-            result = _decision(await _may_patch(setup, listener, item.get("changes", [])))
+            result = _decision(await _may_patch(setup, asker, patch.get("changes", [])))
         case "item/tool/requestUserInput":
-            choices = {asked["id"]: await listener.ask(question(asked)) for asked in params["questions"]}
+            choices = {asked["id"]: await asker.ask(question(asked)) for asked in params["questions"]}
             result = {"answers": {key: {"answers": [choice]} for key, choice in choices.items() if choice}}
         case "item/permissions/requestApproval":
             detail = _plain(params["permissions"])
-            granted = await listener.permit(Permission("Permissions", detail, detail))
+            granted = await asker.permit(Permission("Permissions", detail, detail))
             result = {"permissions": params["permissions"] if granted else {}, "scope": "turn"}
         case "mcpServer/elicitation/request":
-            result = await _elicit(listener, params)
+            result = await _elicit(asker, params)
         case _:
             return {"id": request["id"], "error": {"code": METHOD_NOT_FOUND, "message": "Not supported."}}
     return {"id": request["id"], "result": result}
 
 
-async def steer(listener: Listener, notice: Json) -> Json:
+async def steer(asker: Asker, notice: Json) -> Json:
     """The newer models ask without waiting, and take the answer as a message in the running turn."""
     lines = []
     for asked in notice["item"]["questions"]:
         options = tuple(asked["options"] or ())
-        choice = await listener.ask(Question(asked["title"], options)) if options else None
+        choice = await asker.ask(Question(asked["title"], options)) if options else None
         lines.append(f"{asked['title']}\n{choice or '(Not answered. Ask again in your final message.)'}")
     turn = {"threadId": notice["threadId"], "expectedTurnId": notice["turnId"]}
     return {"id": "steer", "method": "turn/steer", "params": turn | {"input": text_input("\n\n".join(lines))}}
@@ -90,7 +90,7 @@ def _command(setup: Setup, params: Json) -> Permission:
     return Permission("Shell", detail, detail)
 
 
-async def _may_patch(setup: Setup, listener: Listener, changes: list[Json]) -> bool:
+async def _may_patch(setup: Setup, asker: Asker, changes: list[Json]) -> bool:
     targets = [setup.agent.directory / path for path in paths(changes)]
     if not (targets and is_unrestricted(setup)):
         return False
@@ -98,7 +98,7 @@ async def _may_patch(setup: Setup, listener: Listener, changes: list[Json]) -> b
         return False
     if not await asyncio.to_thread(all, (is_ordinary_edit(setup.workspace, setup.agent, path) for path in targets)):
         request = Permission("Edit", "\n\n".join(map(_shown, changes)), "\n".join(paths(changes)))
-        if not await listener.permit(request):
+        if not await asker.permit(request):
             return False
     if denies_home(setup):  # Codex then lets the patch write in each file's folder, but not create that folder
         for path in targets:
@@ -113,11 +113,11 @@ def _shown(change: Json) -> str:
     return f"{kind} {' -> '.join(paths([change]))}\n{marked(sign, change['diff']) if sign else change['diff']}"
 
 
-async def _elicit(listener: Listener, params: Json) -> Json:
+async def _elicit(asker: Asker, params: Json) -> Json:
     """This is how Codex asks about another MCP server's tool. A form with fields can't be filled in from a chat."""
     meta = params.get("_meta") or {}
     if meta.get("codex_approval_kind") == "mcp_tool_call":
         detail = f"{params['message']}\n{_plain(meta.get('tool_params', {}))}"
-        if await listener.permit(Permission(params["serverName"], detail, detail)):
+        if await asker.permit(Permission(params["serverName"], detail, detail)):
             return {"action": "accept", "content": {}}
     return {"action": "decline", "content": None}

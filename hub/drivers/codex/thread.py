@@ -68,7 +68,7 @@ def _config(setup: Setup) -> Json:
     if denies_home(setup):
         profile["filesystem"] = {str(setup.workspace.home): "deny"}
     config: Json = {f"permissions.{PROFILE}": profile, "default_permissions": PROFILE}
-    features = {"goals": False}  # a goal starts turns of its own, whose answers nobody is waiting for
+    features = {"goals": False}  # a goal starts one turn after another
     features["unbounded_connection_retries"] = False  # or no fallback would ever get its turn
     features["default_mode_request_user_input"] = setup.tools
     if is_unrestricted(setup):

@@ -1,63 +1,54 @@
-"""What is known of one Codex turn, and the result that it comes to."""
+"""What is known of one Codex turn, and how its failures are typed."""
 
 import asyncio
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from hub.drivers.codex.requests import paths, script
-from hub.drivers.contract import Failure, Listener, Next, Text, Tool
+from hub.drivers.contract import Failure, Next, Tool, Usage
+from hub.drivers.diagnosis import bad_history
+from hub.drivers.turns import CliTurn
 from hub.drivers.wire import title
 from hub.workspace.files import Json
 
 _QUOTA = ("usageLimitExceeded", "rateLimitExceeded")
-_LASTING = ("contextWindowExceeded", "badRequest", "modelNotFound")
+_LASTING = ("badRequest", "modelNotFound")
 
 
-@dataclass
-class Turn:
-    listener: Listener
-    before: dict[str, float]  # the thread's running totals
-    id: str | None = None
-    items: dict[str, Json] = field(default_factory=dict)
-    said: str = ""
-    asides: list[str] = field(default_factory=list)  # sent to the user along the way, and not to be lost
-    steps: int = 0
-    is_working: bool = False  # its latest step called a tool
-    tokens: Json = field(default_factory=dict)
-    resets_at: datetime | None = None
-    cut_short: Failure | None = None
-    limited: asyncio.TimerHandle | None = None  # runs from a rate limit until the model answers again
+class CodexTurn(CliTurn):
+    def __init__(self, turn_id: str, totals: dict[str, float]) -> None:
+        super().__init__()
+        self.id = turn_id
+        self.steps = 0
+        self.is_calling_tools = False  # in its latest step
+        self.tokens: Json = {}
+        self.resets_at: datetime | None = None
+        self.rate_limit_timer: asyncio.TimerHandle | None = None  # runs until the model answers again
+        self._totals_before = dict(totals)
 
-    @property
-    def answer(self) -> str:
-        return "\n\n".join(filter(None, [*self.asides, self.said]))
-
-    def begin(self, item: Json) -> None:
-        self.items[item["id"]] = item
-        self.unlimited()
+    def item_started(self, item: Json) -> None:
+        self.cancel_rate_limit_timer()
         shown = _tool(item)
-        self.is_working = bool(shown)
+        self.is_calling_tools = bool(shown)
         if shown:
-            self.listener.emit(Tool(shown))
+            self.emit(Tool(shown))
 
-    def unlimited(self) -> None:
-        if self.limited:
-            self.limited.cancel()
-        self.limited = None
-
-    def say(self, delta: str) -> None:
-        self.said += delta
-        self.listener.emit(Text(delta))
-
-    def new_paragraph(self) -> None:
-        if self.said:
-            self.listener.emit(Text("\n\n"))
-        self.said = ""
+    def cancel_rate_limit_timer(self) -> None:
+        if self.rate_limit_timer:
+            self.rate_limit_timer.cancel()
+        self.rate_limit_timer = None
 
     def note_limits(self, limits: Json) -> None:
         windows = [limits.get(name) or {} for name in ("primary", "secondary")]
-        if spent := [w["resetsAt"] for w in windows if w.get("usedPercent", 0) >= 100 and w.get("resetsAt")]:
+        spent = [w["resetsAt"] for w in windows if w.get("usedPercent", 0) >= 100 and w.get("resetsAt")]
+        if spent:
             self.resets_at = datetime.fromtimestamp(max(spent), UTC)
+
+    def usage(self, totals: dict[str, float]) -> Usage:
+        def spent(key: str) -> int:
+            return int(totals.get(key, 0) - self._totals_before.get(key, 0))
+
+        size = self.tokens.get("last", {}).get("totalTokens")
+        return Usage(spent("inputTokens"), spent("outputTokens"), None, size, self.tokens.get("modelContextWindow"))
 
 
 def _tool(item: Json) -> str | None:
@@ -77,11 +68,13 @@ def _tool(item: Json) -> str | None:
 
 def failure_of(error: Json, resets_at: datetime | None = None) -> Failure:
     """`codexErrorInfo` is a name, or an object whose one value may hold an HTTP status."""
-    kind, said = error.get("codexErrorInfo"), error.get("additionalDetails") or error["message"]
+    kind = error.get("codexErrorInfo")
+    said = error.get("additionalDetails") or error["message"]
     details = next(iter(kind.values()), None) if isinstance(kind, dict) else None
     status = details.get("httpStatusCode") if isinstance(details, dict) else None
     if status == 429 or kind in _QUOTA:
         return Failure(Next.WAIT_FOR_QUOTA, f"Codex is out of quota: {said}", resets_at)
     if status == 401 or kind == "unauthorized":
         return Failure(Next.LOG_IN, f"Codex is not logged in. Run `codex login` on the hub's machine. It said: {said}")
-    return Failure(Next.GIVE_UP if kind in _LASTING else Next.RETRY, f"Codex failed: {said}")
+    next_step = Next.GIVE_UP if kind in _LASTING else Next.RETRY
+    return bad_history(f"{kind} {said}") or Failure(next_step, f"Codex failed: {said}")

@@ -2,22 +2,10 @@
 
 import json
 import re
-from dataclasses import dataclass, field
 
-from hub.drivers.contract import (
-    Failure,
-    Listener,
-    Next,
-    Prompt,
-    Question,
-    RunResult,
-    SessionStarted,
-    Setup,
-    Text,
-    Tool,
-    Usage,
-)
+from hub.drivers.contract import Failure, Next, Prompt, Question, SessionStarted, Setup, Tool, Usage
 from hub.drivers.diagnosis import diagnose
+from hub.drivers.turns import Caller, CliTurn
 from hub.drivers.warm import Refused, WarmConversation, out_of_turns
 from hub.drivers.wire import Died, Wire, defuse, title
 from hub.workspace.files import Json
@@ -25,15 +13,26 @@ from hub.workspace.files import Json
 _LOGIN = "Run `pi` in a terminal on the hub's machine, and enter /login."
 
 
-@dataclass
-class _Turn:
-    listener: Listener
-    replies: list[Json] = field(default_factory=list)
-    failure: Failure | None = None
-    gap: str = ""
+class PiTurn(CliTurn):
+    def __init__(self) -> None:
+        super().__init__()
+        self.steps = 0
+        self.error: str | None = None  # of the latest response
+        self.spent: list[Json] = []  # by each response
+
+    def usage(self, context_window: int | None) -> Usage:
+        return Usage(
+            input_tokens=sum(one["input"] + one["cacheRead"] + one["cacheWrite"] for one in self.spent),
+            output_tokens=sum(one["output"] for one in self.spent),
+            cost_usd=sum(one["cost"]["total"] for one in self.spent),
+            context_tokens=(self.spent[-1].get("totalTokens") or None) if self.spent else None,
+            context_window=context_window,
+        )
 
 
-class PiConversation(WarmConversation):
+class PiConversation(WarmConversation[PiTurn]):
+    """pi's events name no message. Its reply to a prompt does, and says whether that started a run or joined one."""
+
     def __init__(self, setup: Setup, wire: Wire) -> None:
         super().__init__(setup, wire)
         self._state: Json = {}
@@ -48,7 +47,8 @@ class PiConversation(WarmConversation):
             said = (await self.wire.died()).stderr
             if self.session_id and re.search("No session found|Session found in different", said):
                 raise Refused(Failure(Next.NEW_SESSION, "`pi` no longer has this session.")) from None
-            if (failure := diagnose("pi", said, _LOGIN)).next is not Next.RETRY:
+            failure = diagnose("pi", said, _LOGIN)
+            if failure.next is not Next.RETRY:
                 raise Refused(failure) from None
             raise
         self.totals["chosenModel"] = float(bool(self.setup.agent.settings.model))
@@ -62,87 +62,91 @@ class PiConversation(WarmConversation):
         await self._call("set_model", provider=default.get("provider"), modelId=default.get("id"))
         self._state = await self._call("get_state")
 
-    async def converse(self, prompt: Prompt, listener: Listener) -> RunResult:
-        turn = _Turn(listener)
-        self.wire.send({"type": "prompt", "message": prompt.render(defuse)})
-        while self._goes_on(turn, await self.wire.receive()):
-            pass
-        return self._result(turn)
-
     async def _call(self, command: str, **arguments: object) -> Json:
-        self.wire.send({"type": command, **arguments})
-        while (message := await self.wire.receive()).get("command") != command:
-            self._answer_dialog(message, None)
-        return message.get("data") or {}
+        request_id = str(next(self.ids))
+        reply = await self.call(request_id, {"id": request_id, "type": command, **arguments})
+        return reply.get("data") or {}
 
-    def _goes_on(self, turn: _Turn, event: Json) -> bool:
-        match event:
-            case {"command": "prompt", "success": False}:
-                turn.failure = diagnose("pi", event.get("error", ""), _LOGIN)
-                return False
-            case {"command": "prompt", "data": {"disposition": "handled"}} | {"type": "agent_settled"}:
-                return False
+    def send_prompt(self, prompt: Prompt, caller: Caller) -> None:
+        message_id = str(next(self.ids))
+        caller.message_ids.add(message_id)
+        text = prompt.render(defuse)
+        self.wire.send({"id": message_id, "type": "prompt", "message": text, "streamingBehavior": "followUp"})
+
+    def send_interrupt(self, turn: PiTurn) -> None:
+        self.wire.send({"type": "clear_queue"})  # or a message that waits there would run with the next one
+        self.wire.send({"type": "abort"})
+
+    def read(self, message: Json) -> None:
+        match message:
+            case {"type": "response", "id": message_id} if self.is_awaited(message_id):
+                self._prompt_answered(message_id, message)
+            case {"type": "response", "id": request_id}:
+                self.replied(request_id, message)
+            case {"type": "extension_ui_request", "method": "select" | "confirm" | "input" | "editor"}:
+                self.answer(message["id"], self._choice(message, may_ask=not self.is_greeting), self.turn)
             case {"type": "agent_start"}:
-                self._started(turn)
+                self.allow_interrupt(self._running())
+            case _ if self.turn:
+                self._read_event(self.turn, message)
+
+    def _running(self) -> PiTurn:
+        return self.turn or self.begin_turn(PiTurn())
+
+    def _prompt_answered(self, message_id: str, reply: Json) -> None:
+        if not reply["success"]:
+            self.message_settled(diagnose("pi", reply.get("error", ""), _LOGIN))
+        elif reply["data"]["disposition"] == "handled" and not self.turn:  # it was an extension's command
+            self.message_settled(None)
+        else:
+            self.message_taken(message_id, self._running())
+            if not self.session_id:
+                self.session_id = self._state["sessionId"]
+                self._running().emit(SessionStarted(self.session_id))
+
+    def _read_event(self, turn: PiTurn, event: Json) -> None:
+        match event:
+            case {"type": "message_start", "message": {"role": "assistant"}}:
+                turn.passages.end_passage()  # of a response that failed, and was not retried
             case {"assistantMessageEvent": {"type": "text_delta", "delta": str(delta)}}:
-                turn.listener.emit(Text(turn.gap + delta))
-                turn.gap = ""
-            case {"type": "message_end", "message": {"role": "assistant"} as reply}:
-                self._replied(turn, dict(reply))
+                turn.passages.write(delta)
+            case {"type": "message_end", "message": {"role": "assistant"}}:
+                self._responded(turn, event["message"])
             case {"type": "tool_execution_start", "toolName": str(name), "args": dict(args)}:
                 detail = args.get("command") or args.get("pattern") or args.get("path") or json.dumps(args)
-                turn.listener.emit(Tool(title(name.title(), str(detail))))
-            case {"type": "auto_retry_start", "attempt": attempt, "errorMessage": str(text)} if attempt > 1:
-                if (failure := diagnose("pi", text, _LOGIN)).next is Next.WAIT_FOR_QUOTA:
-                    self._give_up(turn, failure)
-            case _:
-                self._answer_dialog(event, turn.listener)
-        return True
+                turn.emit(Tool(title(name.title(), str(detail))))
+            case {"type": "auto_retry_start", "attempt": attempt, "errorMessage": str(text)}:
+                turn.passages.discard_draft()
+                failure = diagnose("pi", text, _LOGIN)
+                if attempt > 1 and failure.next is Next.WAIT_FOR_QUOTA:
+                    self.stop_turn(turn, failure)
+            case {"type": "agent_settled"}:
+                self._settled(turn)
 
-    def _started(self, turn: _Turn) -> None:
-        if not self.session_id:
-            self.session_id = self._state["sessionId"]
-            turn.listener.emit(SessionStarted(self.session_id))
-        self.under_way({"type": "abort"})
+    def _responded(self, turn: PiTurn, response: Json) -> None:
+        if response.get("usage"):
+            turn.spent.append(response["usage"])
+        if response.get("stopReason") == "error":  # its text stays a draft, since a retry may follow
+            turn.error = response.get("errorMessage", "")
+            return
+        turn.error = None
+        turn.passages.end_block("\n\n".join(part["text"] for part in response["content"] if part["type"] == "text"))
+        turn.passages.end_passage()
+        if response.get("stopReason") == "toolUse":
+            turn.steps += 1
+            if turn.steps == self.setup.agent.settings.max_turns:
+                self.stop_turn(turn, out_of_turns(self.setup))
 
-    def _replied(self, turn: _Turn, reply: Json) -> None:
-        turn.replies.append(reply)
-        turn.gap = "\n\n" if _text(reply) else turn.gap
-        steps = sum(one.get("stopReason") == "toolUse" for one in turn.replies)
-        if steps == self.setup.agent.settings.max_turns:
-            self._give_up(turn, out_of_turns(self.setup))
+    def _settled(self, turn: PiTurn) -> None:
+        failure = turn.failure
+        if turn.error is not None and not turn.is_stopping:
+            failure = diagnose("pi", turn.error, _LOGIN)
+        self.end_turn(turn, failure, turn.usage(self._state.get("model", {}).get("contextWindow")))
 
-    def _answer_dialog(self, event: Json, listener: Listener | None) -> None:
-        """One of the owner's extensions may ask something, and waits for ever."""
-        if event.get("type") == "extension_ui_request" and event["method"] in ("select", "confirm", "input", "editor"):
-            self.wire.answer(event["id"], self._choice(event, listener))
-
-    async def _choice(self, dialog: Json, listener: Listener | None) -> Json:
+    async def _choice(self, dialog: Json, may_ask: bool) -> Json:
+        """One of the owner's extensions asks something, and waits for ever."""
         options = ("Yes", "No") if dialog["method"] == "confirm" else tuple(dialog.get("options", ()))
         text = f"{dialog.get('title', '')}\n{dialog.get('message', '')}".strip()
-        choice = await listener.ask(Question(text, options)) if listener and options else None
+        choice = await self.router.ask(Question(text, options)) if may_ask and options else None
         answer = {"cancelled": True} if choice is None else {"value": choice, "confirmed": choice == "Yes"}
         return {"type": "extension_ui_response", "id": dialog["id"]} | answer
-
-    def _give_up(self, turn: _Turn, failure: Failure) -> None:
-        turn.failure = failure
-        self.stop_turn()
-
-    def _result(self, turn: _Turn) -> RunResult:
-        failure, last = turn.failure, turn.replies[-1] if turn.replies else {}
-        if not self._interrupted and last.get("stopReason") == "error":
-            failure = diagnose("pi", last.get("errorMessage", ""), _LOGIN)
-        spent = [reply["usage"] for reply in turn.replies if reply.get("usage")]
-        usage = Usage(
-            input_tokens=sum(one["input"] + one["cacheRead"] + one["cacheWrite"] for one in spent),
-            output_tokens=sum(one["output"] for one in spent),
-            cost_usd=sum(one["cost"]["total"] for one in spent),
-            context_tokens=(spent[-1].get("totalTokens") or None) if spent else None,
-            context_window=self._state.get("model", {}).get("contextWindow"),
-        )
-        text = next(filter(None, map(_text, reversed(turn.replies))), "")
-        return RunResult(text, failure, usage, dict(self.totals), self.wire.command, int(bool(failure)))
-
-
-def _text(reply: Json) -> str:
-    return "".join(part["text"] for part in reply.get("content", []) if part["type"] == "text").strip()

@@ -1,6 +1,7 @@
 """An ACP agent that clawmini has never heard of, on the protocol's own library. It says back what it is sent.
 
 A prompt that ends in a JSON object makes it ask permission for that tool call. `forgetful` makes it offer no resume.
+After its answer to "later", and once a file `go` exists, it speaks and asks outside any prompt.
 """
 
 import asyncio
@@ -40,6 +41,8 @@ class Agent:
         if last == "crash":
             print("Out of cheese.", file=sys.stderr, flush=True)
             os._exit(3)
+        if last == "later":
+            self.work = asyncio.create_task(self.work_later())
         if last == "long":
             update = {"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": "é" * 5_000_000}}
             await self.connection.send_notification("session/update", {"sessionId": "one", "update": update})
@@ -54,6 +57,12 @@ class Agent:
             request = {"sessionId": "one", "toolCall": {"toolCallId": last} | json.loads(last), "options": OPTIONS}
             return (await self.connection.send_request("session/request_permission", request))["outcome"]["optionId"]
         return f"{self.model}: {text}"
+
+    async def work_later(self):
+        while not Path("go").exists():
+            await asyncio.sleep(0.01)
+        await self.say("The build failed.")
+        await self.say(await self.answer(json.dumps({"kind": "execute", "title": "touch fixed"})))
 
     async def say(self, text):
         update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}

@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 
 from hub.drivers.confinement import require_enforceable
-from hub.drivers.contract import Part, Prompt, SessionStarted, Setup, Text, Tool
+from hub.drivers.contract import Part, Passage, Prompt, SessionStarted, Setup, Text, Tool
 from hub.drivers.registry import driver_named
 from hub.processes.launcher import Launcher
 from hub.workspace.agents import Agent, overlay
@@ -30,22 +30,34 @@ class Owner:
 
     def __init__(self, allow=False, choice=None):
         self.allow, self.choice = allow, choice
-        self.events, self.permissions, self.questions = [], [], []
+        self.delay = 0  # seconds before each answer
+        self.events = []
+        self.permissions = []
+        self.questions = []
+        self.read_before_request = []  # the passages that had come when the last request did
 
     def emit(self, event):
         self.events.append(event)
 
     async def permit(self, request):
         self.permissions.append(request)
+        self.read_before_request = self.passages
+        await asyncio.sleep(self.delay)
         return await asyncio.Future() if self.allow is None else self.allow
 
     async def ask(self, question):
         self.questions.append(question)
+        self.read_before_request = self.passages
+        await asyncio.sleep(self.delay)
         return self.choice
 
     @property
     def text(self):
         return "".join(event.delta for event in self.events if isinstance(event, Text))
+
+    @property
+    def passages(self):
+        return [event.text for event in self.events if isinstance(event, Passage)]
 
     @property
     def tools(self):

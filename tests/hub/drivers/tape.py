@@ -8,12 +8,14 @@ NAMES is a JSON object. On tape its keys stand for its values, which differ from
 """
 
 import json
+import re
 import subprocess
 import sys
 import threading
 
 # These say how the CLI is set up. Only a real CLI can judge them, so a change there spoils no recording.
 NOT_COMPARED = {"config", "clientInfo", "mcpServers"}
+MESSAGE_ID = r'"uuid": "([^"]+)"'  # new in every run. The CLI's later lines are played with the new one
 
 
 def record(path, names, command):
@@ -57,7 +59,12 @@ def play(path, names):
                 return int(text)
             if mark != ">":
                 print(text, end="", file=sys.stdout if mark == "<" else sys.stderr, flush=True)
-            elif not (sent := sys.stdin.readline()) or essence(sent) != essence(text):
+                continue
+            sent = sys.stdin.readline()
+            for recorded, new in zip(re.findall(MESSAGE_ID, text), re.findall(MESSAGE_ID, sent), strict=False):
+                names[recorded] = new
+                text = text.replace(recorded, new)
+            if not sent or essence(sent) != essence(text):
                 return complain(path, f"The driver sent\n{sent}but the recording has\n{text}")
     if sent := sys.stdin.readline():
         return complain(path, f"The driver sent\n{sent}after the recording's end.")

@@ -107,6 +107,12 @@ def test_a_missing_program_setting_is_named(hub, use):
         ("RESOURCE_EXHAUSTED", Next.WAIT_FOR_QUOTA, None),
         ("No API key found for openai", Next.LOG_IN, None),
         ("socket hang up", Next.RETRY, None),
+        ("Invalid value for 'temperature'", Next.RETRY, None),
+        ("Unable to find image 'agent:latest' locally", Next.RETRY, None),
+        ("messages.3.content.0.image.source.base64: image exceeds 5 MB maximum", Next.NEW_SESSION, None),
+        ("`tool_use` ids were found without `tool_result` blocks immediately after", Next.NEW_SESSION, None),
+        ("No tool output found for function call call_1.", Next.NEW_SESSION, None),
+        ("The encrypted content gAAA could not be verified.", Next.NEW_SESSION, None),
     ],
 )
 def test_failures_are_typed_by_their_text(text, kind, wait):

@@ -30,10 +30,12 @@ async def test_question_that_does_not_wait(rig):
     await rig.open(model=rig.cli.other_model)
     asking = call("request_user_input_async", {"questions": [{"title": "Which?", "options": ["Tea", "MSG-coffee"]}]})
     owner = Owner(choice="MSG-coffee")
-    result = await rig.turn(asking + "[[run: sleep 2]]", owner=owner)
+    await rig.turn(asking + "[[run: sleep 2]]", owner=owner)
     assert owner.questions == [Question("Which?", ("Tea", "MSG-coffee"))]
     assert rig.model.saw("Which?\nMSG-coffee")
-    assert result.text.startswith("Which?")  # had the turn ended first, the owner could still answer
+    assert any(
+        text.startswith("Which?") for text in owner.passages
+    )  # had the turn ended first, the owner could still answer
 
 
 async def test_a_subscriptions_limit_says_when_it_resets(rig):

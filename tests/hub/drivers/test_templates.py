@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from hub.drivers import shell
+from hub.workspace.schema import parse
+from hub.workspace.settings import AgentSettings
 from tests import needs
 
 AIDER = r"""#!/bin/sh
@@ -68,3 +71,9 @@ def test_a_cli_that_cannot_ask_is_refused_outside_the_sandbox(hub, name):
     hub.configure("agents/me/settings.json", sandbox=False)
     hub.start()
     assert "without asking" in json.dumps(hub.send("hello", agent="me"))
+
+
+@pytest.mark.parametrize("commands", [{"new": "a"}, {"new": "a", "append": "b"}])
+def test_a_shell_agent_remembers_only_with_a_command_that_appends(commands):
+    traits = shell.driver.traits(parse(AgentSettings, {"commands": commands}))
+    assert traits.remembers == ("append" in commands)

@@ -68,22 +68,24 @@ receive()
 if "resume" in options and Path("amnesia").exists():
     finish("No conversation found", is_error=True)
     sys.exit(1)
-send(type="control_response", response={})
+send(type="control_response", response={"request_id": "initialize"})
 while True:
     if (message := receive())["type"] != "user":
         continue
     prompt = message["message"]["content"]
     with open("prompts.jsonl", "a") as prompts:
         print(json.dumps({"text": prompt, "pid": os.getpid(), "session": session} | options), file=prompts)
-    send(type="system", subtype="init", session_id=session)
+    answering = [message["uuid"]]
+    send(type="command_lifecycle", command_uuid=message["uuid"], state="started")
+    send(type="system", subtype="init", session_id=session, user_message_uuids=answering)
     if prompt == "exhaust":
         assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make deploy"}})
         Path("quota").write_text(str(time.time() + 3600))
     if Path("quota").exists() and (returns := float(Path("quota").read_text())) > time.time():
         send(type="rate_limit_event", rate_limit_info={"status": "rejected", "resetsAt": returns})
         assistant(error="rate_limit")
-        finish("limit reached", is_error=True)
+        finish("limit reached", is_error=True, user_message_uuids=answering)
         continue
     total += 0.25
     answer = "finished" if "cut off" in prompt else act(prompt.splitlines()[-1])
-    finish(answer, terminal_reason="completed" if answer else "aborted_streaming")
+    finish(answer, terminal_reason="completed" if answer else "aborted_streaming", user_message_uuids=answering)

@@ -35,6 +35,10 @@ class Cli:
         """A prompt that makes the model read a file with the CLI's file tool."""
         raise NotImplementedError
 
+    def view(self, path: Path) -> str:
+        """A prompt that makes the model look at a picture."""
+        return self.read(path)
+
     def log(self, text: str) -> str:
         """A prompt that makes the model use `clawmini-lite log`."""
         return f"[[run: clawmini-lite log {text}]]"

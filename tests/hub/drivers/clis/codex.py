@@ -38,6 +38,9 @@ class Codex(Cli):
     def read(self, path):
         return f"[[run: cat {path}]]"
 
+    def view(self, path):
+        return call("view_image", {"path": str(path)})
+
     def log(self, text):
         return call("mcp__clawmini/log", {"text": text})
 

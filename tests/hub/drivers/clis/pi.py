@@ -4,6 +4,7 @@ from tests.emulators.model.script import call
 from tests.hub.drivers.clis import Cli
 
 MODEL = {"cost": {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}, "contextWindow": 1_000_000}
+MODEL["input"] = ["text", "image"]
 
 
 class Pi(Cli):
@@ -18,6 +19,11 @@ class Pi(Cli):
         (home / ".pi/agent").mkdir(parents=True, exist_ok=True)
         (home / ".pi/agent/models.json").write_text(json.dumps({"providers": {"mock": provider}}))
         return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"}
+
+    def extend(self, home, body):
+        """Installs an extension of the user's own."""
+        (home / ".pi/agent/extensions").mkdir()
+        (home / ".pi/agent/extensions/mine.js").write_text(f"export default function (pi) {{ {body} }}")
 
     def write(self, path, text):
         return call("write", {"path": str(path), "content": text})

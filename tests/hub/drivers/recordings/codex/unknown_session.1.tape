@@ -1,6 +1,6 @@
 > {"id": "initialize", "method": "initialize", "params": {"clientInfo": {"name": "clawmini", "version": "0.1.0"}, "capabilities": {"experimentalApi": true, "optOutNotificationMethods": ["item/commandExecution/outputDelta", "turn/diff/updated", "thread/status/changed"]}}}
 < {"id":"initialize","result":{"userAgent":"clawmini/0.177.4 (Debian 12.0.0; x86_64) unknown (clawmini; 0.1.0)","codexHome":"/ROOT/home/.codex","platformFamily":"unix","platformOs":"linux"}}
-< {"method":"remoteControl/status/changed","params":{"status":"disabled","serverName":"HOST","installationId":"6c13a4da-d38b-4724-a94a-9aa3763f6bf2","environmentId":null},"emittedAtMs":1798884558537}
+< {"method":"remoteControl/status/changed","params":{"status":"disabled","serverName":"HOST","installationId":"02a9e79a-afad-4765-b4d9-2cc6b54ccefc","environmentId":null},"emittedAtMs":1798898435602}
 > {"method": "initialized"}
 > {"id": "model/list", "method": "model/list", "params": {}}
 > {"id": "command/exec", "method": "command/exec", "params": {"command": ["/bin/sh", "-c", ":"], "sandboxPolicy": {"type": "readOnly"}}}

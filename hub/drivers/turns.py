@@ -1,0 +1,174 @@
+"""Connects the turns that a CLI runs with the calls of `run` and `follow` that wait for them.
+
+Every turn begins as the CLI's own, and keeps its events. It becomes a call's when the CLI says that it has taken that
+call's message in, or when `follow` takes it. A request for the owner goes to whichever call is waiting.
+"""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from hub.drivers.contract import Event, Failure, Listener, Permission, Question, RunResult
+from hub.drivers.passages import PassageWriter
+
+_Answer = TypeVar("_Answer")
+_EVENT_BYTES = 100  # roughly what one takes beyond its text
+_TURN_BYTES = 10_000
+
+
+class CliTurn:
+    """What has been read of one turn. Each driver adds what its protocol needs."""
+
+    def __init__(self) -> None:
+        self.passages = PassageWriter(self.emit)
+        self.listener: Listener | None = None
+        self.missed: list[Event] = []  # while it has no listener
+        self.kept_bytes = _TURN_BYTES
+        self.request_ids: list[object] = []  # these are withdrawn when it ends
+        self.can_interrupt = False  # any earlier, an interrupt would find nothing to stop
+        self.is_stopping = False
+        self.failure: Failure | None = None  # why the driver stopped it
+        self.result: RunResult | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        result = self.result or RunResult()
+        has_spent = result.usage and result.usage.output_tokens
+        return not (self.missed or result.text or result.failure or has_spent)
+
+    def emit(self, event: Event) -> None:
+        if self.listener:
+            self.listener.emit(event)
+        else:
+            self.missed.append(event)
+            self.kept_bytes += _EVENT_BYTES + len(repr(event))
+
+
+class Caller:
+    """A call of `run` or `follow` that has not returned."""
+
+    def __init__(self, listener: Listener) -> None:
+        self.listener = listener
+        self.message_ids: set[object] = set()  # sent, and not yet taken in
+        self.turn: CliTurn | None = None
+        self.follows_requests = False  # it is a `follow` that found requests, and no turn
+        self.is_interrupted = False
+        self.result: asyncio.Future[RunResult] = asyncio.get_running_loop().create_future()
+
+
+class TurnRouter:
+    def __init__(self) -> None:
+        self._caller: Caller | None = None
+        self._own_turns: list[CliTurn] = []  # oldest first; only the last may be running
+        self._open_requests = 0
+        self._is_closed = False
+        self._changed = asyncio.Event()
+
+    @property
+    def caller(self) -> Caller | None:
+        return self._caller if self._caller and not self._caller.result.done() else None
+
+    @property
+    def has_own_turn(self) -> bool:
+        if self._open_requests and not self.caller and not self._is_closed:
+            return True
+        return any(not turn.is_empty for turn in self._own_turns)
+
+    @property
+    def kept_bytes(self) -> int:
+        return sum(turn.kept_bytes for turn in self._own_turns)
+
+    def notify(self) -> None:
+        """Wakes whatever waits for an own turn or for a caller."""
+        self._changed.set()
+
+    def close(self) -> None:
+        self._is_closed = True
+        self.notify()
+
+    async def wait_for_own_turn(self) -> bool:
+        while not (self.has_own_turn or self._is_closed):
+            await self._change()
+        return self.has_own_turn
+
+    async def _change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
+
+    @contextmanager
+    def calling(self, listener: Listener) -> Iterator[Caller]:
+        assert not self.caller, "one turn at a time"
+        caller = self._caller = Caller(listener)
+        self.notify()
+        try:
+            yield caller
+        finally:
+            caller.result.cancel()
+            self.notify()
+            if caller.turn:
+                caller.turn.passages.end_passage()  # it may have been cut off
+                caller.turn.listener = None
+
+    def begin(self, turn: CliTurn) -> None:
+        self._own_turns.append(turn)
+        if self.caller and self.caller.follows_requests:
+            self.hand_over(turn, self.caller)
+
+    def follow(self, caller: Caller) -> None:
+        if self._own_turns:
+            self.hand_over(self._own_turns[0], caller)
+        elif self._open_requests:
+            caller.follows_requests = True
+        else:  # the CLI has withdrawn its request
+            caller.result.set_result(RunResult())
+
+    def hand_over(self, turn: CliTurn, caller: Caller) -> None:
+        if turn in self._own_turns:
+            self._own_turns.remove(turn)
+        caller.turn = turn
+        caller.follows_requests = False
+        turn.listener = caller.listener
+        for event in turn.missed:
+            turn.emit(event)
+        turn.missed.clear()
+        if turn.result:
+            caller.result.set_result(turn.result)
+
+    def end(self, turn: CliTurn, result: RunResult) -> None:
+        turn.result = result
+        if self.caller and self.caller.turn is turn:
+            self.caller.result.set_result(result)
+        elif turn.is_empty and turn in self._own_turns:
+            self._own_turns.remove(turn)
+        self.notify()
+
+    async def permit(self, request: Permission) -> bool:
+        return bool(await self._put_to_owner(lambda listener: listener.permit(request)))
+
+    async def ask(self, question: Question) -> str | None:
+        return await self._put_to_owner(lambda listener: listener.ask(question))
+
+    async def _put_to_owner(self, put: Callable[[Listener], Coroutine[Any, Any, _Answer]]) -> _Answer | None:
+        """A request that outlives one call is put again in the next, unless that call was interrupted."""
+        self._open_requests += 1
+        self.notify()
+        try:
+            while True:
+                while not self.caller:
+                    await self._change()
+                caller = self.caller
+                asking = asyncio.create_task(put(caller.listener))
+                either: list[asyncio.Future[Any]] = [asking, caller.result]
+                try:
+                    await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+                finally:
+                    asking.cancel()
+                if asking.done():
+                    return asking.result()
+                if caller.is_interrupted:
+                    return None
+        finally:
+            self._open_requests -= 1
+            if self.caller and self.caller.follows_requests and not self._open_requests:
+                self.caller.result.set_result(RunResult())
