@@ -86,22 +86,12 @@ async def test_think_tags(rig):
 
 
 @pytest.mark.real_cli
-async def test_unfinished_text_arrives_after_an_interrupt(rig):
+@pytest.mark.parametrize("ending", ["interrupt", "close"])
+async def test_unfinished_text_arrives_when_the_turn_or_the_process_is_stopped(rig, ending):
     owner = Owner()
     running = asyncio.create_task(rig.turn("[[slow]]", owner=owner))
     await owner.sees_text()
-    await rig.conversation.interrupt()
-    result = await running
-    assert result.text.startswith("tick")
-    assert owner.passages == [result.text]
-
-
-@pytest.mark.real_cli
-async def test_unfinished_text_arrives_when_the_process_dies(rig):
-    owner = Owner()
-    running = asyncio.create_task(rig.turn("[[slow]]", owner=owner))
-    await owner.sees_text()
-    await rig.launcher.end_all()
+    await getattr(rig.conversation, ending)()
     result = await running
     assert result.text.startswith("tick")
     assert owner.passages == [result.text]
