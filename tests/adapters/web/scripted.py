@@ -7,6 +7,7 @@ from hub.drivers.contract import Permission, RunResult, Text, Tool, Traits
 
 class Scripted:
     alive = True
+    has_own_turn = False
 
     def traits(self, settings):
         return Traits()
@@ -31,6 +32,9 @@ class Scripted:
         return RunResult(said, command="scripted")
 
     async def interrupt(self):
+        pass
+
+    def suspend(self, suspended):
         pass
 
     async def models(self):

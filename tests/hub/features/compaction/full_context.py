@@ -10,6 +10,7 @@ for line in sys.stdin:
     last = message["message"]["content"].split()[-1]
     usage = {"input_tokens": int(last) if last.isdecimal() else 1, "output_tokens": 0}
     result = {"type": "result", "is_error": False, "result": "ok", "usage": usage, "total_cost_usd": 0}
+    result["user_message_uuids"] = [message["uuid"]]
     for event in (
         {"type": "system", "subtype": "init", "session_id": "one", "model": "m"},
         {"type": "assistant", "parent_tool_use_id": None, "message": {"model": "m", "content": [], "usage": usage}},
