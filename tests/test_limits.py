@@ -37,7 +37,7 @@ def test_messages_waiting(hub):
         hub.post(f"{number} " * 1000)
     with pytest.raises(ClawError, match="1,000 messages are waiting"):
         hub.post("one too many")
-    assert "1000" in hub.send("/stop")["content"]
+    assert "1,000" in hub.send("/stop")["content"]
 
 
 @pytest.mark.parametrize(("size", "outcome"), [(1024 * MIB, "answered"), (1024 * MIB + 1, "failed")])

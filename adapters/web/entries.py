@@ -35,7 +35,7 @@ _ACCOUNTED_FOR = {
     *("files", "buttons", "request", "error", "agentId", "answeredBy", "amends", "typed", "holdMs", "more", "sentAt"),
     *("quoted", "forwardedFrom", "agent", "session", "extra", "limits", "continues", "env"),
     *("silent", "about", "transcript", "continued", "sessionId", "format", "fallback", "waiting", "alreadySent"),
-    "earlier",
+    *("earlier", "footer", "live", "answerable", "endsRequest"),
     *("contentFile", "stdoutFile", "stderrFile", *_DETAILS),
 }
 _VIA = {"telegram": "You, on Telegram", "discord": "You, on Discord", "job": "Job", "subagent": "Sub-agent"}

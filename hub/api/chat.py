@@ -5,10 +5,10 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Literal, Protocol
 
-from hub.api.values import Pending, Plan, Stopped, TurnView
+from hub.api.values import Answer, Pending, Plan, Request, Stopped, TurnView
 from hub.chatlog.reader import Stored
 from hub.chatlog.records import File, Message, Notice, Outcome
-from hub.drivers.contract import Permission
+from hub.drivers.contract import Decision, Permission
 from hub.runtime.signals import Signal
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import ChatSettings
@@ -42,8 +42,11 @@ class ActingTurn(Protocol):
     def waiting(self) -> AbstractAsyncContextManager[None]:
         """For the length of the block the turn holds no run slot."""
 
-    async def permit(self, permission: Permission) -> bool:
+    async def permit(self, permission: Permission) -> Decision:
         """Ask the owner, unless the agent's settings or an earlier answer allow it."""
+
+    async def ask(self, request: Request) -> Answer | None:
+        """Ask the owner, whatever the mode. None if there was no answer in time, or the turn was halted."""
 
 
 class Chat(Protocol):

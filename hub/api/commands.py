@@ -20,6 +20,11 @@ class Reply:
     text: str
     buttons: Sequence[Button] = ()
     files: Sequence[File] = ()
+    silent: bool = False  # it causes no notification
+    ends_request: str = ""  # see `Output`
+
+
+OWN_WORDS = "(own words)"  # the command that gets typed text which answers a request. Nobody can type its name
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Command:
     # It skips the queue, but a chat's commands run one by one, so it must be quick. A ClawError is shown to the owner.
     # With no handler, the message takes its place in the queue and a router deals with it.
     handler: Callable[[Invocation], Awaitable[Reply | str]] | None = None
+    group: str = ""  # the heading that it has in /help; empty for an everyday command
     urgent: bool = False  # it passes other commands that are slow
     stops: bool = False  # it stops the chat, which is done even if the disk has no room for the message
 

@@ -9,7 +9,7 @@ from typing import Any
 from hub.api.chat import Chat
 from hub.api.registry import Registry
 from hub.api.values import Draft, Plan, Provision, Settled
-from hub.chatlog.records import Record
+from hub.chatlog.records import Record, Result
 from hub.workspace.files import Json
 
 
@@ -38,6 +38,12 @@ class Hooks:
         self.adjust: Registry[Callable[[Chat, Draft], Draft]] = Registry()
         # Entered before the agent may act, and left when it has finished, before the result is stored.
         self.around_run: Registry[Callable[[Chat, Plan], AbstractAsyncContextManager[None]]] = Registry()
+        # After that, for a turn in which an agent ran: it may add a footer or buttons. A failure leaves it as it was.
+        self.finishing: Registry[Callable[[Chat, Plan, Result], Awaitable[Result]]] = Registry()
+        # What the agent is told before the messages of each run, if anything.
+        self.preamble: Registry[Callable[[Chat, Plan], Awaitable[str]]] = Registry()
+        # Whether a sandbox may connect to a public host and port that its settings don't name. One yes is enough.
+        self.connect: Registry[Callable[[Plan, str, int], Awaitable[bool]]] = Registry()
         # What a new session is told first, if anything.
         self.briefing: Registry[Callable[[Plan], Awaitable[str]]] = Registry()
         # Entered for the life of each agent process.

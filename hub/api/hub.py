@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 from hub.api.chat import Chat
 from hub.api.commands import CommandTable
 from hub.api.hooks import Hooks
-from hub.api.values import Choice, OpenRequest
+from hub.api.values import Answer, OpenRequest
 from hub.drivers.contract import RunResult
 from hub.processes.launcher import Launcher
 from hub.runtime.signals import Signal
@@ -24,7 +24,10 @@ class Requests(Protocol):
     @property
     def open(self) -> Mapping[str, OpenRequest]: ...
 
-    def answer(self, request_id: str, choice: Choice) -> None: ...
+    def answer(self, request_id: str, answer: Answer) -> None: ...
+
+    async def toggle(self, request_id: str, number: int) -> None:
+        """Tick or untick a choice, in a request that takes several."""
 
 
 class Sessions(Protocol):

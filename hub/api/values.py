@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from hub.chatlog.records import Address, Message, Notice, Result, StoredPlan
+from hub.runtime.text import quoted
 from hub.workspace.agents import Agent
 from hub.workspace.files import Json
 from hub.workspace.limits import Limits
@@ -138,8 +139,8 @@ class Stopped:
 
 
 class RequestKind(enum.Enum):
-    APPROVAL = "approval"
-    QUESTION = "question"
+    APPROVAL = "approval"  # it has the choices "once" and "deny". Typed text refuses it, unless that is a plain yes
+    QUESTION = "question"  # typed text is the answer
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,25 @@ class Request:
     text: str  # it follows the name of who asks
     choices: tuple[Choice, ...]
     if_unanswered: str  # it follows "No answer in 10 minutes"
+    multiple: bool = False  # each choice toggles, until Done is pressed
+
+
+@dataclass(frozen=True)
+class Answer:
+    choices: tuple[Choice, ...] = ()
+    text: str = ""  # the owner's own words
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        return tuple(choice.value for choice in self.choices)
+
+    @property
+    def final_state(self) -> str:
+        if len(self.choices) > 1:
+            return f"You chose: {', '.join(choice.label for choice in self.choices)}"
+        if not self.choices:
+            return f"You answered: {quoted(self.text)}"
+        return self.choices[0].final_state + (f" You said: {quoted(self.text)}" if self.text else "")
 
 
 @dataclass(frozen=True)
@@ -165,6 +185,7 @@ class OpenRequest:
     id: str
     chat_id: str  # where it is shown
     request: Request
+    selected: tuple[int, ...] = ()  # the numbers of the choices that are ticked
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ def shown(record: Record) -> str | None:
     if not isinstance(record, Output):
         return None
     in_full = [text for text, is_folded in _earlier(record) if not is_folded]
-    return paragraphs(*in_full, _closing(record)) or None
+    return paragraphs(*in_full, _closing(record), _footer(record)) or None
 
 
 def folded(record: Record) -> list[str]:
@@ -31,7 +31,7 @@ def unfolded(record: Record) -> str | None:
     """`shown` with nothing folded away."""
     if not isinstance(record, Output):
         return None
-    return paragraphs(*passages(record), _closing(record)) or None
+    return paragraphs(*passages(record), _closing(record), _footer(record)) or None
 
 
 def passages(record: Output) -> list[str]:
@@ -67,6 +67,11 @@ def _closing(record: Output) -> str:
     if text.strip():
         return text
     return "The agent's answer was empty." if record.command else ""
+
+
+def _footer(record: Output) -> str:
+    """An answer that is meant to be silent stays so."""
+    return record.footer if isinstance(record, Result) and not declines_to_reply(record.text) else ""
 
 
 def _failure(result: Result) -> str:

@@ -18,6 +18,7 @@ from hub.chatlog.records import (
     Record,
     Requeued,
     Result,
+    Selected,
     Started,
     Unparked,
 )
@@ -26,10 +27,12 @@ from hub.workspace.files import Json
 
 R = TypeVar("R", bound=Record)
 BOOKKEEPING = "state"  # the role of the records that no front end shows
-_MARKS = {kind.__name__.lower(): kind for kind in (Started, Acted, Requeued, Parked, Unparked, Addressed, Closed)}
+_MARKS = {
+    kind.__name__.lower(): kind for kind in (Started, Acted, Requeued, Parked, Unparked, Addressed, Closed, Selected)
+}
 _IN_EVERY_RESULT = {"content": "", "stdout": "", "stderr": "", "command": "", "cwd": "", "exitCode": 0}
 # The fields that hold what someone wrote or printed. The rest are names, which a secret may happen to equal.
-_TEXTS = ("text", "quoted", "forwarded_from", "transcript", "error", "command", "stdout", "stderr")
+_TEXTS = ("text", "quoted", "forwarded_from", "transcript", "footer", "error", "command", "stdout", "stderr")
 _LISTS_OF_TEXTS = ("earlier", "said")
 
 
@@ -74,6 +77,7 @@ def decode(raw: Json) -> Record:
     except ValidationError as error:
         unusable = {complaint["loc"][0] for complaint in error.errors()}
     usable = {name: value for name, value in raw.items() if name not in unusable}
+    usable["content"] = str(raw.get("content") or "")
     return _adapter(kind).validate_python(usable, by_name=False)
 
 

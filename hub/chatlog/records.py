@@ -78,6 +78,8 @@ class Message(Record):
     limits: Json = field(default_factory=dict)  # `Limits.model_dump()` of the run that caused this message
     continues: str = ""  # the id of the interrupted message that this one carries on from
     fallback: int = 0  # which of the agent's fallbacks carries on, counting from 1
+    live: bool = False  # typed in a conversation, so it may answer a request or join a running turn
+    answerable: tuple[str, ...] = ()  # the open requests that the owner had been shown when they sent it
     own_turn: bool = False  # nobody sent it: it stands for a turn that the agent's CLI began by itself
     extra: Json = field(default_factory=dict)  # for the sender's own hooks, under a key of its own
     format: int = 1  # of the workspace that stored it
@@ -89,6 +91,7 @@ class Message(Record):
     def again(self, **changes: Any) -> "Message":
         """The same request as a new message."""
         new = replace(self, id="", timestamp="", key="", hold_ms=0, more=False, sent_at=0, own_turn=False)
+        new = replace(new, answerable=())
         return replace(new, **changes)
 
 
@@ -108,6 +111,7 @@ class Output(Record):
     agent_id: str = ""
     earlier: tuple[str, ...] = ()  # what the agent said before this, and the owner has not been sent
     buttons: tuple[Button, ...] = ()
+    ends_request: str = ""  # it only says what became of this request. A bot edits the request in its place
     silent: bool = False  # it causes no notification
 
 
@@ -129,6 +133,7 @@ class Result(Output):
     outcome: Outcome = "answered"
     message_ids: tuple[str, ...] = ()
     already_sent: bool = False  # `text` went out with a request
+    footer: str = ""  # the hub's own last line, such as what the turn changed
     error: str = ""
     continued: bool = False  # another message carries the work on
     session_id: str = ""
@@ -220,3 +225,11 @@ class Closed(Mark):
     """A request has ended. `text` is its final state."""
 
     request: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selected(Mark):
+    """The choices that are ticked now, in a request that takes several."""
+
+    request: str = ""
+    numbers: tuple[int, ...] = ()  # counting from 1

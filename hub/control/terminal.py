@@ -48,6 +48,7 @@ class View(NamedTuple):
     text: str = ""
     earlier: Sequence[str] = ()  # what the agent said before it
     buttons: Sequence[tuple[str, str]] = ()  # each label and command
+    footer: str = ""
     asks: bool = False
     outcome: str = ""
     is_answer: bool = False
@@ -89,6 +90,8 @@ class Terminal:
             say(passage)
         if view.text:
             write(view.text, to)
+        if view.footer:
+            say(view.footer)
         if view.buttons:
             self.buttons = {str(number): command for number, (_, command) in enumerate(view.buttons, 1)}
             for number, (label, command) in enumerate(view.buttons, 1):

@@ -39,7 +39,7 @@ def shows_clawmini(setup: Setup, *folders: Path) -> bool:
 def require_enforceable(agent: Agent, traits: Traits) -> None:
     settings = agent.settings
     unasked = traits.unasked or (settings.driver == "shell" and _declared(agent).cannot_ask)
-    must_ask = unasked and settings.approvals == "ask" and settings.access == "full"
+    must_ask = unasked and settings.approvals != "never" and settings.access == "full"
     refused = f'Agent "{agent.id}" was not started.'
     if not is_sandboxed(agent, traits):
         if must_ask:

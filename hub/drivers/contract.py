@@ -1,7 +1,7 @@
 """What the engine and a driver know of each other."""
 
 import enum
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -25,6 +25,7 @@ class Part:
 @dataclass(frozen=True)
 class Prompt:
     parts: tuple[Part, ...]
+    images: tuple[Path, ...] = ()  # named in the text too, for a CLI that takes no pictures
 
     def render(self, defuse: Callable[[str], str] = str) -> str:
         return "\n\n".join(part.text if part.typed else defuse(part.text) for part in self.parts if part.text)
@@ -64,20 +65,34 @@ class Permission:
     tool: str
     detail: str  # the whole command or change
     scope: str  # "Allow for this session" covers later requests with the same tool and scope
+    command: str = ""  # if it is a shell command that asks for nothing more, so that a rule can cover it
+
+
+@dataclass(frozen=True)
+class Decision:
+    allowed: bool
+    reason: str = ""  # the owner's own words, for the agent
+
+    def __bool__(self) -> bool:
+        return self.allowed
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
     options: tuple[str, ...]
+    multiple: bool = False
 
 
 class Asker(Protocol):
-    async def permit(self, request: Permission) -> bool:
-        """Ask the owner. The engine applies `approvals: never`, remembered answers and the time limit."""
+    async def permit(self, request: Permission) -> Decision:
+        """Ask the owner. The engine applies the mode, remembered answers and the time limit."""
 
     async def ask(self, question: Question) -> str | None:
-        """The owner's choice, or None if there was none in time."""
+        """The owner's choices, with commas between them, or their own words. None if there were none in time."""
+
+    async def review(self, proposal: str) -> Decision:
+        """Put a plan to the owner. A refusal with a reason asks for a new one, and one without cancels it."""
 
 
 class Listener(Asker, Protocol):
@@ -121,10 +136,12 @@ class Traits:
     """What one agent's CLI can do."""
 
     warm: bool = False  # the process outlives a turn, reports tools as they start, and can be interrupted
-    honours: frozenset[Literal["model", "prompt", "temperature", "max_turns"]] = frozenset()
+    honours: frozenset[Literal["model", "prompt", "temperature", "max_turns", "effort"]] = frozenset()
     enforces: frozenset[Access] = frozenset({"full"})  # by its own tool lists, without the sandbox
     remembers: bool = True  # a resumed session knows its earlier turns
     prompt_bytes: int | None = None  # the most that it is sure to read of a prompt
+    steers: bool = False  # a message can join a running turn
+    own_sandbox: bool = False  # without the hub's, its own holds `approvals: auto`, and it asks only to leave that
     reports_cost: bool = False  # in dollars
     unasked: bool = False  # it runs tools without a way to ask, so it needs the sandbox or `approvals: never`
     state: tuple[str, ...] = ()  # the CLI's own state, which the sandbox leaves writable
@@ -147,6 +164,7 @@ class Setup:
     instructions: str  # about the phone and `clawmini-lite`; `agent.settings.prompt` is not in it
     scratch: Path  # for the driver's files; readable in the sandbox, and removed when the conversation closes
     launcher: Launcher
+    may_connect: Callable[[str, int], Awaitable[bool]] | None = None  # asks about a public host and port
     tools: bool = True  # False: the model is offered no tool at all, as when it summarises
 
     @property

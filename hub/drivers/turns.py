@@ -9,7 +9,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from hub.drivers.contract import Event, Failure, Listener, Permission, Question, RunResult
+from hub.drivers.contract import Decision, Event, Failure, Listener, Permission, Question, RunResult
 from hub.drivers.passages import PassageWriter
 
 _Answer = TypeVar("_Answer")
@@ -143,8 +143,13 @@ class TurnRouter:
             self._own_turns.remove(turn)
         self.notify()
 
-    async def permit(self, request: Permission) -> bool:
-        return bool(await self._put_to_owner(lambda listener: listener.permit(request)))
+    async def permit(self, request: Permission) -> Decision:
+        decision = await self._put_to_owner(lambda listener: listener.permit(request))
+        return Decision(allowed=False) if decision is None else decision
+
+    async def review(self, proposal: str) -> Decision:
+        decision = await self._put_to_owner(lambda listener: listener.review(proposal))
+        return Decision(allowed=False) if decision is None else decision
 
     async def ask(self, question: Question) -> str | None:
         return await self._put_to_owner(lambda listener: listener.ask(question))

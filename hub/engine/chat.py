@@ -11,7 +11,7 @@ from typing import Any
 
 from hub.api.chat import Amendment, Log
 from hub.api.hooks import Hooks
-from hub.api.values import Pending, Plan, Settled, State, Stopped, TurnView
+from hub.api.values import Answer, Pending, Plan, Request, Settled, State, Stopped, TurnView
 from hub.chatlog.history import last_text
 from hub.chatlog.records import (
     Addressed,
@@ -26,8 +26,9 @@ from hub.chatlog.records import (
     Result,
     Unparked,
 )
-from hub.drivers.contract import Permission
+from hub.drivers.contract import Decision, Permission
 from hub.engine import addressing, attachments, planning
+from hub.engine.approvals import Approvals
 from hub.engine.command_loop import CommandLoop
 from hub.engine.journal import Journal
 from hub.engine.origins import LOCAL, Origins
@@ -58,6 +59,7 @@ class ChatResources:
     supervisor: Supervisor
     origins: Origins
     desk: RequestDesk
+    approvals: Approvals
     turns: TurnResources
     changed: Signal
 
@@ -66,7 +68,7 @@ class ChatResources:
 class _ActingTurn:
     _turn: Turn
     _plan: Plan
-    _desk: RequestDesk
+    _shared: ChatResources
 
     @property
     def view(self) -> TurnView:
@@ -75,8 +77,11 @@ class _ActingTurn:
     def waiting(self) -> AbstractAsyncContextManager[None]:
         return self._turn.waiting()
 
-    async def permit(self, permission: Permission) -> bool:
-        return await self._desk.permit(self._turn, self._plan, permission)
+    async def permit(self, permission: Permission) -> Decision:
+        return await self._shared.approvals.permit(self._turn, self._plan, permission)
+
+    async def ask(self, request: Request) -> Answer | None:
+        return await self._shared.desk.put(self._turn, self._plan, request)
 
 
 class LiveChat:
@@ -128,7 +133,7 @@ class LiveChat:
         if not (turn and turn.plan and turn.plan.agent.id == plan.agent.id) or turn.ending.is_set():
             return None
         turn.note_action()
-        return _ActingTurn(turn, plan, self._shared.desk)
+        return _ActingTurn(turn, plan, self._shared)
 
     def touch(self) -> None:
         self.changed.fire()
@@ -137,6 +142,9 @@ class LiveChat:
     # What goes into its log
 
     async def submit(self, message: Message) -> Message | None:
+        if message.typed and not message.reply_to:  # a terminal and the page show a request at once; a bot has to say
+            in_chat = (opened.id for opened in self._shared.desk.open.values() if opened.chat_id == self.id)
+            message = replace(message, answerable=tuple(in_chat))
         command = self._commands.immediate(command_in(message, message.text))
         if message.key not in self._shared.origins.seen:
             _require_content(message)

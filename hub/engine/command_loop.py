@@ -53,4 +53,11 @@ class CommandLoop:
             return Result(outcome="failed", source="command", error=explain(error))
         if isinstance(reply, str):
             reply = Reply(reply)
-        return Result(reply.text, source="command", buttons=tuple(reply.buttons), files=tuple(reply.files))
+        return Result(
+            reply.text,
+            source="command",
+            buttons=tuple(reply.buttons),
+            files=tuple(reply.files),
+            silent=reply.silent,
+            ends_request=reply.ends_request,
+        )

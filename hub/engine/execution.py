@@ -1,6 +1,7 @@
 """A turn from its first phase to its last. It ends with its messages settled, waiting again, or parked."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -22,10 +23,11 @@ from hub.engine.turn import Halt, Turn
 from hub.engine.usage import UsageBook
 from hub.runtime.errors import ClawError, DiskFull
 from hub.runtime.supervisor import Supervisor
-from hub.runtime.tasks import cancel
+from hub.runtime.tasks import cancel, explain
 from hub.workspace import dates
 from hub.workspace.chats import choose
 
+log = logging.getLogger(__name__)
 PATIENCE = 3.0  # seconds that a warm agent has to stop by itself
 MOST_PARKINGS = 3
 
@@ -58,7 +60,18 @@ class Executor:
         except Exception as error:  # noqa: BLE001 - every message gets an outcome
             result = results.of_error(turn, error)
         if result:
-            await turn.journal.settle(turn.ids, results.attributed(turn, result), turn.plan)
+            result = await self._finished(chat, turn.plan, results.attributed(turn, result))
+            await turn.journal.settle(turn.ids, result, turn.plan)
+
+    async def _finished(self, chat: Chat, plan: Plan | None, result: Result) -> Result:
+        if not plan:
+            return result
+        for hook in self.hooks.finishing:
+            try:
+                result = await hook(chat, plan, result)
+            except Exception as error:  # noqa: BLE001 - the answer is sent, whatever a plug-in makes of it
+                log.warning("%s", explain(error))
+        return result
 
     async def _work(self, chat: Chat, turn: Turn) -> RunResult | None:
         """None if no agent is to run."""
@@ -105,7 +118,9 @@ class Executor:
         try:
             plan = planning.fallback_plan(chat.workspace, first, draft, fallback)
             # A full disk is met before the agent starts, so waiting for room runs nothing twice.
-            return await self.supervisor.until_stored(partial(self.runner.run, turn, draft, files, plan), DiskFull)
+            return await self.supervisor.until_stored(
+                partial(self.runner.run, chat, turn, draft, files, plan), DiskFull
+            )
         except ClawError as error:
             turn.begin_run(turn.plan or first)
             return RunResult(failure=Failure(Next.RETRY, str(error)))

@@ -13,6 +13,7 @@ from hub.api.commands import CommandTable
 from hub.api.hooks import Hooks
 from hub.chatlog.records import Message
 from hub.drivers.contract import RunResult
+from hub.engine.approvals import Approvals
 from hub.engine.catch_up import CatchUp
 from hub.engine.chat import ChatResources, LiveChat
 from hub.engine.execution import Executor
@@ -56,12 +57,13 @@ class LiveHub:
         self.chats: dict[str, LiveChat] = {}
         self._origins = Origins()
         self._catch_up = CatchUp()
-        self._runner = Runner(workspace, self.hooks, self.sessions, self.requests)
+        self._approvals = Approvals(self.requests, lambda chat_id: self.root_of(self.chat(chat_id)))
+        self._runner = Runner(workspace, self.hooks, self.sessions, self._approvals)
         executor = Executor(self.hooks, self.supervisor, self.sessions, self._runner, self.usage)
         slots = Slots(lambda: last_good_settings(workspace).max_concurrent_runs)
         turns = TurnResources(self.commands, executor, slots, self._catch_up, lambda: self.running)
         self._for_chats = ChatResources(
-            workspace, self.hooks, self.supervisor, self._origins, self.requests, turns, self.changed
+            workspace, self.hooks, self.supervisor, self._origins, self.requests, self._approvals, turns, self.changed
         )
         for chat_id in chats.all_ids(workspace):  # before any plug-in asks whether a key was seen
             try:
@@ -126,7 +128,7 @@ class LiveHub:
             return
         del self.chats[chat.id]
         chat.touch()
-        self.requests.forget(chat.id)
+        self._approvals.forget(chat.id)
         remains = chats.set_aside(self.workspace, chat.id)
         for hook in self.hooks.deleted:
             await hook(chat.id)

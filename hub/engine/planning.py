@@ -38,10 +38,16 @@ def plan_of(chat: Chat, draft: Draft, hooks: Hooks) -> Plan:
         agent = resolve(chat.workspace, draft.agent_id)
     except NotFound as error:
         raise NotFound(f"{error} `/agent NAME` switches to one.") from None
-    changes = {"model": draft.models.get(agent.id), "env": dict(draft.env)}
+    chosen = chat.settings
+    changes = {
+        "model": draft.models.get(agent.id),
+        "env": dict(draft.env),
+        "approvals": chosen.approvals,
+        "hosts": chosen.hosts and [*agent.settings.hosts, *chosen.hosts],
+    }
     changes = {key: value for key, value in changes.items() if value} | draft.overrides
-    if "directory" in draft.overrides:
-        agent = replace(agent, directory=Path(draft.overrides["directory"]))
+    if directory := draft.overrides.get("directory") or chosen.directory:
+        agent = replace(agent, directory=chat.workspace.root / Path(directory).expanduser())
     if changes:
         agent = agent.overlaid(changes)
     session_id = draft.session_id or current_session(chat.workspace, chat.id, agent.id)

@@ -1,12 +1,12 @@
 """Puts a turn's messages into words for the agent."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hub.chatlog.display import NO_REPLY
 from hub.chatlog.records import Message
 from hub.drivers.contract import Part, Prompt
+from hub.runtime.text import visible
 
 PHONE = (
     "You are talking with your owner through a chat app, probably on a phone. What you write is sent as Markdown when "
@@ -14,11 +14,6 @@ PHONE = (
     f"on this machine. When there is nothing to tell them, answer {NO_REPLY}."
 )
 BEGUN = "An earlier run of what follows ended part-way. Check what was already done, and repeat none of it."
-# Controls, bidi overrides and invisible padding. Tag characters hide text, except where they spell a flag.
-UNSEEN = re.compile(
-    "(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u115f\u1160\u180e\u200b"
-    "\u202a-\u202e\u2060-\u2064\u2066-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f]"
-)
 
 
 def prompt_of(opening: Iterable[str], messages: Iterable[Message] = (), files: Sequence[Path] = ()) -> Prompt:
@@ -31,7 +26,7 @@ def prompt_of(opening: Iterable[str], messages: Iterable[Message] = (), files: S
             parts.append(part)
     if files:
         parts.append(Part("\n".join(f"Attached file: {path}" for path in files)))
-    return Prompt(tuple(Part(UNSEEN.sub(r"\1", re.sub("\r\n?", "\n", part.text)), part.typed) for part in parts))
+    return Prompt(tuple(Part(visible(part.text), part.typed) for part in parts))
 
 
 def _parts_of(message: Message) -> list[Part]:

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 
+from hub.api.commands import OWN_WORDS
 from hub.api.values import Pending, State
 from hub.chatlog.records import (
     Acted,
@@ -34,7 +35,11 @@ SETTLED_KEPT = 100
 
 def command_in(message: Message, text: str) -> str:
     """The name of the command that a message with this text calls. The start of a long paste calls none."""
-    return split_command(text)[0] if message.typed and not message.more else ""
+    if not message.typed or message.more:
+        return ""
+    name = split_command(text)[0]
+    is_answer = message.live and message.answerable and not message.files
+    return OWN_WORDS if is_answer and not name else name
 
 
 class Queue:

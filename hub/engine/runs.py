@@ -8,12 +8,14 @@ from pathlib import Path
 
 from pydantic.alias_generators import to_camel
 
+from hub.api.chat import Chat
 from hub.api.hooks import Hooks
 from hub.api.values import Draft, Plan
 from hub.chatlog.records import Notice, Started
-from hub.drivers.confinement import require_enforceable
+from hub.drivers.confinement import is_sandboxed, require_enforceable
 from hub.drivers.contract import (
     Conversation,
+    Decision,
     Event,
     Failure,
     Listener,
@@ -26,22 +28,24 @@ from hub.drivers.contract import (
 )
 from hub.drivers.registry import keeps_conversation, traits_of
 from hub.engine import attachments, handover, prompts
-from hub.engine.requests import RequestDesk
+from hub.engine.approvals import Approvals
 from hub.engine.sessions import AgentProcess, SessionPool
 from hub.engine.turn import Halt, Turn
 from hub.workspace.agents import Agent
 from hub.workspace.paths import Workspace
 from hub.workspace.sessions import Session
 
-_OPTIONAL_SETTINGS = ("model", "prompt", "temperature", "max_turns")
+_OPTIONAL_SETTINGS = ("model", "prompt", "temperature", "max_turns", "effort")
 
 
 class _TurnListener:
-    def __init__(self, turn: Turn, plan: Plan, session: Session | None, pool: SessionPool, desk: RequestDesk) -> None:
+    def __init__(
+        self, turn: Turn, plan: Plan, session: Session | None, pool: SessionPool, approvals: Approvals
+    ) -> None:
         self._turn = turn
         self._plan = plan
         self._pool = pool
-        self._desk = desk
+        self._approvals = approvals
         self._known_ids = [session.native_id] if session else []
         self._saving: asyncio.Task[None] | None = None
 
@@ -52,11 +56,14 @@ class _TurnListener:
             self._known_ids = [event.id]
             self._saving = self._pool.save(self._plan, event.id, {})
 
-    async def permit(self, request: Permission) -> bool:
-        return await self._desk.permit(self._turn, self._plan, request)
+    async def permit(self, request: Permission) -> Decision:
+        return await self._approvals.permit(self._turn, self._plan, request)
 
     async def ask(self, question: Question) -> str | None:
-        return await self._desk.ask(self._turn, self._plan, question)
+        return await self._approvals.ask(self._turn, self._plan, question)
+
+    async def review(self, proposal: str) -> Decision:
+        return await self._approvals.review(self._turn, self._plan, proposal)
 
     async def finish(self, result: RunResult) -> None:
         if result.usage:
@@ -73,25 +80,28 @@ class _AbsentListener:
     def emit(self, event: Event) -> None:
         return None
 
-    async def permit(self, request: Permission) -> bool:
-        return False
+    async def permit(self, request: Permission) -> Decision:
+        return Decision(allowed=False)
+
+    async def review(self, proposal: str) -> Decision:
+        return Decision(allowed=False)
 
     async def ask(self, question: Question) -> None:
         return None
 
 
 class Runner:
-    def __init__(self, workspace: Workspace, hooks: Hooks, pool: SessionPool, desk: RequestDesk) -> None:
+    def __init__(self, workspace: Workspace, hooks: Hooks, pool: SessionPool, approvals: Approvals) -> None:
         self._workspace = workspace
         self._hooks = hooks
         self._pool = pool
-        self._desk = desk
+        self._approvals = approvals
 
-    async def run(self, turn: Turn, draft: Draft, files: attachments.Copies, plan: Plan) -> RunResult:
+    async def run(self, chat: Chat, turn: Turn, draft: Draft, files: attachments.Copies, plan: Plan) -> RunResult:
         """Give the turn's messages to the plan's agent. A session that is of no use any more is replaced."""
         await _check(turn, plan)
         agent = plan.agent
-        converse = partial(self._converse, turn, draft, await files.made_in(agent.directory), plan)
+        converse = partial(self._converse, chat, turn, draft, await files.made_in(agent.directory), plan)
         session = None if agent.settings.replay else await self._pool.read(plan)
         if session and session.lost:  # and the run that was to replace it failed, or the owner asked for a new one
             return await converse(None, lost=keeps_conversation(agent))
@@ -128,19 +138,20 @@ class Runner:
             return await conversation.run(prompts.prompt_of([text]), _AbsentListener())
 
     async def _converse(
-        self, turn: Turn, draft: Draft, files: list[Path], plan: Plan, session: Session | None, lost: bool
+        self, chat: Chat, turn: Turn, draft: Draft, files: list[Path], plan: Plan, session: Session | None, lost: bool
     ) -> RunResult:
-        prompt = await self._prompt(turn, draft, files, plan, session, lost)
+        prompt = await self._prompt(chat, turn, draft, files, plan, session, lost)
         await turn.journal.mark(Started(plan=plan.stored(self._workspace)), turn.ids)
         turn.begin_run(plan)
         process = await self._pool.process_for(plan, session)
         return await self._drive(turn, process, session, partial(process.conversation.run, prompt))
 
     async def _prompt(
-        self, turn: Turn, draft: Draft, files: list[Path], plan: Plan, session: Session | None, lost: bool
+        self, chat: Chat, turn: Turn, draft: Draft, files: list[Path], plan: Plan, session: Session | None, lost: bool
     ) -> Prompt:
         opening = [] if session else [await brief(plan) for brief in self._hooks.briefing]
         opening.append(await handover.missed(self._workspace, plan, resumed=session is not None, lost=lost))
+        opening += [await preamble(chat, plan) for preamble in self._hooks.preamble]
         if turn.acted:
             opening.append(prompts.BEGUN)
         return prompts.prompt_of(opening, draft.messages, files)
@@ -153,7 +164,7 @@ class Runner:
         work: Callable[[Listener], Awaitable[RunResult]],
     ) -> RunResult:
         assert turn.plan
-        listener = _TurnListener(turn, turn.plan, session, self._pool, self._desk)
+        listener = _TurnListener(turn, turn.plan, session, self._pool, self._approvals)
         limit_ms = turn.plan.agent.settings.timeout_ms
         timer = asyncio.timeout(limit_ms and limit_ms / 1000)
         try:
@@ -189,6 +200,9 @@ async def _check(turn: Turn, plan: Plan) -> None:
     agent = plan.agent
     traits = traits_of(agent)
     require_enforceable(agent, traits)
+    if agent.settings.approvals == "auto" and traits.warm and not (traits.own_sandbox or is_sandboxed(agent, traits)):
+        text = f'Agent "{agent.id}" has no sandbox, so `auto` asks before each command, as `ask` does.'
+        await turn.notify(Notice(text, source="hub", key=f"unwalled:{plan.chat_id}:{agent.id}", silent=True))
     given = [name for name in _OPTIONAL_SETTINGS if getattr(agent.settings, name) is not None]
     if unmet := ", ".join(to_camel(name) for name in given if name not in traits.honours):
         text = f'The CLI of agent "{agent.id}" cannot honour these settings, and runs without them: {unmet}.'

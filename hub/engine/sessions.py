@@ -7,6 +7,7 @@ import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -190,6 +191,7 @@ class SessionPool:
                 instructions=paragraphs(*instructions, plan.instructions),
                 scratch=scratch,
                 launcher=self._launcher,
+                may_connect=partial(self._may_connect, plan),
                 tools=plan.tools,
             )
             conversation = await driver_named(agent.settings.driver).open(setup)
@@ -198,6 +200,12 @@ class SessionPool:
         if setup.traits.warm and plan.tools:
             self._supervisor.spawn(self._listen(process))
         return process
+
+    async def _may_connect(self, plan: Plan, host: str, port: int) -> bool:
+        for hook in self._hooks.connect:
+            if await hook(plan, host, port):
+                return True
+        return False
 
     async def _listen(self, process: AgentProcess) -> None:
         """Make each turn that the CLI begins by itself a turn of its chat. It is held still until that may run."""

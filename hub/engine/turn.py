@@ -56,6 +56,7 @@ class Turn:
         self._tool = ""
         self._streamed = ""
         self.acted = any(pending.acted for pending in batch)
+        self.all_allowed = False
         self.usages: list[Usage] = []
         self.passages: list[str] = []
         self._passages_logged = 0
@@ -142,6 +143,9 @@ class Turn:
             self.tasks.spawn(self.journal.mark(Acted(said=said), self.ids))
         self.acted = True
         self._passages_logged = len(self.passages)
+
+    def allow_all(self) -> None:
+        self.all_allowed = True
 
     def take_unsent(self) -> tuple[str, ...]:
         """The passages that the owner has not been sent. The caller sends them."""

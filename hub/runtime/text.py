@@ -2,6 +2,22 @@
 
 import re
 
+# Controls, bidi overrides and invisible padding. Tag characters hide text, except where they spell a flag.
+_UNSEEN = re.compile(
+    "(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u115f\u1160\u180e\u200b"
+    "\u202a-\u202e\u2060-\u2064\u2066-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f]"
+)
+
+
+def visible(text: str) -> str:
+    """Without what a reader would not see."""
+    return _UNSEEN.sub(r"\1", re.sub("\r\n?", "\n", text))
+
+
+def revealed(text: str) -> str:
+    """With what would be invisible spelt out, so that the owner approves what will run."""
+    return _UNSEEN.sub(lambda match: match[1] or ascii(match[0])[1:-1], text)
+
 
 def fenced(text: str, language: str = "") -> str:
     """A Markdown code block that nothing in the text can close."""

@@ -74,7 +74,9 @@ async def _send(hub: Hub, body: Json) -> AsyncIterator[Json]:
         await asyncio.to_thread(chats.choose, hub.workspace, chat.id, chat.settings.default_agent, session_id)
     files = tuple([await _attach(chat, Path(path)) for path in body.get("files", ())])
     offset = chat.log.end
-    message = await chat.submit(Message(body["text"], typed=True, files=files, agent=agent_id, session=session_id))
+    message = await chat.submit(
+        Message(body["text"], typed=True, live=body.get("live", False), files=files, agent=agent_id, session=session_id)
+    )
     assert message
     yield {"stored": message.id}
     if body.get("wait"):
@@ -112,8 +114,9 @@ def _view(stored: Stored) -> Json:
     closing = replace(record, earlier=())
     view: Json = {"buttons": [[button.label, button.command] for button in record.buttons]}
     if isinstance(closing, Result):
-        closing = replace(closing, already_sent=False)  # a script reads the last passage on stdout
+        closing = replace(closing, already_sent=False, footer="")  # a script reads the last passage on stdout
         view |= {"outcome": closing.outcome, "is_answer": closing.outcome == "answered" and bool(closing.text.strip())}
     elif isinstance(closing, Notice):
         view["asks"] = bool(closing.request)
+    view["footer"] = record.footer if isinstance(record, Result) else ""
     return view | {"earlier": list(passages(record)), "text": shown(closing) or ""}

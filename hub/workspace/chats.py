@@ -99,3 +99,10 @@ def choose(workspace: Workspace, chat_id: str, agent_id: str, session_id: str, u
         sessions = file["sessions"] = file.get("sessions") or {}
         if not (unless_set and agent_id in sessions):
             sessions[agent_id] = session_id
+
+
+def add_to_list(workspace: Workspace, chat_id: str, key: str, value: str) -> None:
+    """Add to a list in a chat's settings, once."""
+    chat_settings(workspace, chat_id)
+    with editing(workspace.chat_settings(chat_id)) as file:
+        file[key] = list(dict.fromkeys([*(file.get(key) or ()), value]))

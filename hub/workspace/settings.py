@@ -10,7 +10,7 @@ from hub.workspace.schema import Env, Id, Model, Zone, load
 
 FORMAT_VERSION = 2
 Access = Literal["full", "read-only", "search-only"]
-Approvals = Literal["ask", "never"]
+Approvals = Literal["ask", "auto", "never"]  # the strictest first
 
 
 class Commands(Model):
@@ -41,6 +41,7 @@ class AgentSettings(Model):
     description: str = ""
     model: str | None = None
     prompt: str | None = None
+    effort: str | None = None
     temperature: float | None = Field(None, ge=0)
     access: Access = "full"
     max_turns: int | None = Field(None, ge=1)
@@ -49,6 +50,7 @@ class AgentSettings(Model):
     approvals: Approvals = "ask"
     sandbox: bool = False
     wrapper: str | list[str] = []
+    hosts: list[str] = []  # open to it in the sandbox. Only here can a private or loopback address be named
 
 
 class ChatDefaults(Model):
@@ -87,6 +89,10 @@ class ChatSettings(Model):
     sessions: dict[str, Id] = {}
     routers: list[str] | None = None
     agent_models: dict[str, str] = {}  # agent -> the model chosen for it in this chat
+    directory: str | None = None  # where every agent of this chat works; without it, each in its own
+    approvals: Approvals | None = None  # in place of its agents' own
+    allowed_commands: list[str] = []  # how the commands begin that need no approval
+    hosts: list[str] = []  # added to its agents' own
     parent: Id | None = None  # set in a sub-agent's chat, which is not listed and reports to its parent's owner
 
 

@@ -44,7 +44,7 @@ def test_a_given_zone_wins(tmp_path):
 @pytest.mark.parametrize(("tz", "name"), [("Europe/Berlin", "Europe/Berlin"), ("CET-1CEST,M3.5.0,M10.5.0/3", None)])
 def test_the_machines_zone_is_the_default_and_a_posix_rule_is_no_crash(tmp_path, tz, name):
     workspace_with(tmp_path)
-    script = "import pathlib, hub.dates as d; print(d.zone(d.Workspace(pathlib.Path())).key)"
+    script = "import pathlib, hub.workspace.dates as d; print(d.zone(d.Workspace(pathlib.Path())).key)"
     ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={"TZ": tz}, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
     assert ZoneInfo(ran.stdout.strip()).key == (name or ran.stdout.strip())

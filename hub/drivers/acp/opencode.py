@@ -7,17 +7,14 @@ from dataclasses import replace
 from importlib import resources
 
 from hub.drivers.acp.profile import Profile, briefing
-from hub.drivers.confinement import is_sandboxed, located
 from hub.drivers.contract import Failure, Next, Setup, Traits
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.lite import SERVER, TIME_LIMIT
 from hub.drivers.warm import variable
 from hub.runtime.errors import ClawError
-from hub.sandbox import placeholders
-from hub.workspace.files import Json, storing
+from hub.workspace.files import Json
 
 _CONFIG = "OPENCODE_CONFIG_CONTENT"
-_SANDBOX_CACHE = "~/.cache/clawmini-sandbox"  # its usual cache holds programs, which it also runs outside the sandbox
 
 
 class Opencode(Profile):
@@ -33,7 +30,7 @@ class Opencode(Profile):
             super().traits,
             honours=super().traits.honours | {"temperature"},
             enforces=frozenset({"full", "read-only", "search-only"}),
-            state=(data, state, _SANDBOX_CACHE),
+            state=(data, state),
             reports_cost=True,
             install="npm install -g opencode-ai",
             resume=("opencode", "--session"),
@@ -49,7 +46,7 @@ class Opencode(Profile):
     def command(self, setup: Setup) -> tuple[list[str], dict[str, str]]:
         instructions = setup.scratch_file("instructions.md", briefing(setup))
         source = resources.files(__package__).joinpath("opencode_plugin.js").read_text("utf-8")
-        asks = setup.tools and self.settings.access == "full" and self.settings.approvals == "ask"
+        asks = setup.tools and self.settings.access == "full" and self.settings.approvals != "never"
         plugin = setup.scratch_file("clawmini.js", source.replace("SETTINGS", json.dumps({"asks": asks})))
         try:
             config = dict(json.loads(variable(self.settings, _CONFIG, "{}")))
@@ -66,10 +63,6 @@ class Opencode(Profile):
         config["experimental"] = ours | config.get("experimental", {})
         # It also serves HTTP on loopback, where anyone could otherwise drive it.
         env = {_CONFIG: json.dumps(config), "OPENCODE_SERVER_PASSWORD": secrets.token_urlsafe()}
-        if is_sandboxed(setup.agent, setup.traits):
-            env["XDG_CACHE_HOME"] = str(located(setup, _SANDBOX_CACHE))
-            with storing(needed := located(setup, self._folder("XDG_CONFIG_HOME", "~/.config")) / ".gitignore"):
-                placeholders.make(str(needed), "node_modules\n")  # it stops if it can't create this
         return [*self.settings.program, "--print-logs", "--log-level", "ERROR"], env
 
     def rate_limit(self, *, thought: str = "", log: str = "") -> Failure | None:

@@ -20,7 +20,7 @@ _CHANGES, _LOOKS = ("edit", "delete", "move"), ("read", "search")
 
 async def allows(setup: Setup, profile: Profile, call: ToolCallUpdate, asker: Asker) -> bool:
     verdict = await asyncio.to_thread(_judge, setup, profile, call)  # it looks at the disk, and may diff a large file
-    return verdict if isinstance(verdict, bool) else await asker.permit(verdict)
+    return verdict if isinstance(verdict, bool) else (await asker.permit(verdict)).allowed
 
 
 def label(call: ToolCallUpdate) -> str:

@@ -65,6 +65,8 @@ class ClaudeTurn(CliTurn):
 
 
 class ClaudeConversation(WarmConversation[ClaudeTurn]):
+    _names_messages = False
+
     @property
     def shown_command(self) -> str:
         return self.wire.program  # the rest is pages of settings
@@ -83,7 +85,7 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
         self.wire.send(_control("interrupt"))
 
     def read(self, message: Json) -> None:
-        for message_id in filter(self.is_awaited, message.get("user_message_uuids") or ()):
+        for message_id in filter(self.is_awaited, self._answered_ids(message)):
             self._taken(message_id)
         match message:
             case {"type": "control_response", "response": reply}:
@@ -101,6 +103,15 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
                 self._ended(self._running(), message)
             case _ if self.turn:
                 self._read_event(self.turn, message)
+
+    def _answered_ids(self, message: Json) -> list[str]:
+        """An older Claude Code names no message. Whatever it works on after a prompt is then for that prompt."""
+        if "user_message_uuids" in message or message.get("type") == "command_lifecycle":
+            self._names_messages = True
+        if self._names_messages:
+            return list(message.get("user_message_uuids") or ())
+        is_work = message.get("type") in ("stream_event", "assistant", "result") and message.get("num_turns") != 0
+        return list(map(str, self.router.caller.message_ids)) if is_work and self.router.caller else []
 
     def _running(self) -> ClaudeTurn:
         return self.turn or self.begin_turn(ClaudeTurn())

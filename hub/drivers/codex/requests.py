@@ -67,7 +67,7 @@ def text_input(text: str) -> list[Json]:
     return [{"type": "text", "text": text}]
 
 
-def _decision(allowed: bool) -> Json:
+def _decision(allowed: object) -> Json:
     return {"decision": "accept" if allowed else "decline"}
 
 

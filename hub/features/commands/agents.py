@@ -6,7 +6,6 @@ import shlex
 from hub.api import (
     Button,
     ClawError,
-    Git,
     Hub,
     Invocation,
     Json,
@@ -39,21 +38,6 @@ async def agent(hub: Hub, call: Invocation) -> Reply | str:
     lines = "\n".join(f"- {_line(described)}" for described in visible)
     buttons = [Button(described["id"], f"/agent {described['id']}") for described in visible]
     return Reply(f"This chat talks to `{call.chat.settings.default_agent}`.\n\n{lines}", buttons)
-
-
-async def diff(hub: Hub, call: Invocation) -> str:
-    agent = call.chat.plan().agent
-    git = Git(hub.workspace, hub.launcher)
-    listing = await git.run(agent, "status", "--short", "--", ".", ":!.clawmini")
-    if listing.exit_code:
-        raise ClawError(f"git can't show changes in {agent.directory}: {listing.stderr.tail.strip()}")
-    if not listing.stdout.size:
-        return f"Nothing has changed in `{agent.directory}`."
-    options = ("--no-color", "--no-ext-diff", "--no-textconv", "--", ".", ":!.clawmini")
-    has_commits = not (await git.run(agent, "rev-parse", "--verify", "HEAD")).exit_code
-    changes = (await git.run(agent, "diff", "HEAD" if has_commits else "--cached", *options)).stdout
-    text = fenced(listing.stdout.text.rstrip()) + (f"\n{fenced(changes.text.rstrip(), 'diff')}" if changes.size else "")
-    return text + ("\nThis is only the first MiB of the diff." if changes.size > len(changes.head) else "")
 
 
 async def handoff(hub: Hub, call: Invocation) -> str:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from hub.api import Command, Hub
+from hub.api import OWN_WORDS, Command, Hub
 from hub.features.commands import agents, answers, queue, reports
 from hub.features.commands.startup import startup_report
 from hub.features.commands.waiting import WaitingNotices
@@ -26,8 +26,8 @@ def _table(hub: Hub) -> list[Command]:
         Command("approve", "Allow the agent's request", partial(answers.approve, hub), urgent=True),
         Command("deny", "Refuse the agent's request", partial(answers.deny, hub), urgent=True),
         Command("answer", "", partial(answers.answer, hub), urgent=True),
+        Command(OWN_WORDS, "", partial(answers.in_own_words, hub), urgent=True),
         Command("agent", "List the agents, or switch to one", partial(agents.agent, hub)),
-        Command("diff", "Show the changes in the working directory", partial(agents.diff, hub)),
         Command("handoff", "Get the command that resumes this session in a terminal", partial(agents.handoff, hub)),
         Command("usage", "Show tokens and cost", partial(reports.usage, hub)),
     ]

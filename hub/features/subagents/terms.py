@@ -74,5 +74,5 @@ def require_reach(sender: Agent, child: Agent, state: SavedState) -> None:
 
 def escapes_approval(parent: Agent, child: Agent) -> bool:
     """A shell command never asks, so a parent that has to ask could do through one what it may not do itself."""
-    asks = parent.settings.driver != "shell" and parent.settings.approvals == "ask"
+    asks = parent.settings.driver != "shell" and parent.settings.approvals != "never"
     return asks and child.settings.driver == "shell" and not is_sandboxed(child, traits_of(child))

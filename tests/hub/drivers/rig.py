@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 
 from hub.drivers.confinement import require_enforceable
-from hub.drivers.contract import Part, Passage, Prompt, SessionStarted, Setup, Text, Tool
+from hub.drivers.contract import Decision, Part, Passage, Prompt, SessionStarted, Setup, Text, Tool
 from hub.drivers.registry import driver_named
 from hub.processes.launcher import Launcher
 from hub.workspace.agents import Agent, overlay
@@ -43,7 +43,7 @@ class Owner:
         self.permissions.append(request)
         self.read_before_request = self.passages
         await asyncio.sleep(self.delay)
-        return await asyncio.Future() if self.allow is None else self.allow
+        return await asyncio.Future() if self.allow is None else Decision(self.allow)
 
     async def ask(self, question):
         self.questions.append(question)

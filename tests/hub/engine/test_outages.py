@@ -1,6 +1,5 @@
 """What the owner sends while the hub is down, or can't write, or is busy."""
 
-
 import psutil
 import pytest
 

@@ -7,7 +7,8 @@ import json, os, sys
 def say(**message): print(json.dumps(message), flush=True)
 for line in sys.stdin:
     if json.loads(line)["type"] == "control_request":
-        say(type="control_response", response={"response": {"models": [{"value": "opus"}, {"value": "haiku"}]}})
+        offer = {"models": [{"value": "opus"}, {"value": "haiku"}]}
+        say(type="control_response", response={"request_id": "initialize", "response": offer})
         continue
     say(type="system", subtype="init", session_id="0b5c1d52-7a0e-4c39-9f55-3d1f0e6a8b47")
     failure = os.environ.get("STAND_IN_FAILURE")

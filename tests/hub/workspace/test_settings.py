@@ -8,11 +8,13 @@ def test_a_workspace_is_private(bare_hub):
     bare_hub.cli("init")
     bare_hub.start()
     assert [stat.S_IMODE((bare_hub.home / name).stat().st_mode) for name in (".", "hub.sock")] == [0o700, 0o600]
-    assert bare_hub.read("settings.json")["formatVersion"] == 1
+    assert bare_hub.read("settings.json")["formatVersion"] == 2
 
 
 def test_a_file_as_an_editor_saves_it_works_and_keeps_its_unknown_keys(hub):
-    text = json.dumps({"mine": [1], "defaultAgent": {"commands": {"new": "echo $N"}, "env": {"N": 7}}}, indent=2)
+    text = json.dumps(
+        {"formatVersion": 2, "mine": [1], "defaultAgent": {"commands": {"new": "echo $N"}, "env": {"N": 7}}}, indent=2
+    )
     hub.write("settings.json", "\ufeff" + text.replace("\n", "\r\n"))
     assert hub.start().send("hi", chat="work")["content"] == "7\n"
     hub.cli("chats", "set-default", "work")

@@ -5,12 +5,11 @@ import sys
 
 for line in sys.stdin:
     if (message := json.loads(line))["type"] != "user":
-        print(json.dumps({"type": "control_response", "response": {}}), flush=True)
+        print(json.dumps({"type": "control_response", "response": {"request_id": "initialize"}}), flush=True)
         continue
     last = message["message"]["content"].split()[-1]
     usage = {"input_tokens": int(last) if last.isdecimal() else 1, "output_tokens": 0}
     result = {"type": "result", "is_error": False, "result": "ok", "usage": usage, "total_cost_usd": 0}
-    result["user_message_uuids"] = [message["uuid"]]
     for event in (
         {"type": "system", "subtype": "init", "session_id": "one", "model": "m"},
         {"type": "assistant", "parent_tool_use_id": None, "message": {"model": "m", "content": [], "usage": usage}},

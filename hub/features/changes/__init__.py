@@ -1,0 +1,1 @@
+"""What a turn changed in its folder: showing it, and taking it back."""

@@ -1,0 +1,1 @@
+"""What the owner lets through the walls: modes, hosts, outside commands and changed settings."""
