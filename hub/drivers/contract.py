@@ -57,7 +57,56 @@ class Tool:
     title: str  # one line, such as "Bash: make test"
 
 
-Event = SessionStarted | Text | Passage | Tool
+@dataclass(frozen=True)
+class Step:
+    text: str
+    state: Literal["todo", "doing", "done"]
+
+
+@dataclass(frozen=True)
+class Checklist:
+    steps: tuple[Step, ...]  # the whole list, each time
+
+
+@dataclass(frozen=True)
+class QuotaWindow:
+    name: str  # such as "5-hour" or "weekly"
+    used: float  # from 0 to 1
+    resets_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Quota:
+    """How much of a subscription is used."""
+
+    windows: tuple[QuotaWindow, ...]
+
+
+Event = SessionStarted | Text | Passage | Tool | Checklist | Quota
+
+
+@dataclass(frozen=True)
+class CliCommand:
+    """A skill or a command of the CLI's, which runs when the owner types `/name args`."""
+
+    name: str
+    help: str
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What the CLI said it offers, as far as it did."""
+
+    models: tuple[str, ...] = ()
+    efforts: tuple[str, ...] = ()  # for the model in use
+    commands: tuple[CliCommand, ...] = ()
+
+
+@dataclass(frozen=True)
+class BackgroundTask:
+    id: str
+    title: str
+    output: str  # only the latest
 
 
 @dataclass(frozen=True)
@@ -142,6 +191,7 @@ class Traits:
     prompt_bytes: int | None = None  # the most that it is sure to read of a prompt
     steers: bool = False  # a message can join a running turn
     own_sandbox: bool = False  # without the hub's, its own holds `approvals: auto`, and it asks only to leave that
+    reports_background: bool = False  # the CLI itself tells the agent when a background task ends
     reports_cost: bool = False  # in dollars
     unasked: bool = False  # it runs tools without a way to ask, so it needs the sandbox or `approvals: never`
     state: tuple[str, ...] = ()  # the CLI's own state, which the sandbox leaves writable
@@ -185,8 +235,19 @@ class Conversation(Protocol):
     def alive(self) -> bool:
         """Whether it can take another turn."""
 
+    @property
+    def pid(self) -> int | None:
+        """Of the process that outlives turns, if there is one."""
+
     async def run(self, prompt: Prompt, listener: Listener) -> RunResult:
         """The turn that answers this prompt. If this is cancelled, the engine calls `close`."""
+
+    async def steer(self, prompt: Prompt) -> bool:
+        """Adds a message to the running `run` or `follow`, if `Traits.steers`. Several keep their order.
+
+        True once the agent has taken it in: that call then answers it too. False only if the CLI will never run it.
+        It returns no later than that call.
+        """
 
     @property
     def has_own_turn(self) -> bool:
@@ -204,8 +265,12 @@ class Conversation(Protocol):
     def suspend(self, suspended: bool) -> None:
         """Hold the process still, or let it go on. `close` works either way."""
 
-    async def models(self) -> list[str]:
-        """The models that the CLI said it offers, if it did."""
+    async def offer(self) -> Offer: ...
+
+    async def background(self) -> tuple[BackgroundTask, ...]:
+        """The CLI's own background tasks that are still running."""
+
+    async def stop_background(self, task_id: str) -> None: ...
 
     async def close(self) -> None:
         """End the process and its children."""

@@ -8,7 +8,18 @@ from collections.abc import Coroutine
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
-from hub.drivers.contract import Failure, Listener, Next, Prompt, Question, RunResult, Setup, Usage
+from hub.drivers.contract import (
+    BackgroundTask,
+    Failure,
+    Listener,
+    Next,
+    Offer,
+    Prompt,
+    Question,
+    RunResult,
+    Setup,
+    Usage,
+)
 from hub.drivers.turns import Caller, CliTurn, TurnRouter
 from hub.drivers.wire import Died, Wire
 from hub.runtime.errors import ClawError
@@ -137,9 +148,22 @@ class WarmConversation(ABC, Generic[TurnT]):
     def suspend(self, suspended: bool) -> None:
         self.wire.suspend(suspended)
 
-    async def models(self) -> list[str]:
+    @property
+    def pid(self) -> int | None:
+        return self.wire.child.pid
+
+    async def steer(self, prompt: Prompt) -> bool:
+        return False
+
+    async def offer(self) -> Offer:
         await asyncio.wait([self._ready])
-        return self.offered
+        return Offer(tuple(self.offered))
+
+    async def background(self) -> tuple[BackgroundTask, ...]:
+        return ()
+
+    async def stop_background(self, task_id: str) -> None:
+        return
 
     async def close(self) -> None:
         await self.wire.close()

@@ -248,7 +248,7 @@ class SessionPool:
             self._close_idle(each)
 
     async def _note_models(self, process: AgentProcess) -> None:
-        if process.conversation.alive and (models := await process.conversation.models()):
+        if process.conversation.alive and (models := list((await process.conversation.offer()).models)):
             self._models[process.plan.agent.id] = models
 
     def _expire(self, process: AgentProcess) -> None:

@@ -88,7 +88,7 @@ async def test_the_sandbox_leaves_nothing_behind_and_mcp_works_in_it(rig):
 async def test_the_default_model_returns_when_the_setting_is_removed(rig):
     await rig.turn("MSG-one")
     default = rig.model.requests[-1].model
-    assert len(await rig.conversation.models()) > 1
+    assert len((await rig.conversation.offer()).models) > 1
     await rig.open(model=rig.cli.other_model)
     await rig.turn("MSG-two")
     await rig.open()

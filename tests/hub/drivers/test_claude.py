@@ -16,7 +16,7 @@ pytestmark = pytest.mark.clis("claude")
 
 async def test_usage_and_models(rig):
     await rig.open()
-    assert {"default", "opus"} <= set(await rig.conversation.models())
+    assert {"default", "opus"} <= set((await rig.conversation.offer()).models)
     assert (await rig.turn("[[run: echo hello]]")).usage == Usage(200, 40, pytest.approx(0.0016), 100, 1_000_000)
 
 

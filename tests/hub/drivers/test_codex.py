@@ -13,7 +13,7 @@ pytestmark = pytest.mark.clis("codex")
 
 async def test_usage_and_models(rig):
     assert (await rig.turn("[[run: echo hello]]")).usage == Usage(200, 40, None, 120, 258_400)
-    assert rig.cli.other_model in await rig.conversation.models()
+    assert rig.cli.other_model in (await rig.conversation.offer()).models
 
 
 async def test_question(rig):
