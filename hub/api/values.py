@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from hub.chatlog.records import Address, Message, Notice, Result, StoredPlan
 from hub.runtime.text import quoted
@@ -102,6 +103,14 @@ class Phase(enum.Enum):
 
 
 @dataclass(frozen=True)
+class Step:
+    """A line of an agent's checklist."""
+
+    text: str
+    state: Literal["todo", "doing", "done"]
+
+
+@dataclass(frozen=True)
 class TurnView:
     """A turn at one moment. `chat.changed` fires when there is a newer one."""
 
@@ -113,6 +122,8 @@ class TurnView:
     plan: Plan | None  # once an agent has been given the messages
     tool: str
     text: str  # the end of what the agent has written so far
+    checklist: tuple[Step, ...] = ()  # the agent's own
+    actions: tuple[str, ...] = ()  # the titles of its last few tool calls, oldest first
 
     @property
     def id(self) -> str:
