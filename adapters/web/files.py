@@ -81,8 +81,8 @@ async def _read(request: web.Request, chat: Chat, paths: list[Path]) -> Json:
     fields: Json = {}
     try:
         async for part in await request.multipart():
-            if not isinstance(part, BodyPartReader) or part.name not in ("file", "message", "forwardedFrom"):
-                raise Invalid("The parts of a message are `message`, `forwardedFrom` and any number of `file`.")
+            if not isinstance(part, BodyPartReader) or part.name not in ("file", "message", "forwardedFrom", "live"):
+                raise Invalid("The parts of a message are `message`, `forwardedFrom`, `live` and any number of `file`.")
             if part.name != "file":
                 fields[part.name] = (await part.read()).decode("utf-8-sig")
             elif len(paths) == MOST_FILES:

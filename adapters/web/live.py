@@ -13,6 +13,7 @@ from adapters.web.guard import kept_open
 from adapters.web.rendering import off_loop, render
 from adapters.web.sidebar import SIDEBAR
 from hub.api import Chat, ClawError, Json, NotFound, Phase, cancel, reader
+from hub.api.agents import Step
 
 PAUSE = 0.05  # seconds between two messages to one tab, at least
 TOO_FAR_BEHIND = 32 << 20  # bytes of log; a fresh page is then quicker than catching up
@@ -89,12 +90,13 @@ async def _progress(chat: Chat) -> Json | None:
     doing = {Phase.ASKING: "Waiting for you", Phase.QUEUED: "Waiting for a free slot"}.get(turn.phase, "Working")
     if waiting := len(chat.waiting):
         doing += f", {waiting:,} more queued"
-    html = await off_loop(_progress_html, turn.tool, turn.text) if turn.tool or turn.text else ""
+    parts = turn.checklist, turn.actions, turn.text
+    html = await off_loop(_progress_html, *parts) if any(parts) else ""
     return {"doing": doing, "began": turn.began, "html": html}
 
 
 @lru_cache(maxsize=8)
-def _progress_html(tool: str, text: str) -> str:
+def _progress_html(checklist: tuple[Step, ...], actions: tuple[str, ...], text: str) -> str:
     from adapters.web.markup import to_html
 
-    return render("progress.html", tool=tool, text=to_html(text, colour=False))
+    return render("progress.html", checklist=checklist, actions=actions, text=to_html(text, colour=False))

@@ -25,6 +25,7 @@ class Choice(Model):
 
 class NewMessage(Model):
     message: StrictStr
+    live: bool = False  # as typed in the page: it answers an open request, or joins the running turn
     forwarded_from: str = Field("", max_length=200)
 
 
@@ -74,7 +75,16 @@ async def send(request: web.Request) -> web.Response:
         if not (new.message.strip() or files):
             raise invalid("message", "it is empty")
         sender = new.forwarded_from
-        await chat.submit(Message(new.message, key=key, typed=not sender, forwarded_from=sender, files=tuple(files)))
+        await chat.submit(
+            Message(
+                new.message,
+                key=key,
+                typed=not sender,
+                live=new.live and not sender,
+                forwarded_from=sender,
+                files=tuple(files),
+            )
+        )
         return done()
 
     if request.content_type != "multipart/form-data":

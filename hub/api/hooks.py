@@ -1,15 +1,16 @@
 """Where plug-ins join the engine: `with hub.hooks.prepare.using(function): ...`."""
 
 import enum
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any
 
 from hub.api.chat import Chat
 from hub.api.registry import Registry
+from hub.api.tasks import TaskSource
 from hub.api.values import Draft, Plan, Provision, Settled
-from hub.chatlog.records import Record, Result
+from hub.chatlog.records import Button, Record, Result
 from hub.workspace.files import Json
 
 
@@ -48,6 +49,10 @@ class Hooks:
         self.briefing: Registry[Callable[[Plan], Awaitable[str]]] = Registry()
         # Entered for the life of each agent process.
         self.process: Registry[Callable[[Plan], AbstractAsyncContextManager[Provision]]] = Registry()
+        # Whether an idle process still has work, and so is not to be closed.
+        self.keeps_process: Registry[Callable[[Plan], Awaitable[bool]]] = Registry()
+        # Buttons for a turn that is out of quota. It is given the id of the turn's last message too.
+        self.out_of_quota: Registry[Callable[[Chat, Plan, str], Awaitable[Sequence[Button]]]] = Registry()
         # In the background, for every outcome.
         self.settled: Registry[Callable[[Chat, Settled], Coroutine[Any, Any, None]]] = Registry()
         # For every record of every chat but bookkeeping, once it is on disk. It must be quick.
@@ -57,9 +62,11 @@ class Hooks:
         self.deleted: Registry[Callable[[str], Awaitable[None]]] = Registry()
         # Lines for the terminal in which the hub was started. They are not logged.
         self.greeting: Registry[Callable[[], str]] = Registry()
-        # Lines for /status and for /usage; the startup report has both.
+        # Lines for /status, for /usage, and for both. The startup report has them all.
         self.status: Registry[Callable[[Chat], Awaitable[str]]] = Registry()
         self.usage: Registry[Callable[[Chat], Awaitable[str]]] = Registry()
+        self.gauges: Registry[Callable[[Chat], Awaitable[str]]] = Registry()
+        self.tasks: Registry[TaskSource] = Registry()
         # The chats that the owner's DMs map to.
         self.owner_chats: Registry[Callable[[], str]] = Registry()
         self.calls: Registry[ControlCall] = Registry()

@@ -1,15 +1,15 @@
 """The running hub, as a plug-in's `service(hub)` gets it."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
 from hub.api.chat import Chat
 from hub.api.commands import CommandTable
 from hub.api.hooks import Hooks
-from hub.api.values import Answer, OpenRequest
-from hub.drivers.contract import RunResult
+from hub.api.values import Answer, OpenRequest, Plan
+from hub.drivers.contract import BackgroundTask, Offer, RunResult
 from hub.processes.launcher import Launcher
 from hub.runtime.signals import Signal
 from hub.runtime.supervisor import Supervisor
@@ -33,6 +33,14 @@ class Requests(Protocol):
 class Sessions(Protocol):
     def models(self, agent_id: str) -> list[str]:
         """What the agent's CLI last said that it offers."""
+
+    async def offer(self, plan: Plan) -> Offer:
+        """What the plan's CLI offers now. If it has no process, one is started to ask."""
+
+    async def background(self, plan: Plan) -> Sequence[BackgroundTask]:
+        """What the plan's process, if it has one, says that it is running."""
+
+    async def stop_background(self, plan: Plan, task_id: str) -> None: ...
 
     async def release(self, chat_id: str) -> None:
         """Close the chat's idle processes."""
@@ -106,6 +114,9 @@ class Hub(Protocol):
         """Where news of the hub as a whole goes: the chat of each DM, or else the default chat."""
 
     async def delete_chat(self, chat_id: str) -> None: ...
+
+    def forget_quotas(self) -> bool:
+        """Try the agents that ran out of quota again. False if none was being passed over."""
 
     def has_seen(self, key: str) -> bool:
         """Whether a recent record of any chat has this key."""

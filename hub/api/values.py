@@ -3,9 +3,9 @@
 import enum
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from hub.chatlog.records import Address, Message, Notice, Result, StoredPlan
+from hub.drivers.contract import QuotaWindow, Step
 from hub.runtime.text import quoted
 from hub.workspace.agents import Agent
 from hub.workspace.files import Json
@@ -103,19 +103,13 @@ class Phase(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Step:
-    """A line of an agent's checklist."""
-
-    text: str
-    state: Literal["todo", "doing", "done"]
-
-
-@dataclass(frozen=True)
 class TurnView:
     """A turn at one moment. `chat.changed` fires when there is a newer one."""
 
     number: int  # no other turn of this hub has it
-    messages: tuple[Message, ...]  # without their texts
+    id: str  # of the last message that it began with
+    reply_to: str
+    messages: tuple[Message, ...]  # without their texts. Those that join it are added once the agent has them
     phase: Phase
     ending: bool  # it was halted, or its agent has finished
     began: float
@@ -125,14 +119,6 @@ class TurnView:
     checklist: tuple[Step, ...] = ()  # the agent's own
     actions: tuple[str, ...] = ()  # the titles of its last few tool calls, oldest first
 
-    @property
-    def id(self) -> str:
-        return self.messages[-1].id
-
-    @property
-    def reply_to(self) -> str:
-        return self.messages[-1].reply_to
-
 
 @dataclass(frozen=True)
 class Settled:
@@ -141,6 +127,7 @@ class Settled:
     messages: tuple[Message, ...]  # without their texts
     result: Result
     plan: Plan | None  # of the last run, if an agent ran in this hub
+    quota: tuple[QuotaWindow, ...] = ()  # if its CLI reported any
 
 
 @dataclass(frozen=True)

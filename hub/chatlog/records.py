@@ -91,7 +91,7 @@ class Message(Record):
     def again(self, **changes: Any) -> "Message":
         """The same request as a new message."""
         new = replace(self, id="", timestamp="", key="", hold_ms=0, more=False, sent_at=0, own_turn=False)
-        new = replace(new, answerable=())
+        new = replace(new, live=False, answerable=())
         return replace(new, **changes)
 
 

@@ -11,6 +11,7 @@ import shutil
 import unicodedata
 import uuid
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -39,16 +40,19 @@ def described(chat_folder: Path, path: Path, mime: str, voice: bool) -> File:
 
 
 class Copies:
-    """A turn's attachments, copied once into each folder that one of its runs works in."""
+    """A turn's attachments, each copied once into each folder that one of its runs works in."""
 
-    def __init__(self, chat_folder: Path, messages: Iterable[Message]) -> None:
-        self._sources = [chat_folder / file.path for message in messages for file in message.files]
-        self._made: dict[Path, list[Path]] = {}
+    def __init__(self, chat_folder: Path) -> None:
+        self._chat_folder = chat_folder
+        self._made: dict[tuple[Path, File], Path] = {}
 
-    async def made_in(self, directory: Path) -> list[Path]:
-        if self._sources and directory not in self._made:
-            self._made[directory] = await asyncio.to_thread(_copy, self._sources, directory)
-        return self._made.get(directory, [])
+    async def made_in(self, directory: Path, messages: Iterable[Message]) -> list[File]:
+        """The messages' files, each with the whole path of its copy."""
+        files = [file for message in messages for file in message.files]
+        if missing := [file for file in files if (directory, file) not in self._made]:
+            copies = await asyncio.to_thread(_copy, [self._chat_folder / file.path for file in missing], directory)
+            self._made |= {(directory, file): copy for file, copy in zip(missing, copies, strict=True)}
+        return [replace(file, path=str(self._made[directory, file])) for file in files]
 
 
 def _copy(sources: list[Path], directory: Path) -> list[Path]:

@@ -244,7 +244,8 @@ class LiveChat:
         return [each for each in self.waiting if each.id in before or each.message.continues or each.message.own_turn]
 
     async def interrupt(self, command: Message, follow_up: Message | None) -> bool:
-        ids = [each.id for each in self._waiting_before(command) if each.message.from_owner]
+        before = self.journal.queue.ids_before(command.id)  # with those that the agent has yet to take in
+        ids = [each.id for each in self.pending if each.id in before and each.message.from_owner]
         if follow_up and (stored := await self.submit(follow_up)):
             ids.append(stored.id)
         self.run_together(ids)

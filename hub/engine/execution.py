@@ -3,22 +3,25 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from hub.api.chat import Chat
+from hub.api.commands import CommandTable
 from hub.api.hooks import Hooks
-from hub.api.values import Draft, Phase, Plan
-from hub.chatlog.records import Button, Notice, Parked, Requeued, Result
+from hub.api.values import Phase, Plan
+from hub.chatlog.records import Button, Message, Notice, Parked, Requeued, Result
 from hub.drivers.contract import Failure, Next, RunResult
 from hub.drivers.registry import traits_of
-from hub.engine import fallbacks, planning, results
+from hub.engine import planning, results
 from hub.engine.attachments import Copies
+from hub.engine.fallbacks import Failover
 from hub.engine.recovery import Recovery
-from hub.engine.runs import Runner
+from hub.engine.runs import Assignment, Runner
 from hub.engine.sessions import SessionPool
+from hub.engine.steering import Steering
 from hub.engine.turn import Halt, Turn
 from hub.engine.usage import UsageBook
 from hub.runtime.errors import ClawError, DiskFull
@@ -35,9 +38,11 @@ MOST_PARKINGS = 3
 @dataclass(frozen=True)
 class Executor:
     hooks: Hooks
+    commands: CommandTable
     supervisor: Supervisor
     pool: SessionPool
     runner: Runner
+    failover: Failover
     usage: UsageBook
 
     async def execute(self, chat: Chat, turn: Turn, recovery: Recovery) -> None:
@@ -61,7 +66,7 @@ class Executor:
             result = results.of_error(turn, error)
         if result:
             result = await self._finished(chat, turn.plan, results.attributed(turn, result))
-            await turn.journal.settle(turn.ids, result, turn.plan)
+            await turn.journal.settle(turn.ids, result, turn.plan, turn.quota)
 
     async def _finished(self, chat: Chat, plan: Plan | None, result: Result) -> Result:
         if not plan:
@@ -78,8 +83,9 @@ class Executor:
         last = turn.batch[-1]
         if last.message.own_turn:
             process = self.pool.own_turn(last.message)
-            return await self._within_limits(chat, turn, process.plan, partial(self.runner.follow, turn, process))
-        draft = await self._prepare(chat, turn)
+            follow = partial(self.runner.follow, self._assignment(chat, turn, (), process.plan), process)
+            return await self._within_limits(chat, turn, process.plan, follow)
+        draft = await planning.prepared(chat, turn.journal, turn.batch, self.hooks)
         if draft.skipped:
             return None
         plan = planning.plan_of(chat, draft, self.hooks)
@@ -88,19 +94,14 @@ class Executor:
             await self.supervisor.store(
                 choose, chat.workspace, chat.id, plan.agent.id, plan.session_id, unless_set=True
             )
-        run = partial(self._run, chat, turn, draft, Copies(chat.folder, draft.messages), plan)
-        in_order = partial(fallbacks.run_in_order, turn, plan.agent.settings.fallbacks, run)
+        run = partial(self._run, self._assignment(chat, turn, draft.messages, plan))
+        plan_for = partial(planning.fallback_plan, chat.workspace, plan, draft)
+        in_order = partial(self.failover.run, turn, plan.agent.settings.fallbacks, plan_for, run)
         return await self._within_limits(chat, turn, plan, in_order)
 
-    async def _prepare(self, chat: Chat, turn: Turn) -> Draft:
-        messages = await turn.journal.read(turn.batch)
-        address = turn.journal.queue.pending[turn.ids[-1]].address
-        draft = planning.draft_of(chat, messages, address)
-        for prepare in self.hooks.prepare:
-            draft = await prepare(chat, draft)
-            if draft.skipped:
-                break
-        return draft
+    def _assignment(self, chat: Chat, turn: Turn, messages: tuple[Message, ...], plan: Plan) -> Assignment:
+        files = Copies(chat.folder)
+        return Assignment(chat, turn, messages, files, Steering(chat, turn, plan, files, self.hooks, self.commands))
 
     async def _within_limits(
         self, chat: Chat, turn: Turn, plan: Plan, work: Callable[[], Awaitable[RunResult]]
@@ -114,15 +115,12 @@ class Executor:
                 await around.enter_async_context(hook(chat, plan))
             return await work()
 
-    async def _run(self, chat: Chat, turn: Turn, draft: Draft, files: Copies, first: Plan, fallback: int) -> RunResult:
+    async def _run(self, task: Assignment, plan: Plan) -> RunResult:
         try:
-            plan = planning.fallback_plan(chat.workspace, first, draft, fallback)
             # A full disk is met before the agent starts, so waiting for room runs nothing twice.
-            return await self.supervisor.until_stored(
-                partial(self.runner.run, chat, turn, draft, files, plan), DiskFull
-            )
+            return await self.supervisor.until_stored(partial(self.runner.run, task, plan), DiskFull)
         except ClawError as error:
-            turn.begin_run(turn.plan or first)
+            task.turn.begin_run(task.turn.plan or plan)
             return RunResult(failure=Failure(Next.RETRY, str(error)))
 
     async def _end(
@@ -143,14 +141,18 @@ class Executor:
         run = work.result()
         if run is None:
             return Result()
-        if run.failure and await _park(chat, turn, run.failure):
+        if not (turn.plan and run.failure and run.failure.next is Next.WAIT_FOR_QUOTA):
+            return results.of_run(turn, run)
+        ways_out = [button for hook in self.hooks.out_of_quota for button in await hook(chat, turn.plan, turn.ids[-1])]
+        if await _park(chat, turn, run.failure, ways_out):
             return None
-        return results.of_run(turn, run)
+        result = results.of_run(turn, run)
+        return replace(result, buttons=(*ways_out, *result.buttons))
 
 
-async def _park(chat: Chat, turn: Turn, failure: Failure) -> bool:
+async def _park(chat: Chat, turn: Turn, failure: Failure, ways_out: Sequence[Button]) -> bool:
     last = turn.batch[-1]
-    if failure.next is not Next.WAIT_FOR_QUOTA or not failure.resets_at or last.message.own_turn:
+    if not failure.resets_at or last.message.own_turn:
         return False
     if failure.resets_at.timestamp() <= time.time() or last.parkings >= MOST_PARKINGS:
         return False
@@ -161,7 +163,11 @@ async def _park(chat: Chat, turn: Turn, failure: Failure) -> bool:
             f"{failure.reason}\n\nYour message is kept, and runs by itself at {when}.",
             source="parked",
             earlier=turn.take_unsent(),
-            buttons=(Button("Try now", "/retry parked"), Button("Cancel", f"/cancel {turn.ids[0]} {turn.ids[-1]}")),
+            buttons=(
+                *ways_out,
+                Button("Try now", "/retry parked"),
+                Button("Cancel", f"/cancel {turn.ids[0]} {turn.ids[-1]}"),
+            ),
             waiting=turn.ids,
         )
     )

@@ -17,6 +17,7 @@ from hub.engine.approvals import Approvals
 from hub.engine.catch_up import CatchUp
 from hub.engine.chat import ChatResources, LiveChat
 from hub.engine.execution import Executor
+from hub.engine.fallbacks import Failover
 from hub.engine.journal import Journal
 from hub.engine.origins import Origins
 from hub.engine.requests import RequestDesk
@@ -59,7 +60,10 @@ class LiveHub:
         self._catch_up = CatchUp()
         self._approvals = Approvals(self.requests, lambda chat_id: self.root_of(self.chat(chat_id)))
         self._runner = Runner(workspace, self.hooks, self.sessions, self._approvals)
-        executor = Executor(self.hooks, self.supervisor, self.sessions, self._runner, self.usage)
+        self._failover = Failover(workspace)
+        executor = Executor(
+            self.hooks, self.commands, self.supervisor, self.sessions, self._runner, self._failover, self.usage
+        )
         slots = Slots(lambda: last_good_settings(workspace).max_concurrent_runs)
         turns = TurnResources(self.commands, executor, slots, self._catch_up, lambda: self.running)
         self._for_chats = ChatResources(
@@ -88,6 +92,9 @@ class LiveHub:
     def owner_chats(self) -> list[Chat]:
         ids = {mapped() for mapped in self.hooks.owner_chats} or {last_good_settings(self.workspace).chats.default_id}
         return [self.chat(chat_id) for chat_id in sorted(ids)]
+
+    def forget_quotas(self) -> bool:
+        return self._failover.forget()
 
     def has_seen(self, key: str) -> bool:
         return key in self._origins.seen

@@ -13,6 +13,7 @@ from hub.chatlog import reader
 from hub.chatlog.log import ChatLog
 from hub.chatlog.reader import Stored
 from hub.chatlog.records import Mark, Message, Record, Result
+from hub.drivers.contract import QuotaWindow
 from hub.engine import checkpoint, format1
 from hub.engine.checkpoint import Checkpoint
 from hub.engine.origins import Origins, RecentKeys
@@ -89,7 +90,9 @@ class Journal:
     async def mark(self, mark: Mark, ids: Iterable[str]) -> None:
         await self.append_or_wait(replace(mark, marked=tuple(ids)))
 
-    async def settle(self, ids: Sequence[str], result: Result, plan: Plan | None = None) -> None:
+    async def settle(
+        self, ids: Sequence[str], result: Result, plan: Plan | None = None, quota: tuple[QuotaWindow, ...] = ()
+    ) -> None:
         """The only way to an outcome. It passes over a message that has one, and goes on if it is cancelled."""
         messages = tuple(each.message for each in self.queue.begin_settling(ids))
         if not messages:
@@ -105,7 +108,7 @@ class Journal:
 
         async def write() -> None:
             stored = await self._supervisor.until_stored(partial(self.log.append, result))
-            self._on_settled(Settled(messages, stored, plan))
+            self._on_settled(Settled(messages, stored, plan, quota))
 
         await asyncio.shield(self._supervisor.spawn(write()))
 

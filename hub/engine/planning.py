@@ -6,8 +6,9 @@ from pathlib import Path
 
 from hub.api.chat import Chat
 from hub.api.hooks import Hooks
-from hub.api.values import Draft, Plan
+from hub.api.values import Draft, Pending, Plan
 from hub.chatlog.records import Address, Message
+from hub.engine.journal import Journal
 from hub.runtime.errors import NotFound
 from hub.workspace.agents import resolve
 from hub.workspace.limits import Limits
@@ -29,6 +30,17 @@ def draft_of(chat: Chat, messages: Sequence[Message] = (), address: Address | No
         models=chosen.agent_models | {address.agent: address.model},
         limits=parse(Limits, last.limits) if last.limits else None,
     )
+
+
+async def prepared(chat: Chat, journal: Journal, batch: Sequence[Pending], hooks: Hooks) -> Draft:
+    """The draft of these messages, once every `prepare` hook has had it."""
+    messages = await journal.read(batch)
+    draft = draft_of(chat, messages, journal.queue.pending[batch[-1].id].address)
+    for prepare in hooks.prepare:
+        draft = await prepare(chat, draft)
+        if draft.skipped:
+            break
+    return draft
 
 
 def plan_of(chat: Chat, draft: Draft, hooks: Hooks) -> Plan:

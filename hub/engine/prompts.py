@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from hub.chatlog.display import NO_REPLY
-from hub.chatlog.records import Message
+from hub.chatlog.records import File, Message
 from hub.drivers.contract import Part, Prompt
 from hub.runtime.text import visible
 
@@ -16,7 +16,7 @@ PHONE = (
 BEGUN = "An earlier run of what follows ended part-way. Check what was already done, and repeat none of it."
 
 
-def prompt_of(opening: Iterable[str], messages: Iterable[Message] = (), files: Sequence[Path] = ()) -> Prompt:
+def prompt_of(opening: Iterable[str], messages: Iterable[Message] = (), files: Sequence[File] = ()) -> Prompt:
     """`opening` is what the hub says first. Nothing invisible is left in any of it."""
     parts = [Part(text) for text in opening if text]
     for part in (part for message in messages for part in _parts_of(message)):
@@ -25,8 +25,9 @@ def prompt_of(opening: Iterable[str], messages: Iterable[Message] = (), files: S
         else:
             parts.append(part)
     if files:
-        parts.append(Part("\n".join(f"Attached file: {path}" for path in files)))
-    return Prompt(tuple(Part(visible(part.text), part.typed) for part in parts))
+        parts.append(Part("\n".join(f"Attached file: {file.path}" for file in files)))
+    images = tuple(Path(file.path) for file in files if file.mime.startswith("image/"))
+    return Prompt(tuple(Part(visible(part.text), part.typed) for part in parts), images)
 
 
 def _parts_of(message: Message) -> list[Part]:

@@ -11,7 +11,7 @@ from hub.api.values import Answer, OpenRequest, Phase, Plan, Request
 from hub.chatlog.records import Button, Closed, Notice, Selected
 from hub.engine.journal import Journal
 from hub.engine.turn import Turn
-from hub.runtime.text import quoted
+from hub.runtime.text import quoted, spoken_length
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import last_good_settings
 
@@ -42,7 +42,7 @@ class RequestDesk:
                 if answer.done():
                     final_state = answer.result().final_state
                 elif not ending.done():
-                    final_state = f"There was no answer in {_spoken(seconds)}, so the agent goes on without it."
+                    final_state = f"There was no answer in {spoken_length(seconds)}, so the agent goes on without it."
                     await _tell(chat, Notice(final_state, ends_request=request_id))
             finally:
                 ending.cancel()
@@ -78,7 +78,7 @@ def _notice(turn: Turn, plan: Plan, opened: OpenRequest, seconds: float) -> Noti
     ]
     if request.multiple:
         buttons.append(Button("Done", f"/answer {opened.id} done"))
-    text = f"{who} {request.text}\n\nNo answer in {_spoken(seconds)} {request.if_unanswered}."
+    text = f"{who} {request.text}\n\nNo answer in {spoken_length(seconds)} {request.if_unanswered}."
     return Notice(text, request=opened.id, earlier=earlier, buttons=tuple(buttons))
 
 
@@ -86,7 +86,3 @@ async def _tell(chat: Chat, notice: Notice) -> None:
     if turn := chat.turn:
         notice = replace(notice, message_id=turn.id, reply_to=turn.reply_to)
     await chat.notify_or_wait(replace(notice, source="approval"))
-
-
-def _spoken(seconds: float) -> str:
-    return f"{seconds / 60:g} minutes" if seconds >= 120 else f"{seconds:g} seconds"

@@ -3,15 +3,16 @@
 import asyncio
 import uuid
 from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from pydantic.alias_generators import to_camel
 
 from hub.api.chat import Chat
 from hub.api.hooks import Hooks
-from hub.api.values import Draft, Plan
-from hub.chatlog.records import Notice, Started
+from hub.api.values import Plan
+from hub.chatlog.records import Message, Notice, Started
 from hub.drivers.confinement import is_sandboxed, require_enforceable
 from hub.drivers.contract import (
     Conversation,
@@ -27,15 +28,29 @@ from hub.drivers.contract import (
     SessionStarted,
 )
 from hub.drivers.registry import keeps_conversation, traits_of
-from hub.engine import attachments, handover, prompts
+from hub.engine import handover, prompts
 from hub.engine.approvals import Approvals
+from hub.engine.attachments import Copies
 from hub.engine.sessions import AgentProcess, SessionPool
+from hub.engine.steering import Steering
 from hub.engine.turn import Halt, Turn
+from hub.runtime.text import split_command
 from hub.workspace.agents import Agent
 from hub.workspace.paths import Workspace
 from hub.workspace.sessions import Session
 
 _OPTIONAL_SETTINGS = ("model", "prompt", "temperature", "max_turns", "effort")
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What all the runs of one turn share."""
+
+    chat: Chat
+    turn: Turn
+    messages: tuple[Message, ...]  # as prepared
+    files: Copies
+    steering: Steering
 
 
 class _TurnListener:
@@ -97,11 +112,12 @@ class Runner:
         self._pool = pool
         self._approvals = approvals
 
-    async def run(self, chat: Chat, turn: Turn, draft: Draft, files: attachments.Copies, plan: Plan) -> RunResult:
+    async def run(self, task: Assignment, plan: Plan) -> RunResult:
         """Give the turn's messages to the plan's agent. A session that is of no use any more is replaced."""
+        turn = task.turn
         await _check(turn, plan)
         agent = plan.agent
-        converse = partial(self._converse, chat, turn, draft, await files.made_in(agent.directory), plan)
+        converse = partial(self._converse, task, plan)
         session = None if agent.settings.replay else await self._pool.read(plan)
         if session and session.lost:  # and the run that was to replace it failed, or the owner asked for a new one
             return await converse(None, lost=keeps_conversation(agent))
@@ -118,15 +134,16 @@ class Runner:
             await turn.notify(Notice(text, source="hub"))
         return await converse(None, lost=keeps_conversation(agent))
 
-    async def follow(self, turn: Turn, process: AgentProcess) -> RunResult:
+    async def follow(self, task: Assignment, process: AgentProcess) -> RunResult:
         """Take up the turn that a CLI has begun by itself."""
+        turn = task.turn
         session = await self._pool.read(process.plan)
         await turn.journal.mark(Started(plan=process.plan.stored(self._workspace)), turn.ids)
         self._pool.begin_following(turn.batch[-1].message)
         if not process.conversation.has_own_turn:  # a turn that came between has taken it in
             return RunResult()
         turn.begin_run(process.plan)
-        return await self._drive(turn, process, session, process.conversation.follow)
+        return await self._drive(task, process, session, process.conversation.follow)
 
     async def aside(self, chat_id: str, agent: Agent, text: str) -> RunResult:
         require_enforceable(agent, traits_of(agent))
@@ -137,38 +154,43 @@ class Runner:
         async with self._pool.using(process) as conversation:
             return await conversation.run(prompts.prompt_of([text]), _AbsentListener())
 
-    async def _converse(
-        self, chat: Chat, turn: Turn, draft: Draft, files: list[Path], plan: Plan, session: Session | None, lost: bool
-    ) -> RunResult:
-        prompt = await self._prompt(chat, turn, draft, files, plan, session, lost)
+    async def _converse(self, task: Assignment, plan: Plan, session: Session | None, lost: bool) -> RunResult:
+        turn = task.turn
+        prompt = await self._prompt(task, plan, session, lost)
         await turn.journal.mark(Started(plan=plan.stored(self._workspace)), turn.ids)
         turn.begin_run(plan)
         process = await self._pool.process_for(plan, session)
-        return await self._drive(turn, process, session, partial(process.conversation.run, prompt))
+        return await self._drive(task, process, session, partial(process.conversation.run, prompt))
 
-    async def _prompt(
-        self, chat: Chat, turn: Turn, draft: Draft, files: list[Path], plan: Plan, session: Session | None, lost: bool
-    ) -> Prompt:
+    async def _prompt(self, task: Assignment, plan: Plan, session: Session | None, lost: bool) -> Prompt:
+        messages = [*task.messages, *task.turn.joined]
+        files = await task.files.made_in(plan.agent.directory, messages)
         opening = [] if session else [await brief(plan) for brief in self._hooks.briefing]
         opening.append(await handover.missed(self._workspace, plan, resumed=session is not None, lost=lost))
-        opening += [await preamble(chat, plan) for preamble in self._hooks.preamble]
-        if turn.acted:
+        if messages[0].typed and split_command(messages[0].text)[0] and traits_of(plan.agent).warm:
+            # A CLI knows its own commands only at the start of a prompt.
+            command = prompts.prompt_of((), messages, files)
+            return replace(command, parts=(*command.parts, *prompts.prompt_of(opening).parts))
+        opening += [await preamble(task.chat, plan) for preamble in self._hooks.preamble]
+        if task.turn.acted:
             opening.append(prompts.BEGUN)
-        return prompts.prompt_of(opening, draft.messages, files)
+        return prompts.prompt_of(opening, messages, files)
 
     async def _drive(
         self,
-        turn: Turn,
+        task: Assignment,
         process: AgentProcess,
         session: Session | None,
         work: Callable[[Listener], Awaitable[RunResult]],
     ) -> RunResult:
+        turn = task.turn
         assert turn.plan
+        steered = task.steering.into(process.conversation) if traits_of(turn.plan.agent).steers else nullcontext()
         listener = _TurnListener(turn, turn.plan, session, self._pool, self._approvals)
         limit_ms = turn.plan.agent.settings.timeout_ms
         timer = asyncio.timeout(limit_ms and limit_ms / 1000)
         try:
-            async with timer, self._pool.using(process, turn.view.reply_to) as conversation:
+            async with steered, timer, self._pool.using(process, turn.view.reply_to) as conversation:
                 result = await _until_halted(turn, conversation, partial(work, listener))
         except TimeoutError:
             if not timer.expired():

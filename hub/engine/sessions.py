@@ -6,7 +6,7 @@ import shutil
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from hub.api.hooks import Hooks
 from hub.api.values import Plan
 from hub.chatlog.records import Message
 from hub.drivers.confinement import require_enforceable
-from hub.drivers.contract import Conversation, Setup
+from hub.drivers.contract import BackgroundTask, Conversation, Offer, Setup
 from hub.drivers.registry import driver_named, traits_of
 from hub.engine import prompts
 from hub.engine.origins import LOCAL
@@ -24,6 +24,7 @@ from hub.processes.launcher import Launcher
 from hub.runtime.errors import ClawError
 from hub.runtime.supervisor import Supervisor
 from hub.runtime.text import paragraphs
+from hub.runtime.timing import time_limit
 from hub.workspace.files import storing
 from hub.workspace.limits import Limits
 from hub.workspace.paths import Workspace
@@ -31,6 +32,8 @@ from hub.workspace.sessions import Session, forget_session, read_session, save_s
 from hub.workspace.settings import last_good_settings
 
 SessionKey = tuple[str, str]  # agent and session
+OFFER_SECONDS = 30
+SHORTEST_RECHECK = 2.0  # seconds until an idle process that still has work is looked at again
 OWN_TURN = "[The agent went on by itself.]"
 
 
@@ -66,6 +69,7 @@ class SessionPool:
         self._launcher = launcher
         self._run_own_turn = run_own_turn
         self._idle: dict[SessionKey, AgentProcess] = {}  # oldest first
+        self._open_processes: list[AgentProcess] = []
         self._upkeep: dict[SessionKey, asyncio.Task[None]] = {}  # what must be over before a session is used again
         self._locks: WeakValueDictionary[SessionKey, asyncio.Lock] = WeakValueDictionary()
         self._models: dict[str, list[str]] = {}
@@ -77,6 +81,29 @@ class SessionPool:
 
     def models(self, agent_id: str) -> list[str]:
         return self._models.get(agent_id, [])
+
+    async def offer(self, plan: Plan) -> Offer:
+        traits = traits_of(plan.agent)
+        if not traits.warm:
+            return Offer()
+        if conversation := self._conversation_of(plan):
+            return await conversation.offer()
+        require_enforceable(plan.agent, traits)
+        process = await self._open(replace(plan, session_id=uuid.uuid4().hex), None)
+        async with process.resources, time_limit(OFFER_SECONDS, f"`{traits.program}` did not start in time."):
+            return await process.conversation.offer()
+
+    async def background(self, plan: Plan) -> Sequence[BackgroundTask]:
+        conversation = self._conversation_of(plan)
+        return await conversation.background() if conversation else ()
+
+    async def stop_background(self, plan: Plan, task_id: str) -> None:
+        if conversation := self._conversation_of(plan):
+            await conversation.stop_background(task_id)
+
+    def _conversation_of(self, plan: Plan) -> Conversation | None:
+        running = (each.conversation for each in self._open_processes if each.plan == plan)
+        return next((conversation for conversation in running if conversation.alive), None)
 
     # A session's file
 
@@ -198,6 +225,8 @@ class SessionPool:
             stack.push_async_callback(conversation.close)
             process = AgentProcess(plan, conversation, stack.pop_all(), scratch, providers)
         if setup.traits.warm and plan.tools:
+            self._open_processes.append(process)
+            process.resources.callback(self._open_processes.remove, process)
             self._supervisor.spawn(self._listen(process))
         return process
 
@@ -240,20 +269,30 @@ class SessionPool:
     def _keep(self, process: AgentProcess) -> None:
         self._idle[_key(process.plan)] = process
         limits = last_good_settings(self._workspace)
-        if not process.expiry:  # its first turn
+        if not process.expiry and process in self._open_processes:  # its first turn
             self._supervisor.spawn(self._note_models(process))
         process.expiry = asyncio.get_running_loop().call_later(limits.idle_timeout_ms / 1000, self._expire, process)
-        resting = [each for each in self._idle.values() if not each.conversation.has_own_turn]
-        for each in resting[: max(0, len(resting) - limits.max_idle_agents)]:
-            self._close_idle(each)
+        for each in list(self._idle.values())[: max(0, len(self._idle) - limits.max_idle_agents)]:
+            self._expire(each)
 
     async def _note_models(self, process: AgentProcess) -> None:
-        if process.conversation.alive and (models := list((await process.conversation.offer()).models)):
-            self._models[process.plan.agent.id] = models
+        if process.conversation.alive and (models := (await process.conversation.offer()).models):
+            self._models[process.plan.agent.id] = list(models)
 
     def _expire(self, process: AgentProcess) -> None:
-        if not process.conversation.has_own_turn:  # otherwise the end of that turn starts the time again
+        self._supervisor.spawn(self._close_unless_busy(process))
+
+    async def _close_unless_busy(self, process: AgentProcess) -> None:
+        expiry = process.expiry
+        is_busy = any([await keeps(process.plan) for keeps in self._hooks.keeps_process])
+        if process.expiry is not expiry or process.in_use.locked():  # it has had a turn meanwhile
+            return
+        if not (is_busy or process.conversation.has_own_turn):
             self._close_idle(process)
+        elif expiry:
+            expiry.cancel()
+            seconds = max(last_good_settings(self._workspace).idle_timeout_ms / 1000, SHORTEST_RECHECK)
+            process.expiry = asyncio.get_running_loop().call_later(seconds, self._expire, process)
 
     def _take(self, process: AgentProcess) -> bool:
         """False if it was not idle."""

@@ -9,20 +9,22 @@ import asyncio
 import enum
 import itertools
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
 from hub.api.values import Pending, Phase, Plan, TurnView
 from hub.chatlog.display import SPEAK
-from hub.chatlog.records import Acted, Notice, Usage
-from hub.drivers.contract import Conversation, Passage, Text, Tool
+from hub.chatlog.records import Acted, Message, Notice, Usage
+from hub.drivers.contract import Checklist, Conversation, Passage, Quota, QuotaWindow, Step, Text, Tool
 from hub.engine.journal import Journal
 from hub.engine.slots import Slots
 from hub.runtime.secrets import redact
 from hub.runtime.tasks import Tasks
 
 LIVE_TEXT = 20_000  # characters: the end of the text so far
+ACTIONS_KEPT = 4
 _numbers = itertools.count(1)
 
 
@@ -36,7 +38,9 @@ class Halt(enum.Enum):
 class Turn:
     def __init__(self, batch: Sequence[Pending], journal: Journal, slots: Slots, on_change: Callable[[], None]) -> None:
         self.batch = tuple(batch)
-        self.ids = tuple(pending.id for pending in batch)
+        self.waited_at_start = frozenset(journal.queue.pending)  # these were not typed into this turn
+        self.joined: list[Message] = []  # given to the agent while it worked
+        self._confirmed: list[Message] = []  # of those, the ones that it has taken in
         self.journal = journal
         self.tasks = Tasks()
         self.halted: Halt | None = None
@@ -53,7 +57,9 @@ class Turn:
 
         self.plan: Plan | None = None  # of the latest run
         self._conversation: Conversation | None = None
-        self._tool = ""
+        self._actions: deque[str] = deque(maxlen=ACTIONS_KEPT)
+        self._checklist: tuple[Step, ...] = ()
+        self.quota: tuple[QuotaWindow, ...] = ()
         self._streamed = ""
         self.acted = any(pending.acted for pending in batch)
         self.all_allowed = False
@@ -64,6 +70,10 @@ class Turn:
         self._passages_led_up = 0
 
     @property
+    def ids(self) -> tuple[str, ...]:
+        return (*(pending.id for pending in self.batch), *(message.id for message in self.joined))
+
+    @property
     def phase(self) -> Phase:
         return self._phase
 
@@ -71,12 +81,16 @@ class Turn:
     def view(self) -> TurnView:
         return TurnView(
             number=self._number,
-            messages=tuple(pending.message for pending in self.batch),
+            id=self.batch[-1].id,
+            reply_to=self.batch[-1].message.reply_to,
+            messages=(*(pending.message for pending in self.batch), *self._confirmed),
             phase=self._phase,
             ending=self.ending.is_set(),
             began=self._began,
             plan=self.plan,
-            tool=self._tool,
+            tool=self._actions[-1] if self._actions else "",
+            actions=tuple(self._actions),
+            checklist=self._checklist,
             text=redact(self._streamed).replace(SPEAK, ""),
         )
 
@@ -113,7 +127,8 @@ class Turn:
 
     def begin_run(self, plan: Plan) -> None:
         self.plan = plan
-        self._tool = ""
+        self._actions.clear()
+        self.quota = ()
         self._streamed = ""
         self._on_change()
 
@@ -125,15 +140,19 @@ class Turn:
     def has_agent(self) -> bool:
         return self._conversation is not None
 
-    def observe(self, event: Text | Passage | Tool) -> None:
+    def observe(self, event: Text | Passage | Tool | Checklist | Quota) -> None:
         match event:
             case Text():
                 self._streamed = (self._streamed + event.delta)[-LIVE_TEXT:]
             case Passage():
                 self.passages.append(event.text)
             case Tool():
-                self._tool = redact(event.title)
+                self._actions.append(redact(event.title))
                 self.note_action()
+            case Checklist():
+                self._checklist = tuple(replace(step, text=redact(step.text)) for step in event.steps)
+            case Quota():
+                self.quota = event.windows
         self._on_change()
 
     def note_action(self) -> None:
@@ -158,6 +177,20 @@ class Turn:
         lead_up = tuple(self.passages[self._passages_led_up :])
         self._passages_led_up = len(self.passages)
         return lead_up
+
+    # Messages that join it
+
+    def offer(self, messages: Sequence[Message]) -> None:
+        """The agent may have them from here on, so starting the turn again would repeat them."""
+        self.joined += messages
+        self.note_action()
+
+    def confirm(self, messages: Sequence[Message]) -> None:
+        self._confirmed += [replace(message, text="", quoted="") for message in messages]
+        self._on_change()
+
+    def withdraw(self, messages: Sequence[Message]) -> None:
+        self.joined = [message for message in self.joined if message not in messages]
 
     # The slot
 

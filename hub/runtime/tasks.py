@@ -44,8 +44,8 @@ class Tasks:
             log.warning("%s", explain(error))
 
     async def join(self) -> None:
-        """Wait for those that are running now."""
-        if self._running:
+        """Wait until none is running."""
+        while self._running:
             await asyncio.wait(self._running)
 
     async def close(self) -> None:

@@ -41,6 +41,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def spoken_length(seconds: float) -> str:
+    return f"{seconds / 60:g} minutes" if seconds >= 120 else f"{seconds:g} seconds"
+
+
 def split_command(text: str) -> tuple[str, str]:
     """A command's name and arguments; no name if the text is not shaped like one."""
     match = re.match(r"\s*/([\w:-]{1,200})(?:\s+|$)", text)

@@ -25,8 +25,9 @@ async function send() {
   if (!text.trim() && !chips.length) return;
   // If only the hub's answer was lost, trying again with the same key stores nothing twice.
   if (attempt.text !== text) attempt = { text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-  const body = chips.length ? new FormData() : { message: text };
+  const body = chips.length ? new FormData() : { message: text, live: true };
   if (chips.length) body.append("message", new Blob([text])); // as a plain field, its line ends would be rewritten
+  if (chips.length) body.append("live", "true");
   for (const file of files.values()) body.append("file", file);
   problem.textContent = "";
   $("#send").ariaDisabled = "true";

@@ -43,7 +43,7 @@ async def in_own_words(hub: Hub, call: Invocation) -> Reply | str:
     text = message.text.strip()
     answerable = [hub.requests.open[each] for each in message.answerable if each in hub.requests.open]
     if not answerable:  # it has ended in the meantime, so these words are for the agent
-        await call.chat.submit(message.again(key=f"unasked:{message.id}"))
+        await call.chat.submit(message.again(key=f"unasked:{message.id}", live=True))
         return ""
     questions = [opened for opened in answerable if opened.request.kind is RequestKind.QUESTION]
     if questions:

@@ -25,6 +25,13 @@ async def interrupt(hub: Hub, call: Invocation) -> str:
     return "" if follow_up or call.chat.waiting else NOTHING_RUNS
 
 
+async def later(hub: Hub, call: Invocation) -> str:
+    if not (call.args or call.message.files):
+        raise ClawError("Say what the agent is to do after this turn, as in `/later update the changelog`.")
+    await call.chat.submit(call.message.again(text=call.args, key=f"later:{call.message.id}"))
+    return ""
+
+
 async def cancel_waiting(hub: Hub, call: Invocation) -> str:
     """Its arguments are the first and the last of the messages."""
     ids = call.args.split()
@@ -35,6 +42,7 @@ async def cancel_waiting(hub: Hub, call: Invocation) -> str:
 
 async def retry(hub: Hub, call: Invocation) -> str:
     chat = call.chat
+    hub.forget_quotas()
     if call.args in ("", "parked") and await chat.unpark():
         return "Trying again now."
     if call.args == "parked":  # an old button, which must not run some other turn again

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from hub.api import OWN_WORDS, Command, Hub
-from hub.features.commands import agents, answers, queue, reports
+from hub.features.commands import agents, answers, queue, reports, tasks
 from hub.features.commands.startup import startup_report
 from hub.features.commands.waiting import WaitingNotices
 
@@ -22,6 +22,8 @@ def _table(hub: Hub) -> list[Command]:
             urgent=True,
         ),
         Command("retry", "Run the last turn again", partial(queue.retry, hub), urgent=True),
+        Command("later", "Queue a message for after this turn", partial(queue.later, hub)),
+        Command("tasks", "List sub-agents and background work", partial(tasks.tasks, hub)),
         Command("cancel", "", partial(queue.cancel_waiting, hub), urgent=True),
         Command("approve", "Allow the agent's request", partial(answers.approve, hub), urgent=True),
         Command("deny", "Refuse the agent's request", partial(answers.deny, hub), urgent=True),

@@ -50,12 +50,15 @@ def _notice(chat: Chat) -> Notice | None:
         ahead = waiting.index(first)
         text += " its turn" if is_one else " their turn"
         text += f", behind {ahead} more." if ahead else "."
+    buttons = [Button("Cancel" if is_one else "Cancel them", f"/cancel {first.id} {last.id}")]
+    if turn and turn.plan and last.message.live:  # it could not join the run
+        buttons.insert(0, Button("Send now", "/interrupt"))
     return Notice(
         text,
         source="queue",
         message_id=last.id,
         reply_to=last.message.reply_to if first.message.reply_to == last.message.reply_to else "",
-        buttons=(Button("Cancel" if is_one else "Cancel them", f"/cancel {first.id} {last.id}"),),
+        buttons=tuple(buttons),
         silent=True,
         waiting=tuple(each.id for each in untold),
     )

@@ -4,10 +4,11 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from hub.api import Chat, Command, Health, Hub, Notice, Settled
 from hub.api.endpoints import EndpointError
-from hub.features.models import changes
+from hub.features.models import changes, powers
 from hub.features.models.catalogue import Catalogue, fetch
 from hub.features.models.choosing import Chooser
 from hub.features.models.credit import Credit
@@ -67,6 +68,11 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     keeper, chooser = _Keeper(hub, catalogue), Chooser(hub.workspace, catalogue)
     with (
         hub.commands.using(Command("model", "Choose the model for this chat", chooser.command)),
+        hub.commands.using(
+            Command("effort", "Choose how hard the agent thinks", partial(powers.effort, hub), group="Agents"),
+            Command("skills", "List the CLI's own skills and commands", partial(powers.skills, hub), group="Agents"),
+        ),
+        hub.hooks.adjust.using(powers.with_effort),
         hub.hooks.usage.using(lambda chat: credit.line()),
         hub.hooks.settled.using(keeper.note_cli),
     ):

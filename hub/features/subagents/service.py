@@ -27,7 +27,6 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     delegation = Delegation(hub)
     hooks = hub.hooks
     delegation.tree.load()
-    tasks = Command("tasks", "List sub-agents, and stop one", partial(commands.tasks, delegation.tree))
     managed = Command("managed", "Let the agent manage executors", partial(managed_command.managed, delegation.budgets))
     with (
         hooks.features.using(delegation),
@@ -38,7 +37,8 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.stopping.using(partial(_stopping, delegation)),
         hooks.deleted.using(delegation.tree.forget),
         hooks.status.using(partial(commands.status, delegation.tree)),
-        hub.commands.using(tasks, managed),
+        hooks.tasks.using(commands.SubagentTasks(delegation.tree)),
+        hub.commands.using(managed),
     ):
         async with hub.supervisor.keep("sub-agents", delegation.reports.deliver, quiet=True):
             yield

@@ -144,7 +144,8 @@ def test_a_fallback_to_a_shell_command_leaves_the_session_alone(hub):
     (hub.root / "quota").write_text(str(time.time() + 3600))
     assert hub.send("two")["content"] == "from-shell\n"
     (hub.root / "quota").unlink()
-    hub.send("three")
+    hub.stop()  # until then it would pass over the agent that is out of quota
+    hub.start().send("three")
     first, *_, last = prompts(hub)
     assert last["session"] == first["session"] and not hub.records(source="hub")
     assert "Assistant: from-shell" in last["text"] and "User: one" not in last["text"]
