@@ -42,7 +42,7 @@ from hub.runtime.supervisor import Health, Supervisor
 from hub.runtime.tasks import cancel, explain
 from hub.runtime.text import counted, fenced, page_of, paragraphs, quoted, revealed, split_command, spoken_length
 from hub.runtime.timing import at_most, time_limit, timestamp
-from hub.workspace import chats, dates
+from hub.workspace import chats, copies, dates
 from hub.workspace.agent_edits import add_agent, delete_agent, describe_agent, describe_agents, update_agent
 from hub.workspace.agents import Agent, agent_ids, resolve, stored_ids
 from hub.workspace.files import (
@@ -75,7 +75,7 @@ __all__ = [
     "Permission", "Phase", "Plan", "Provision", "Record", "Reply", "Request", "RequestKind", "Result", "Selected",
     "Settled", "Signal", "Stage", "Stamp", "State", "StorageError", "Stored", "Supervisor", "TurnView", "Unauthorized",
     "Usage", "Workspace", "Worktree", "Worktrees", "Zone", "add_agent", "agent_ids", "at_most", "branch_of", "cancel",
-    "chat_settings", "chats", "check_id", "client", "counted", "current_session", "dates", "delete_agent",
+    "chat_settings", "chats", "check_id", "client", "copies", "counted", "current_session", "dates", "delete_agent",
     "describe_agent", "describe_agents", "editing", "explain", "fenced", "find", "folded", "history", "is_id",
     "is_sandboxed", "keeps_conversation", "last_good_settings", "load", "overview", "page_of", "paged", "paragraphs",
     "parse", "parse_json", "protect", "quoted", "read_bytes", "read_front_matter", "read_json", "read_session",

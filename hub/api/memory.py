@@ -6,6 +6,7 @@ from typing import Protocol
 from hub.workspace.files import Json
 
 SUMMARY = "conversation-summary"  # the topic that compaction files its summaries under
+SHARED = "_shared"  # in place of an agent's id: the memories that every agent has
 MEMORY_LIMIT = 20_000  # characters
 
 
@@ -20,4 +21,4 @@ class Memories(Protocol):
     async def search(
         self, query: str, *, agent_id: str | None = None, chat_id: str | None = None, limit: int = 10
     ) -> list[Json]:
-        """In that agent's memories and that chat's history. None stands for all, which is for the owner alone."""
+        """In that agent's and the shared memories, and that chat's history. None is all, for the owner alone."""

@@ -93,6 +93,21 @@ def _down(args: Namespace) -> None:
     return say("The hub has stopped.")
 
 
+def restart(parser: ArgumentParser) -> None:
+    """Stop the hub and start it again, wherever it runs. It then has the code that is installed now."""
+    parser.set_defaults(run=_restart)
+
+
+def _restart(args: Namespace) -> None:
+    from hub.workspace.settings import settings
+
+    workspace = find(args.workspace)
+    settings(workspace)  # with a broken file it would not come back
+    if client.is_running(workspace):
+        client.restart(workspace)
+    say(f"The hub is running, in version {client.call(workspace, 'status')['version']}.")
+
+
 def status(parser: ArgumentParser) -> None:
     """Show the hub's connections and runs. Exits 1 if it is not running."""
     parser.add_argument("--json", action="store_true")

@@ -11,7 +11,7 @@ from hub.runtime.errors import ClawError
 
 Define = Callable[[argparse.ArgumentParser], None]
 BUILT_IN = {
-    **dict.fromkeys(("init", "serve", "up", "down", "status", "logs"), "hub.cli.lifecycle"),
+    **dict.fromkeys(("init", "serve", "up", "down", "restart", "status", "logs"), "hub.cli.lifecycle"),
     "messages": "hub.cli.messages",
     "chat": "hub.cli.messages",
     "chats": "hub.cli.chats",

@@ -16,7 +16,6 @@ from hub.chatlog.records import Button, Message, Notice, Parked, Requeued, Resul
 from hub.drivers.contract import Failure, Next, RunResult
 from hub.drivers.registry import traits_of
 from hub.engine import planning, results
-from hub.engine.attachments import Copies
 from hub.engine.fallbacks import Failover
 from hub.engine.recovery import Recovery
 from hub.engine.runs import Assignment, Runner
@@ -100,8 +99,7 @@ class Executor:
         return await self._within_limits(chat, turn, plan, in_order)
 
     def _assignment(self, chat: Chat, turn: Turn, messages: tuple[Message, ...], plan: Plan) -> Assignment:
-        files = Copies(chat.folder)
-        return Assignment(chat, turn, messages, files, Steering(chat, turn, plan, files, self.hooks, self.commands))
+        return Assignment(chat, turn, messages, Steering(chat, turn, plan, self.hooks, self.commands))
 
     async def _within_limits(
         self, chat: Chat, turn: Turn, plan: Plan, work: Callable[[], Awaitable[RunResult]]

@@ -28,9 +28,8 @@ from hub.drivers.contract import (
     SessionStarted,
 )
 from hub.drivers.registry import keeps_conversation, traits_of
-from hub.engine import handover, prompts
+from hub.engine import attachments, handover, prompts
 from hub.engine.approvals import Approvals
-from hub.engine.attachments import Copies
 from hub.engine.sessions import AgentProcess, SessionPool
 from hub.engine.steering import Steering
 from hub.engine.turn import Halt, Turn
@@ -49,7 +48,6 @@ class Assignment:
     chat: Chat
     turn: Turn
     messages: tuple[Message, ...]  # as prepared
-    files: Copies
     steering: Steering
 
 
@@ -164,7 +162,7 @@ class Runner:
 
     async def _prompt(self, task: Assignment, plan: Plan, session: Session | None, lost: bool) -> Prompt:
         messages = [*task.messages, *task.turn.joined]
-        files = await task.files.made_in(plan.agent.directory, messages)
+        files = await attachments.copied(task.chat.folder, messages, plan.agent.directory)
         opening = [] if session else [await brief(plan) for brief in self._hooks.briefing]
         opening.append(await handover.missed(self._workspace, plan, resumed=session is not None, lost=lost))
         if messages[0].typed and split_command(messages[0].text)[0] and traits_of(plan.agent).warm:

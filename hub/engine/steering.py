@@ -15,8 +15,7 @@ from hub.api.hooks import Hooks
 from hub.api.values import Pending, Plan
 from hub.chatlog.records import Message, Requeued, Started
 from hub.drivers.contract import Conversation, Prompt
-from hub.engine import planning, prompts
-from hub.engine.attachments import Copies
+from hub.engine import attachments, planning, prompts
 from hub.engine.turn import Turn
 from hub.runtime.errors import ClawError
 from hub.runtime.tasks import cancel
@@ -31,14 +30,11 @@ class _Joining:
 
 
 class Steering:
-    def __init__(
-        self, chat: Chat, turn: Turn, first: Plan, files: Copies, hooks: Hooks, commands: CommandTable
-    ) -> None:
+    def __init__(self, chat: Chat, turn: Turn, first: Plan, hooks: Hooks, commands: CommandTable) -> None:
         """`first` is the turn's plan before any fallback. Only a message that would get the same one may join."""
         self._chat = chat
         self._turn = turn
         self._first = first
-        self._files = files
         self._hooks = hooks
         self._commands = commands
         self._passed_over = set(turn.waited_at_start)
@@ -107,7 +103,7 @@ class Steering:
             if draft.skipped:
                 return _Joining((), Prompt(()))
             if planning.plan_of(self._chat, draft, self._hooks) == self._first:
-                files = await self._files.made_in(self._turn.plan.agent.directory, draft.messages)
+                files = await attachments.copied(self._chat.folder, draft.messages, self._turn.plan.agent.directory)
                 return _Joining(draft.messages, prompts.prompt_of((), draft.messages, files))
         return None
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import logging
+import os
 import signal
 import sys
 from collections.abc import AsyncIterator
@@ -32,10 +33,14 @@ def serve(workspace: Workspace, echo: bool, greet: bool) -> None:
     migrate(workspace)
     with contextlib.closing(control.ControlSocket(workspace)) as listener:
         logs.configure(workspace, echo)
-        asyncio.run(_run(workspace, lock, listener, greet))
+        restarting = asyncio.run(_run(workspace, lock, listener, greet))
+    if restarting:  # as the same process, so that a service manager or a terminal keeps it
+        os.execv(sys.executable, sys.orig_argv)
 
 
-async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSocket, greet: bool) -> None:
+async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSocket, greet: bool) -> bool:
+    """Until it is told to stop. True if it is to start again."""
+    restarting = False
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
@@ -44,8 +49,10 @@ async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSoc
     plugins = Plugins(hub)
 
     async def down(body: Json) -> AsyncIterator[Json]:
+        nonlocal restarting
+        restarting = bool(body.get("restart"))
         stop.set()
-        yield {}
+        yield {"restarts": restarting}
 
     async def reload(body: Json) -> AsyncIterator[Json]:
         await plugins.match_settings(retry=True)
@@ -70,3 +77,4 @@ async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSoc
         await stop.wait()
         log.info("Stopping.")
         await hub.drain()
+    return restarting

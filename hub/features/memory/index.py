@@ -6,6 +6,7 @@ from sqlite3 import Connection
 
 from hub.api import ClawError, Health, Hub, Json, at_most
 from hub.api.endpoints import EndpointError
+from hub.api.memory import SHARED
 from hub.features.memory import embeddings, indexing, queries, vectors, words
 from hub.features.memory.backlog import Backlog
 from hub.features.memory.database import Database
@@ -66,7 +67,7 @@ class Index:
 
     def _take_memories(self, db: Connection, agent_id: str | None) -> bool:
         """Whether there are any."""
-        agents = [agent_id] if agent_id else {*self._shelf.agents(), *indexing.owners(db, "memory")}
+        agents = [agent_id, SHARED] if agent_id else {*self._shelf.agents(), *indexing.owners(db, "memory")}
         shelves = {agent: self._shelf.memories(agent) for agent in agents}
         for agent, memories in shelves.items():
             indexing.index_memories(db, agent, memories)

@@ -1,5 +1,6 @@
 """Finds memories and messages by their words and by their meaning. It runs on the index's thread."""
 
+import itertools
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 
 from hub.api import Json
+from hub.api.memory import SHARED
 from hub.features.memory import vectors, words
 
 FUSION = 60  # the usual constant of reciprocal rank fusion
@@ -27,6 +29,9 @@ def find(db: Connection, query: Query, with_memories: bool) -> list[Json]:
     if not query.words:
         return []
     memories = _ranked(db, query, "memory", query.agent_id) if with_memories else []
+    if with_memories and query.agent_id:
+        pairs = itertools.zip_longest(memories, _ranked(db, query, "memory", SHARED))
+        memories = [entry for pair in pairs for entry in pair if entry is not None]
     messages = _ranked(db, query, "message", query.chat_id)
     memories = memories[: max(query.limit - len(messages), (query.limit + 1) // 2)]
     return list(_hits(db, (memories + messages)[: query.limit], query))

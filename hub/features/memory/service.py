@@ -5,13 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
 
-from hub.api import Command, Health, Hub, Plan
-from hub.api.memory import SUMMARY
+from hub.api import Command, Health, Hub, Plan, paragraphs
+from hub.api.memory import SHARED, SUMMARY
 from hub.features.memory import commands
 from hub.features.memory.actions import MemoryActions
 from hub.features.memory.shelf import Shelf
 
 BRIEFED = 5
+SHARED_BRIEFED = 20
 BRIEFED_LENGTH = 2000  # characters of each
 
 
@@ -50,10 +51,15 @@ async def service(hub: Hub) -> AsyncIterator[None]:
 
 
 async def _briefing(shelf: Shelf, plan: Plan) -> str:
-    if not shelf.folder(plan.agent.id).is_dir():
+    shared = await _most_important(shelf, SHARED, SHARED_BRIEFED, "What all your owner's agents know of them:")
+    return paragraphs(shared, await _most_important(shelf, plan.agent.id, BRIEFED, "Your most important memories:"))
+
+
+async def _most_important(shelf: Shelf, agent_id: str, count: int, heading: str) -> str:
+    if not shelf.folder(agent_id).is_dir():
         return ""
-    memories = await asyncio.to_thread(shelf.memories, plan.agent.id)
+    memories = await asyncio.to_thread(shelf.memories, agent_id)
     # A summary is of one chat's conversation, which /new and other chats are meant to leave behind.
-    chosen = [memory for memory in memories if memory.text and SUMMARY not in memory.topics][:BRIEFED]
+    chosen = [memory for memory in memories if memory.text and SUMMARY not in memory.topics][:count]
     lines = [f"- {m.text[:BRIEFED_LENGTH]}{'…' * (len(m.text) > BRIEFED_LENGTH)} (id {m.id})" for m in chosen]
-    return "\n".join(["Your most important memories:", *lines]) if lines else ""
+    return "\n".join([heading, *lines]) if lines else ""

@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from hub.api import ClawError, Finished, Launcher, Workspace, shell, storing, time_limit
 from hub.features.voice.settings import Engine, Speech, Transcription
@@ -128,6 +129,14 @@ def _succeeded(done: Finished) -> Finished:
     return done
 
 
+def _fields(settings: Transcription) -> dict[str, str]:
+    """Other servers go on knowing OpenAI's older model and its way to name the language."""
+    is_openai = urlsplit(settings.base_url).hostname == "api.openai.com"
+    model = settings.model or ("gpt-transcribe" if is_openai else "whisper-1")
+    language = "languages[]" if is_openai and model.startswith("gpt-transcribe") else "language"
+    return {"model": model} | ({language: settings.language} if settings.language else {})
+
+
 async def _ask_endpoint(settings: Transcription, audio: Path) -> str:
     data = await asyncio.to_thread(audio.read_bytes)
     kind = next((kind for kind, start in _CONTAINERS.items() if re.match(start, data, re.DOTALL)), None)
@@ -135,7 +144,7 @@ async def _ask_endpoint(settings: Transcription, audio: Path) -> str:
         "POST",
         "/audio/transcriptions",
         files={"file": (f"voice.{kind}", data, f"audio/{kind}") if kind else (audio.name, data)},
-        data={"model": settings.model or "whisper-1"} | ({"language": settings.language} if settings.language else {}),
+        data=_fields(settings),
         timeout=120,
     )
     if not isinstance(text := answer.get("text"), str):

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import shlex
 from dataclasses import replace
 
 from hub.api import (
@@ -16,7 +17,7 @@ from hub.api import (
     read_bytes,
     write_bytes,
 )
-from hub.features.voice.engines import Engines, install_command
+from hub.features.voice.engines import Engines
 from hub.features.voice.settings import voice_settings
 
 
@@ -60,11 +61,8 @@ class Hearing:
             return earlier.decode()
         workspace = chat.workspace
         if not (settings := voice_settings(workspace).transcription):
-            raise ClawError(
-                f"To transcribe on this machine, run `{install_command('faster-whisper')}` and add "
-                f'`"voice": {{"transcription": "whisper"}}` to `{workspace.settings}`. For a service, use '
-                '`{"engine": "openai", "apiKeyEnv": "OPENAI_API_KEY"}` in place of `"whisper"`.'
-            )
+            turn_on = shlex.join(["clawmini", "--workspace", str(workspace.root), "voice"])
+            raise ClawError(f"To turn voice notes on, run `{turn_on}` on the hub's machine.")
         if not (words := await self._engines.transcribe(settings, audio)):
             raise ClawError("No words could be made out in it.")
         await self._supervisor.store(write_bytes, kept, words.encode(errors="replace"))

@@ -80,3 +80,11 @@ def test_a_plug_in_that_fails_stops_nothing_else_and_starts_when_it_is_turned_on
 def test_a_hub_under_nohup_outlives_the_terminal(hub):
     hub.start(prefix=("sh", "-c", 'trap "" HUP; exec "$@"', "sh")).process.send_signal(signal.SIGHUP)
     assert hub.send("still here")["content"] == "still here" and "Stopping" not in hub.log
+
+
+def test_restart_keeps_the_process_that_a_service_manager_watches(hub):
+    hub.start().send("before")
+    hub.cli("restart")
+    assert hub.call("status")["pid"] == hub.process.pid
+    assert hub.log.count("serves") == 2
+    assert hub.send("after")["content"] == "after"

@@ -164,3 +164,11 @@ def test_an_agent_searches_only_its_own_memories_and_its_own_chat(hub):
     assert "no memory" in hub.send(f"clawmini-lite memory forget {theirs.stem}")["content"]
     hub.send(f"clawmini-lite memory forget ../other/{theirs.stem}")
     assert theirs.exists()
+
+
+def test_a_shared_memory_reaches_every_agent(hub):
+    hub.agent('cat "$CLAW_MESSAGE_FILE"; clawmini-lite memory search pnpm', "other")
+    hub.start().send("/memory share I use pnpm")
+    assert hub.send("hi", chat="side", agent="other")["content"].count("I use pnpm") == 2
+    hub.send(hub.send("/memory shared")["buttons"][0]["command"])
+    assert "pnpm" not in hub.send("/new hi", chat="third", agent="other")["content"].replace("search pnpm", "")

@@ -92,9 +92,7 @@ async def test_a_retry_has_the_same_words_without_asking_again(bot, service):
     assert service == ["second hearing"]
 
 
-@pytest.mark.parametrize(
-    ("answer", "told"), [(None, "pip install faster-whisper"), (503, "answered 503"), (" ", "No words")]
-)
+@pytest.mark.parametrize(("answer", "told"), [(None, "voice on the hub"), (503, "answered 503"), (" ", "No words")])
 async def test_without_a_transcript_the_owner_is_told_and_the_agent_gets_the_file(bot, service, answer, told):
     service.append(answer)
     if answer is None:

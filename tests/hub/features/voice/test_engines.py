@@ -62,6 +62,17 @@ async def test_a_service_gets_the_file_under_its_real_container(
     assert route.calls.last.request.headers["authorization"] == f"Bearer {KEY}"
 
 
+async def test_openai_itself_is_asked_for_its_current_model_in_that_models_terms(engines, tmp_path, respx_mock):
+    route = respx_mock.post("https://api.openai.com/v1/audio/transcriptions").respond(json={"text": "Hallo."})
+    openai = parse(Transcription, {"engine": "openai", "apiKey": KEY, "language": "de"})
+
+    assert await engines.transcribe(openai, record(tmp_path / "a.ogg")) == "Hallo."
+
+    fields = form(route.calls.last.request)
+    assert (fields["model"].get_payload(), fields["languages[]"].get_payload()) == ("gpt-transcribe", "de")
+    assert "language" not in fields
+
+
 @pytest.mark.parametrize(
     ("answer", "said"),
     [

@@ -1,0 +1,1 @@
+"""Removes, after a stated time, the files that would otherwise pile up."""
