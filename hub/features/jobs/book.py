@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from operator import attrgetter
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -24,10 +24,9 @@ from hub.api import (
     write_bytes,
 )
 from hub.features.jobs.model import Job
-from hub.features.jobs.timetable import Once, Timetable
+from hub.features.jobs.timetable import Timetable
 
 log = logging.getLogger(__name__)
-CLOCK_SLIP = timedelta(days=1)
 
 
 class JobsFile(Model):
@@ -41,6 +40,8 @@ class Entry:
     timetable: Timetable
     identity: str  # changes when its clock must start again
     due: datetime | None  # None: it has run for the last time
+    rewinds: int = 0  # how often the machine's clock was set back under it, so that an instant may come twice
+    replied: str = ""  # the occurrence whose reply was sent, while its message waits for room
     firing: bool = False
 
     @property
@@ -48,8 +49,14 @@ class Entry:
         return parse(Job, self.raw)  # not kept: 10,000 of these would double the hub's memory
 
     @property
-    def clock(self) -> list[str]:
-        return [self.identity, self.due.isoformat() if self.due else ""]
+    def clock(self) -> list[str | int]:
+        return [self.identity, self.due.isoformat() if self.due else "", self.rewinds, self.replied]
+
+    def rewind(self, now: datetime) -> None:
+        """A machine whose time was once ahead would otherwise wait for that time to come again."""
+        if self.due and (due := self.timetable.rewound(self.due, now)) < self.due:
+            self.due = due
+            self.rewinds += 1
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,7 @@ class Book:
         self._clocks_path = workspace.state / "jobs" / f"{chat_id}.json"
         self._clocks: Json | None = None  # as last saved: job id -> `Entry.clock`
         self._zone: ZoneInfo | None = None
+        self._latest: datetime | None = None  # no clock was set by a later time than this
         self.stamp: Stamp = None
         self.entries: dict[str, Entry] = {}
         self.broken: dict[str, Broken] = {}
@@ -77,6 +85,7 @@ class Book:
 
     def refresh(self, now: datetime) -> None:
         """Take in what has changed. A job that is new, or has a new schedule, starts its clock now."""
+        self._follow_clock(now)
         current, zone = stamp(self._path), dates.zone(self._workspace)
         if (current, zone) == (self.stamp, self._zone):
             return
@@ -87,6 +96,15 @@ class Book:
         else:
             self._take(jobs, zone, now)
         self.stamp, self._zone = current, zone
+
+    def _follow_clock(self, now: datetime) -> None:
+        if self._latest and now < self._latest:
+            at_rest = [entry for entry in self.entries.values() if not entry.firing]
+            for entry in at_rest:
+                entry.rewind(now)
+            if len(at_rest) < len(self.entries):  # the others' turn comes when their runs end
+                return
+        self._latest = now
 
     def _take(self, jobs: list[Any], zone: ZoneInfo, now: datetime) -> None:
         entries: dict[str, Entry] = {}
@@ -108,12 +126,14 @@ class Book:
         timetable = job.timetable(zone)
         identity = _identity(job, timetable)
         match known.clock if known else self._saved().get(job.id):
-            case [str(schedule), str(text)] if schedule == identity:
-                due = datetime.fromisoformat(text) if text else None
-                # A machine whose date was once wrong would otherwise wait for that date to come again.
-                if due and not isinstance(timetable, Once) and due > now + CLOCK_SLIP:
-                    due = min(due, timetable.first(now + CLOCK_SLIP) or due)
-                return Entry(job.id, raw, timetable, identity, due)
+            case [str(schedule), str(text), *rest] if schedule == identity:  # format 1 has no rest
+                entry = Entry(job.id, raw, timetable, identity, datetime.fromisoformat(text) if text else None)
+                match rest:
+                    case [int(rewinds), str(replied)]:
+                        entry.rewinds = rewinds
+                        entry.replied = replied
+                entry.rewind(now)
+                return entry
         return Entry(job.id, raw, timetable, identity, timetable.first(now))
 
     def _saved(self) -> Json:

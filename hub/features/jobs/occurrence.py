@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
-from pathlib import Path
 
 from hub.api import (
     Button,
@@ -16,14 +15,13 @@ from hub.api import (
     Json,
     Message,
     Notice,
-    Workspace,
     dates,
     fenced,
     paragraphs,
     shell,
     timestamp,
-    write_json,
 )
+from hub.features.jobs import kept_env
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.model import Job
 from hub.features.jobs.timetable import Once
@@ -43,10 +41,15 @@ class Occurrence:
     name: str  # its due instant, which makes its keys the same after a restart
     one_off: bool = False
     late: str = ""  # when it was due, in words, if that was a while ago
+    has_replied: bool = False
 
     @property
     def key(self) -> str:
         return f"job:{self.chat.id}:{self.job.id}:{self.name}"
+
+    @property
+    def reply_key(self) -> str:
+        return f"{self.key}:reply"
 
     def is_behind_another(self) -> bool:
         """Whether an earlier run of the job still waits or works. A one-off job has no later run to count on."""
@@ -54,28 +57,28 @@ class Occurrence:
         return not self.one_off and any(job.get("id") == self.job.id for job in about)
 
 
-def kept_env(workspace: Workspace, name: str) -> Path:
-    """The log may hold no `env`, and a one-off job leaves the settings before its turn, so its `env` waits here."""
-    return workspace.state / "jobs" / "env" / f"{uuid.UUID(name)}.json"
-
-
 async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: datetime) -> None:
     """Run a job whose time has come, or say that it was missed, and move its clock on."""
     assert entry.due
     job, chat = entry.job, hub.chat(chat_id)
     latest, following = entry.timetable.around(entry.due, now, GRACE)
-    due = Occurrence(chat, job, timestamp(latest or entry.due), isinstance(entry.timetable, Once))
+    name = timestamp(latest or entry.due) + (f"#{entry.rewinds}" if entry.rewinds else "")
+    due = Occurrence(chat, job, name, isinstance(entry.timetable, Once))
     spoken = partial(dates.spoken, hub.workspace, zone=job.zone(dates.zone(hub.workspace)))
     if latest:
-        await run(
-            hub, replace(due, late=spoken(latest)) if now - latest > LATE else due, lambda: job.id in book.entries
-        )
+        due = replace(due, late=spoken(latest) if now - latest > LATE else "", has_replied=entry.replied == name)
+        try:
+            await run(hub, due, lambda: job.id in book.entries)
+        finally:
+            if hub.has_seen(due.reply_key):  # a chat remembers too few keys for all the jobs that may wait for room
+                entry.replied = name
     elif not hub.has_seen(due.key):  # otherwise it ran, and a crash came before its clock moved on
         text = f'Job "{job.id}" was missed: it was due on {spoken(entry.due)}.'
         text += f" Its next run is on {spoken(following)}." if following else ""
         run_now = Button("Run now", f"/jobs run {job.id}")
-        await chat.notify(Notice(text, source="job", key=f"{due.key}:reply", buttons=(run_now,)))
+        await chat.notify(Notice(text, source="job", key=due.reply_key, buttons=(run_now,)))
     entry.due = following
+    entry.replied = ""
 
 
 async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> bool:
@@ -91,8 +94,8 @@ async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> b
     said = [text for text in (job.reply.strip(), "" if job.message.strip() else output) if text]
     if occurrence.late and (said or occurrence.one_off):  # a heartbeat stays quiet each time a laptop wakes
         said.append(f'Job "{job.id}" is late: it was due on {occurrence.late}.')
-    if said:
-        await chat.notify(Notice(paragraphs(*said), source="router" if job.reply else "job", key=f"{key}:reply"))
+    if said and not occurrence.has_replied:
+        await chat.notify(Notice(paragraphs(*said), source="router" if job.reply else "job", key=occurrence.reply_key))
     if behind:
         log.info('Job "%s" of chat "%s" skips a run, because its last one is not over.', job.id, chat.id)
     elif job.message.strip() and not hub.has_seen(key):
@@ -106,8 +109,8 @@ async def _message(occurrence: Occurrence, output: str) -> Message:
     about |= {"late": occurrence.late} if occurrence.late else {}
     about |= {"fresh": True} if job.session else {}
     if job.env and occurrence.one_off:
-        about["keptEnv"] = str(uuid.uuid5(uuid.NAMESPACE_URL, ascii(occurrence.key)))
-        await asyncio.to_thread(write_json, kept_env(occurrence.chat.workspace, about["keptEnv"]), job.env)
+        chat = occurrence.chat
+        about["keptEnv"] = await asyncio.to_thread(kept_env.write, chat.workspace, chat.id, occurrence.key, job.env)
     elif job.env:
         about["hasEnv"] = True
     return Message(

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from hub.api import Health, Hub, Notice, at_most, explain, paragraphs
 from hub.features.jobs import occurrence
 from hub.features.jobs.book import Book, Entry
+from hub.features.jobs.clock import ClockWatch
 from hub.features.jobs.watch import Edits
 
 BATCH = 50  # runs between two saves. A chat remembers more keys than that, so a crash between them repeats none
@@ -30,7 +31,9 @@ class Scheduler:
         self._soonest: dict[str, datetime] = {}  # chat -> when the first of its jobs that is not firing is due
         self._told: dict[str, set[str]] = {}  # chat -> the problems that the owner knows of
         self._trouble: dict[str, str] = {}  # chat -> why its jobs could not be run or saved
+        self._set_back: set[str] = set()  # the chats that have not been looked at since the clock was
         self._edits = Edits(hub.workspace)
+        self._clock = ClockWatch(now())
         self._changed = asyncio.Event()
         self._checks, self._batches = asyncio.Semaphore(8), asyncio.Semaphore(4)
 
@@ -57,8 +60,11 @@ class Scheduler:
                 edited, cost = await asyncio.to_thread(self._edits.look)
                 wanted |= edited | self._trouble.keys()
                 look_at = time.monotonic() + min(max(LOOK_SECONDS, cost / LOOK_SHARE), LONGEST_LOOK_SECONDS)
-            instant = now()
-            wanted |= {chat_id for chat_id, soonest in self._soonest.items() if soonest <= instant}
+            instant = self._read_clock()
+            if not self._clock.is_doubted:
+                wanted |= {chat_id for chat_id, soonest in self._soonest.items() if soonest <= instant}
+            wanted |= self._set_back
+            self._set_back.clear()
             while wanted:
                 await self._visit(wanted.pop())
             if self._trouble:
@@ -67,9 +73,16 @@ class Scheduler:
                 health.ok()
             await self._nap(look_at - time.monotonic())
 
+    def _read_clock(self) -> datetime:
+        instant = now()
+        self._clock.read(instant)
+        if self._clock.went_back:
+            self._set_back.update(self.books)
+        return instant
+
     async def _nap(self, seconds: float) -> None:
         self._changed.clear()
-        if self._soonest:
+        if self._soonest and not self._clock.is_doubted:
             seconds = min(seconds, (min(self._soonest.values()) - now()).total_seconds())
         async with at_most(seconds):
             await self._changed.wait()
@@ -103,7 +116,9 @@ class Scheduler:
         self._told[chat_id] = problems
 
     def _start(self, chat_id: str, book: Book) -> None:
-        instant = now()
+        instant = self._read_clock()
+        if self._clock.is_doubted:
+            return
         due = [entry for entry in book.entries.values() if entry.due and entry.due <= instant and not entry.firing]
         plain = sorted((entry for entry in due if not entry.raw.get("check")), key=lambda entry: entry.due or instant)
         for entry in due:
@@ -117,9 +132,11 @@ class Scheduler:
         for start in range(0, len(entries), BATCH):
             async with self._checks if entries[start].raw.get("check") else self._batches:
                 for entry in entries[start : start + BATCH]:
-                    if self._hub.running and book.entries.get(entry.id) is entry:
+                    instant = self._read_clock()
+                    is_due = entry.due and entry.due <= instant and not self._clock.is_doubted
+                    if is_due and self._hub.running and book.entries.get(entry.id) is entry:
                         with self._contained(chat_id):
-                            await occurrence.come_due(self._hub, chat_id, book, entry, now())
+                            await occurrence.come_due(self._hub, chat_id, book, entry, instant)
                     entry.firing = False
                 with self._contained(chat_id):
                     async with self.opened(chat_id):

@@ -6,7 +6,7 @@ from functools import partial
 
 from hub.api import Command, ControlCall, Hub, Json, chats
 from hub.api.jobs import Jobs
-from hub.features.jobs import commands, turns
+from hub.features.jobs import commands, kept_env, turns
 from hub.features.jobs.actions import JobActions
 from hub.features.jobs.scheduler import Scheduler
 
@@ -19,11 +19,15 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.features.using(scheduler, JobActions(hub, scheduler)),
         hooks.prepare.using(partial(turns.prepare, scheduler)),
         hooks.settled.using(partial(turns.clear_up, hub)),
+        hooks.deleted.using(partial(kept_env.remove_for_chat, hub.workspace)),
         hooks.status.using(partial(commands.status_line, hub)),
         hooks.calls.using(ControlCall("jobs", partial(_call, hub))),
         hub.commands.using(Command("jobs", "List, run and delete scheduled jobs", partial(commands.jobs, hub))),
     ):
-        async with hub.supervisor.keep("jobs", scheduler.loop, quiet=True):
+        async with (
+            hub.supervisor.keep("jobs", scheduler.loop, quiet=True),
+            hub.supervisor.keep("jobs' variables", partial(kept_env.sweep, hub), quiet=True),
+        ):
             yield
 
 

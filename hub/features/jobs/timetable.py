@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim, CronSimError
 
 LONGEST = timedelta(days=36_600)
+JUST_RAN = timedelta(hours=3)  # a clock that is set back by less does not repeat a fixed time of day
 _UNITS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400, "w|weeks?": 604800}
 _AMOUNT = re.compile(rf"([0-9]{{1,12}}(?:\.[0-9]{{1,6}})?)\s*({'|'.join(_UNITS)})(?![a-z])\s*")
 _NICKNAMES = {
@@ -39,6 +40,14 @@ class Cron:
             latest = instant
         return latest, None
 
+    def rewound(self, due: datetime, now: datetime) -> datetime:
+        """When it is due, given that the machine's clock may have been set back since `due` was worked out."""
+        upcoming = self.after(now)
+        first = next(upcoming, due)
+        if first >= due or (first - now <= JUST_RAN and next(upcoming, due) >= due):
+            return due
+        return first
+
     def shortest_gap(self, now: datetime) -> timedelta:
         # On a clock that never changes: the gap that summer time shortens once a year is no fault of the schedule.
         instants = itertools.islice(Cron(self.minutes, self.seconds, ZoneInfo("UTC")).after(now), 400)
@@ -63,6 +72,9 @@ class Every:
         latest = now - (now - due) % self.interval
         return latest if now - latest <= grace else None, latest + self.interval
 
+    def rewound(self, due: datetime, now: datetime) -> datetime:
+        return min(due, self.first(now))
+
     def shortest_gap(self, now: datetime) -> timedelta:
         return self.interval
 
@@ -78,6 +90,9 @@ class Once:
 
     def around(self, due: datetime, now: datetime, grace: timedelta) -> tuple[datetime | None, datetime | None]:
         return due, None  # however late
+
+    def rewound(self, due: datetime, now: datetime) -> datetime:
+        return due
 
     def shortest_gap(self, now: datetime) -> timedelta:
         return LONGEST

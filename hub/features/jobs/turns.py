@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from hub.api import Chat, ClawError, Draft, Hub, Json, Message, Settled, read_json
-from hub.features.jobs.occurrence import kept_env
+from hub.api import Chat, ClawError, Draft, Hub, Json, Message, Settled
+from hub.features.jobs import kept_env
 from hub.features.jobs.scheduler import Scheduler
 
 
@@ -27,7 +27,7 @@ def _introduced(message: Message, about: Json) -> Message:
 
 
 async def _env(scheduler: Scheduler, chat: Chat, about: Json) -> dict[str, str]:
-    if "keptEnv" in about and (env := read_json(kept_env(chat.workspace, about["keptEnv"]))):
+    if "keptEnv" in about and (env := kept_env.read(chat.workspace, about["keptEnv"])):
         return env
     if "keptEnv" not in about and "hasEnv" not in about:
         return {}
@@ -42,6 +42,6 @@ async def clear_up(hub: Hub, chat: Chat, settled: Settled) -> None:
     for message in settled.messages:
         about = message.extra.get("job", {})
         if "keptEnv" in about and settled.result.outcome in ("answered", "stopped"):  # otherwise Retry needs it
-            kept_env(hub.workspace, about["keptEnv"]).unlink(missing_ok=True)
+            kept_env.remove(hub.workspace, about["keptEnv"])
         if about.get("fresh") and plan and plan.for_session_id == message.session:
             await hub.sessions.discard(plan.for_agent_id, plan.for_session_id, delete=True)
