@@ -53,8 +53,9 @@ def _unsettled(log: Path, old: _OldCheckpoint) -> list[str]:
 
 
 def _marks(old: _OldCheckpoint, ids: list[str]) -> list[Mark]:
-    marks: list[Mark] = [Requeued(marked=tuple(each for each in ids if each not in old.started))]
-    marks += [Parked(marked=(each,), until=until) for each, until in old.parked.items() if each not in old.started]
+    waiting = [each for each in ids if each not in old.started]
+    marks: list[Mark] = [Requeued(marked=tuple(each for each in waiting if each not in old.parked))]
+    marks += [Parked(marked=(each,), until=old.parked[each]) for each in waiting if each in old.parked]
     marks.append(Acted(marked=tuple(old.acted)))
     if running := tuple(each for each in ids if old.started.get(each)):
         agent_id = old.started[running[-1]]["agent"]

@@ -131,7 +131,8 @@ def _marked(pending: Pending, mark: Mark, offset: int) -> Pending:
         case Requeued():
             return replace(pending, state=State.WAITING, parked_until=0)
         case Parked():
-            return replace(pending, state=State.PARKED, parked_until=mark.until, parkings=pending.parkings + 1)
+            parkings = pending.parkings + (pending.state is not State.PARKED)  # a conversion may repeat the mark
+            return replace(pending, state=State.PARKED, parked_until=mark.until, parkings=parkings)
         case Unparked():
             return replace(
                 pending, state=State.WAITING if pending.state is State.PARKED else pending.state, parked_until=0

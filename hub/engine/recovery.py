@@ -75,13 +75,16 @@ class Recovery:
             return False  # this is a copy, and the session is the original's
         try:
             draft = planning.draft_of(chat, [Message(agent=stored.agent_id, session=stored.session_id)])
-            if stored.directory:
-                draft = replace(draft, overrides={"directory": stored.directory})
+            session = read_session(chat.workspace, stored.answered_by, stored.answered_in)
+            directory = stored.directory
+            if not directory and session and chat.settings.parent:  # format 1 named none, and it may be a worktree
+                directory = session.directory or ""
+            if directory:
+                draft = replace(draft, overrides={"directory": directory})
             first = planning.plan_of(chat, draft, self._hooks)
             if stored.fallback > len(first.agent.settings.fallbacks):
                 return False
             plan = planning.fallback_plan(chat.workspace, first, draft, stored.fallback)
-            session = read_session(chat.workspace, stored.answered_by, stored.answered_in)
             is_same = (plan.agent.id, plan.session_id) == (stored.answered_by, stored.answered_in)
             return is_same and traits_of(plan.agent).warm and session is not None and session.fits(plan.agent)
         except ClawError:

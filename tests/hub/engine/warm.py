@@ -11,7 +11,7 @@ def make_warm(hub, **settings):
     return hub
 
 
-def prompts(hub, at_least=1):
-    path = hub.root / "prompts.jsonl"
+def prompts(hub, at_least=1, folder="."):
+    path = hub.root / folder / "prompts.jsonl"
     until(lambda: path.exists() and path.read_text().count("\n") >= at_least)
     return [json.loads(line) for line in path.read_text().splitlines()]
