@@ -13,6 +13,7 @@ from pathlib import Path
 
 options = dict(argument.removeprefix("--").partition("=")[::2] for argument in sys.argv[1:])
 session, total = options.get("resume") or str(uuid.uuid4()), 0.0
+quota = Path(os.environ.get("QUOTA_FILE", "quota"))
 
 
 def send(**message):
@@ -32,12 +33,22 @@ def assistant(*content, **fields):
     send(type="assistant", message={"content": content}, **fields)
 
 
-def request(tool, **arguments):
+def ask(request_id, tool, **arguments):
     send(
         type="control_request",
-        request_id="r",
+        request_id=request_id,
         request={"subtype": "can_use_tool", "tool_name": tool, "input": arguments},
     )
+
+
+def wait_for(name):
+    while not Path(name).exists():
+        time.sleep(0.02)
+    Path(name).unlink()
+
+
+def request(tool, **arguments):
+    ask("r", tool, **arguments)
     return receive().get("response", {}).get("response")
 
 
@@ -52,6 +63,23 @@ def act(line):
             "AskUserQuestion", questions=[{"question": "?", "options": [{"label": x} for x in rest.split()]}]
         )
         return answer and answer["updatedInput"]["answers"]["?"]
+    if word == "withdraw":
+        ask("r", "Bash", command="make")
+        wait_for("withdraw")
+        send(type="control_cancel_request", request_id="r")
+        wait_for("finish")
+    if word == "both":
+        for command in rest.split():
+            ask(command, "Bash", command=command)
+        return " ".join(receive()["response"]["response"]["behavior"] for _ in rest.split())
+    if word == "say":
+        text, _, then = rest.partition(" | ")
+        assistant({"type": "text", "text": text})
+        send(type="stream_event", parent_tool_use_id=None, event={"delta": {"stop_reason": "tool_use"}})
+        return act(then)
+    if word == "unseen":  # a command that no event tells of
+        subprocess.run(rest, shell=True, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+        return act("think")
     if word == "bulky":
         assistant({"type": "tool_use", "name": "Write", "input": {"content": "x" * 5_000_000}})
     if word == "work":
@@ -80,8 +108,8 @@ while True:
     send(type="system", subtype="init", session_id=session, user_message_uuids=answering)
     if prompt == "exhaust":
         assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make deploy"}})
-        Path("quota").write_text(str(time.time() + 3600))
-    if Path("quota").exists() and (returns := float(Path("quota").read_text())) > time.time():
+        quota.write_text(str(time.time() + 3600))
+    if quota.exists() and (returns := float(quota.read_text())) > time.time():
         send(type="rate_limit_event", rate_limit_info={"status": "rejected", "resetsAt": returns})
         assistant(error="rate_limit")
         finish("limit reached", is_error=True, user_message_uuids=answering)
@@ -89,3 +117,9 @@ while True:
     total += 0.25
     answer = "finished" if "cut off" in prompt else act(prompt.splitlines()[-1])
     finish(answer, terminal_reason="completed" if answer else "aborted_streaming", user_message_uuids=answering)
+    if prompt.startswith("later "):  # once there is a file `wake`, it does the rest in a turn of its own
+        wait_for("wake")
+        total += 0.25
+        send(type="system", subtype="init", session_id=session, user_message_uuids=[])
+        answer = act(prompt.removeprefix("later "))
+        finish(answer, terminal_reason="completed" if answer else "aborted_streaming", user_message_uuids=[])
