@@ -78,7 +78,11 @@ class Executor:
         last = turn.batch[-1]
         if last.message.own_turn:
             process = self.pool.own_turn(last.message)
-            return await self._within_limits(chat, turn, process.plan, partial(self.runner.follow, turn, process))
+            try:
+                return await self._within_limits(chat, turn, process.plan, partial(self.runner.follow, turn, process))
+            finally:
+                if not turn.plan and turn.halted is not Halt.RESTART:
+                    await self.runner.end_unfollowed(turn, process)
         draft = await self._prepare(chat, turn)
         if draft.skipped:
             return None

@@ -20,6 +20,7 @@ from hub.drivers.contract import (
     Failure,
     Listener,
     Next,
+    Passage,
     Permission,
     Prompt,
     Question,
@@ -90,6 +91,17 @@ class _AbsentListener:
         return None
 
 
+class _LateListener(_AbsentListener):
+    """Of a turn that was not allowed to go on, only what had been said is kept."""
+
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+
+    def emit(self, event: Event) -> None:
+        if isinstance(event, Passage):
+            self._turn.observe(event)
+
+
 class Runner:
     def __init__(self, workspace: Workspace, hooks: Hooks, pool: SessionPool, approvals: Approvals) -> None:
         self._workspace = workspace
@@ -127,6 +139,15 @@ class Runner:
             return RunResult()
         turn.begin_run(process.plan)
         return await self._drive(turn, process, session, process.conversation.follow)
+
+    async def end_unfollowed(self, turn: Turn, process: AgentProcess) -> None:
+        """End a CLI's own turn that was stopped or refused before it was taken up."""
+        if process.in_use.locked() or not process.conversation.has_own_turn:
+            return
+        async with self._pool.using(process) as conversation:
+            await conversation.close()
+            while conversation.has_own_turn:
+                await conversation.follow(_LateListener(turn))
 
     async def aside(self, chat_id: str, agent: Agent, text: str) -> RunResult:
         require_enforceable(agent, traits_of(agent))
