@@ -83,7 +83,11 @@ class Executor:
         if last.message.own_turn:
             process = self.pool.own_turn(last.message)
             follow = partial(self.runner.follow, self._assignment(chat, turn, (), process.plan), process)
-            return await self._within_limits(chat, turn, process.plan, follow)
+            try:
+                return await self._within_limits(chat, turn, process.plan, follow)
+            finally:
+                if not turn.plan and turn.halted is not Halt.RESTART:
+                    await self.runner.end_unfollowed(turn, process)
         draft = await planning.prepared(chat, turn.journal, turn.batch, self.hooks)
         if draft.skipped:
             return None
