@@ -25,7 +25,20 @@ from hub.chatlog.display import NO_REPLY, SPEAK, folded, shown, unfolded
 from hub.chatlog.history import PastTurn
 from hub.chatlog.paging import paged
 from hub.chatlog.reader import Stored
-from hub.chatlog.records import Button, Closed, Edit, File, Message, Notice, Output, Record, Result, Selected, Usage
+from hub.chatlog.records import (
+    Button,
+    Closed,
+    Edit,
+    File,
+    Message,
+    Notice,
+    Output,
+    Record,
+    Result,
+    Selected,
+    Started,
+    Usage,
+)
 from hub.control import client
 from hub.drivers.confinement import is_sandboxed, require_enforceable
 from hub.drivers.contract import Permission
@@ -73,13 +86,13 @@ __all__ = [
     "File", "Finished", "Forbidden", "Git", "Health", "Hub", "Id", "Invalid", "Invocation", "Json", "Launcher",
     "Limits", "Message", "Model", "NotFound", "Notice", "OpenRequest", "Output", "OverLimit", "PastTurn", "Pending",
     "Permission", "Phase", "Plan", "Provision", "Record", "Reply", "Request", "RequestKind", "Result", "Selected",
-    "Settled", "Signal", "Stage", "Stamp", "State", "StorageError", "Stored", "Supervisor", "TurnView", "Unauthorized",
-    "Usage", "Workspace", "Worktree", "Worktrees", "Zone", "add_agent", "agent_ids", "at_most", "branch_of", "cancel",
-    "chat_settings", "chats", "check_id", "client", "copies", "counted", "current_session", "dates", "delete_agent",
-    "describe_agent", "describe_agents", "editing", "explain", "fenced", "find", "folded", "history", "is_id",
-    "is_sandboxed", "keeps_conversation", "last_good_settings", "load", "overview", "page_of", "paged", "paragraphs",
-    "parse", "parse_json", "protect", "quoted", "read_bytes", "read_front_matter", "read_json", "read_session",
-    "read_text", "reader", "redact", "require_enforceable", "resolve", "revealed", "settings", "shell", "shown",
-    "split_command", "spoken_length", "stamp", "stored_ids", "storing", "sync", "template_names", "time_limit",
+    "Settled", "Signal", "Stage", "Stamp", "Started", "State", "StorageError", "Stored", "Supervisor", "TurnView",
+    "Unauthorized", "Usage", "Workspace", "Worktree", "Worktrees", "Zone", "add_agent", "agent_ids", "at_most",
+    "branch_of", "cancel", "chat_settings", "chats", "check_id", "client", "copies", "counted", "current_session",
+    "dates", "delete_agent", "describe_agent", "describe_agents", "editing", "explain", "fenced", "find", "folded",
+    "history", "is_id", "is_sandboxed", "keeps_conversation", "last_good_settings", "load", "overview", "page_of",
+    "paged", "paragraphs", "parse", "parse_json", "protect", "quoted", "read_bytes", "read_front_matter", "read_json",
+    "read_session", "read_text", "reader", "redact", "require_enforceable", "resolve", "revealed", "settings", "shell",
+    "shown", "split_command", "spoken_length", "stamp", "stored_ids", "storing", "sync", "template_names", "time_limit",
     "timestamp", "traits_of", "transcripts", "unfolded", "update_agent", "write_bytes", "write_json",
 ]  # fmt: skip

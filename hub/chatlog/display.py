@@ -8,10 +8,20 @@ SPEAK = "[[tts]]"
 STDERR_SHOWN = 1500
 LONGEST_NARRATION = 300  # characters. A longer passage is never folded away
 SHORTEST_ANSWER = 40  # characters. A shorter closing text, such as "Noted.", may only follow the real answer
+_DRESS = " \t\r\n`*_\"'“”[]()"
+_SENTENCE_ENDS = (". ", "! ", "? ", "— ", " - ", "。 ", "。", "—")
 
 
 def declines_to_reply(text: str) -> bool:
-    return text.replace(SPEAK, "").rstrip().rpartition("\n")[2].strip() == NO_REPLY
+    """Whether the word is its last sentence, in whatever dress. Within a sentence it is being talked about."""
+    plain = text.replace(SPEAK, "").replace("\\_", "_").rstrip(_DRESS + ".!。")
+    if not plain.endswith(NO_REPLY):
+        return False
+    before = plain.removesuffix(NO_REPLY)
+    lead_in = before.rstrip(_DRESS)
+    gap = before[len(lead_in) :]
+    starts_sentence = not lead_in or "\n" in gap or (lead_in + gap[:1]).endswith(_SENTENCE_ENDS)
+    return starts_sentence and not lead_in.endswith(":")
 
 
 def shown(record: Record) -> str | None:

@@ -21,7 +21,7 @@ from hub.api import (
     shell,
     timestamp,
 )
-from hub.features.jobs import kept_env
+from hub.features.jobs import kept_env, reminders
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.model import Job
 from hub.features.jobs.timetable import Once
@@ -95,7 +95,9 @@ async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> b
     if occurrence.late and (said or occurrence.one_off):  # a heartbeat stays quiet each time a laptop wakes
         said.append(f'Job "{job.id}" is late: it was due on {occurrence.late}.')
     if said and not occurrence.has_replied:
-        await chat.notify(Notice(paragraphs(*said), source="router" if job.reply else "job", key=occurrence.reply_key))
+        buttons = () if job.message.strip() or job.check else reminders.buttons(occurrence.reply_key)
+        source = "router" if job.reply else "job"
+        await chat.notify(Notice(paragraphs(*said), source=source, key=occurrence.reply_key, buttons=buttons))
     if behind:
         log.info('Job "%s" of chat "%s" skips a run, because its last one is not over.', job.id, chat.id)
     elif job.message.strip() and not hub.has_seen(key):

@@ -6,7 +6,7 @@ from functools import partial
 
 from hub.api import Command, ControlCall, Hub, Json, chats
 from hub.api.jobs import Jobs
-from hub.features.jobs import commands, kept_env, turns
+from hub.features.jobs import commands, kept_env, reminders, turns
 from hub.features.jobs.actions import JobActions
 from hub.features.jobs.scheduler import Scheduler
 
@@ -23,6 +23,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.status.using(partial(commands.status_line, hub)),
         hooks.calls.using(ControlCall("jobs", partial(_call, hub))),
         hub.commands.using(Command("jobs", "List, run and delete scheduled jobs", partial(commands.jobs, hub))),
+        hub.commands.using(Command(reminders.COMMAND, "", partial(reminders.press, hub))),
     ):
         async with (
             hub.supervisor.keep("jobs", scheduler.loop, quiet=True),

@@ -9,6 +9,9 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
+from hub.features.jobs import written_times
+from hub.features.jobs.written_times import Upcoming
+
 LONGEST = timedelta(days=36_600)
 JUST_RAN = timedelta(hours=3)  # a clock that is set back by less does not repeat a fixed time of day
 _UNITS = {"s|secs?|seconds?": 1, "m|mins?|minutes?": 60, "h|hrs?|hours?": 3600, "d|days?": 86400, "w|weeks?": 604800}
@@ -81,11 +84,13 @@ class Every:
 
 @dataclass(frozen=True)
 class Once:
-    when: datetime | timedelta | Cron  # an instant, a delay, or a time of day
+    when: datetime | timedelta | Cron | Upcoming  # a Cron is a time of day
 
     def first(self, now: datetime) -> datetime:
         if isinstance(self.when, Cron):
             return next(self.when.after(now))
+        if isinstance(self.when, Upcoming):
+            return self.when.first(now)
         return self.when if isinstance(self.when, datetime) else now + self.when
 
     def around(self, due: datetime, now: datetime, grace: timedelta) -> tuple[datetime | None, datetime | None]:
@@ -132,9 +137,9 @@ def at(text: str, zone: ZoneInfo) -> Once:
     try:
         instant = datetime.fromisoformat(re.sub(r"(?<=[ T])(?=[0-9]:)", "0", text.strip().upper()))
     except ValueError:
-        raise ValueError(
-            f'"{text}" is not a time; write one such as 18:00 or 2030-05-17T09:00, or a delay such as 10m'
-        ) from None
+        if isinstance(written := written_times.read(text, zone), Upcoming):
+            return Once(written)
+        instant = written
     if not 1970 <= instant.year < 9000:
         raise ValueError(f"the year {instant.year} is out of range")
     return Once(instant.replace(tzinfo=instant.tzinfo or zone).astimezone(UTC))

@@ -30,6 +30,37 @@ def test_what_is_shown(record, text):
     assert shown(record) == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "`NO_REPLY_NECESSARY`",
+        "**NO_REPLY_NECESSARY**",
+        "NO_REPLY_NECESSARY.",
+        "NO\\_REPLY\\_NECESSARY",
+        "```\nNO_REPLY_NECESSARY\n```",
+        "Nothing new in the inbox. NO_REPLY_NECESSARY",
+        "All clear — `NO_REPLY_NECESSARY`.",
+        "没有新消息。NO_REPLY_NECESSARY",
+    ],
+)
+def test_the_word_for_silence_works_in_any_dress(text):
+    assert shown(Result(text)) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "To stay quiet, I answer `NO_REPLY_NECESSARY`.",
+        "The word is: NO_REPLY_NECESSARY",
+        "Put this in the prompt:\n\n```\nNO_REPLY_NECESSARY\n```",
+        "I renamed it to hub.NO_REPLY_NECESSARY",
+        "Did you mean NO_REPLY_NECESSARY?",
+    ],
+)
+def test_an_answer_that_talks_about_the_word_is_sent(text):
+    assert shown(Result(text)) == text
+
+
 def test_what_is_not_shown_is_folded_and_keeps_its_place_when_unfolded():
     result = Result(CLOSING, earlier=("Looking.", PLAN, "Testing."))
     assert folded(result) == ["Looking.", "Testing."]

@@ -101,6 +101,8 @@ while True:
     if (message := receive())["type"] != "user":
         continue
     prompt = message["message"]["content"]
+    if prompt.startswith("[The owner's time: "):
+        options["time"], _, prompt = prompt.partition("\n\n")
     with open("prompts.jsonl", "a") as prompts:
         print(json.dumps({"text": prompt, "pid": os.getpid(), "session": session} | options), file=prompts)
     answering = [message["uuid"]]
