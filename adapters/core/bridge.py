@@ -9,12 +9,14 @@ from adapters.core.chat_command import chat_command
 from adapters.core.config import AdapterConfig, config_path, load_config
 from adapters.core.connection import Connection
 from adapters.core.conversations import Conversations
+from adapters.core.cursors import Cursors
 from adapters.core.downloads import Downloads
 from adapters.core.intake import Intake
 from adapters.core.link import Link
 from adapters.core.messages import DM
 from adapters.core.outbound import Outbound
 from adapters.core.platform import Platform
+from adapters.core.receipts import Receipts
 from adapters.core.reception import Reception
 from adapters.core.state import Store
 from hub.api import Health, Hub, Stage, StorageError, at_most, cancel, stamp
@@ -37,7 +39,8 @@ async def serve(
                 return
             store = Store(path.with_name("state.json"))
             connection = Connection(lambda: platform(config), health)
-            await _run(Link(hub, name, config, store, connection, Conversations(hub, name, store)), started)
+            conversations = Conversations(hub, name, store)
+            await _run(Link(hub, name, config, store, connection, conversations, Receipts(name)), started)
         finally:
             started.set()
 
@@ -58,8 +61,11 @@ async def serve(
 
 async def _run(link: Link, started: asyncio.Event) -> None:
     hub, state, health = link.hub, link.store.state, link.connection.health
-    await link.conversations.resume(link.config)
-    downloads, outbound = Downloads(link), Outbound(link)
+    link.conversations.resume(link.config)
+    cursors = Cursors(link)
+    await cursors.resume()
+    downloads = Downloads(link)
+    outbound = Outbound(link, cursors)
     reception = Reception(link, Intake(link, downloads))
     state.running = True
     await link.store.save()
@@ -69,7 +75,9 @@ async def _run(link: Link, started: asyncio.Event) -> None:
         stack.enter_context(hub.hooks.owner_chats.using(lambda: state.conversations[DM]))
         stack.enter_context(hub.hooks.features.using(link.conversations))
         stack.enter_context(hub.commands.using(chat_command(hub)))
-        receiving = asyncio.create_task(link.connection.run(reception, reception.logged_in))
+        reception.catch_up.hold_queued_work()
+        stack.callback(reception.lost)
+        receiving = asyncio.create_task(link.connection.run(reception, reception.logged_in, reception.lost))
         stack.push_async_callback(cancel, receiving)
         stack.push_async_callback(downloads.close)
         await stack.enter_async_context(hub.supervisor.keep(f"{link.name} delivery", outbound.run, quiet=True))

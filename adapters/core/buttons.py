@@ -25,6 +25,10 @@ def stop_key(chat_id: str) -> Key:
     return Key("Stop", f"{_tag(chat_id)}:stop")
 
 
+def chat_stopped_by(link: Link, data: str) -> str | None:
+    return next((chat_id for chat_id in link.store.state.cursors if stop_key(chat_id).data == data), None)
+
+
 async def pressed(link: Link, data: str) -> tuple[Chat, str] | None:
     """The chat and the command that a key stands for; None if they are gone."""
     match = _DATA.fullmatch(data)

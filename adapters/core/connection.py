@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
+from adapters.core.clock import ServiceClock
 from adapters.core.errors import TryAgain
-from adapters.core.platform import Inbox, Platform
+from adapters.core.platform import HasClock, Inbox, Platform
 from adapters.core.retry import Retry
 from hub.api import Health, Signal
 
@@ -14,6 +15,7 @@ class Connection:
         self._build, self.health = build, health
         self._platform: Platform | None = None
         self._changed = Signal()
+        self.clock = ServiceClock()
 
     @property
     def working(self) -> bool:
@@ -25,19 +27,29 @@ class Connection:
             await self._changed.wait()
         return self._platform
 
-    async def run(self, inbox: Inbox, logged_in: Callable[[str], Awaitable[None]]) -> None:
+    async def run(self, inbox: Inbox, logged_in: Callable[[str], Awaitable[None]], lost: Callable[[], None]) -> None:
+        """`lost` is called whenever logging in or receiving has failed."""
         platform = await asyncio.to_thread(self._build)  # client libraries are slow to import
         retry = Retry(self.health, platform.limits.reconnect_seconds)
+        if isinstance(platform, HasClock):
+            self.clock = platform.clock
+
+        async def receive() -> None:
+            try:
+                await platform.receive(inbox)
+            finally:
+                lost()
 
         async def session() -> None:
-            async with platform.connect() as bot_id:
-                await logged_in(bot_id)
-                self._platform = platform
-                self._changed.fire()
-                try:
-                    await retry(lambda: platform.receive(inbox), when=_still_connected)
-                finally:
-                    self._platform = None
+            try:
+                async with platform.connect() as bot_id:
+                    await logged_in(bot_id)
+                    self._platform = platform
+                    self._changed.fire()
+                    await retry(receive, when=_still_connected)
+            finally:
+                self._platform = None
+                lost()
 
         await retry(session)
 

@@ -45,20 +45,15 @@ class Conversations:
         cause = await asyncio.to_thread(reader.find, chat.log.path, record.message_id) if record.message_id else None
         return cause is not None and isinstance(cause.record, Message) and "job" in cause.record.extra
 
-    async def resume(self, config: AdapterConfig) -> None:
-        """Fit the saved state to the settings and the logs as they are now. The caller saves it."""
+    def resume(self, config: AdapterConfig) -> None:
+        """Fit the saved state to the settings as they are now. The caller saves it."""
         state, configured_chat = self._state, config.chat_id
         if state.owner_id not in ("", config.authorized_user_id):  # nothing more goes to where the last owner reads
             state.conversations, state.cursors, state.last_synced_message_id = {}, {}, None
         state.owner_id = config.authorized_user_id
         if not state.cursors and state.last_synced_message_id:  # the original clawmini's state
-            end = self._hub.chat(configured_chat).log.end
+            end = self._end_of(configured_chat)
             state.cursors[configured_chat] = Cursor(offset=end, after=state.last_synced_message_id)
-        followed = [(self._hub.chat(chat_id), cursor) for chat_id, cursor in state.cursors.items()]
-        await asyncio.to_thread(_relocate, followed)
-        if state.running:  # a crash may have come between a send and the note of it
-            for chat, cursor in followed:
-                cursor.unsure_before = chat.log.end
         if state.configured_chat_id != configured_chat or DM not in state.conversations:
             state.configured_chat_id = configured_chat
             self._assign(DM, configured_chat)
@@ -77,12 +72,26 @@ class Conversations:
         return created
 
     async def map_fresh(self, conversation: str, title: str) -> str:
-        """Give a conversation a new chat, named after its title as far as an id allows."""
+        """Give a conversation a new chat."""
+        chat_id = self._fresh_name(title)
+        await self.map(conversation, chat_id)
+        return chat_id
+
+    def _fresh_name(self, title: str) -> str:
+        """As like the title as an id allows."""
         letters = unicodedata.normalize("NFKD", title.lower()).encode("ascii", "ignore").decode()
         stem = "-".join(re.findall(r"\w+", letters))[:40] or "chat"
         names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-        chat_id = next(name for name in names if not (self._hub.workspace.chat(name).exists() or self.showing(name)))
-        await self.map(conversation, chat_id)
+        return next(name for name in names if not (self._hub.workspace.chat(name).exists() or self.showing(name)))
+
+    async def readable_chat(self) -> str:
+        """A followed chat whose log can be read. One is made if there is none."""
+        readable = [chat_id for chat_id in self._state.cursors if chat_id in self._hub.chats]
+        if readable:
+            return readable[0]
+        chat_id = self._fresh_name("")
+        await asyncio.to_thread(chats.add, self._hub.workspace, chat_id)
+        self._follow(chat_id)
         return chat_id
 
     async def unmap(self, conversation: str) -> None:
@@ -95,16 +104,11 @@ class Conversations:
         self._state.conversations[conversation] = chat_id
 
     def _follow(self, chat_id: str) -> None:
-        self._state.cursors.setdefault(chat_id, Cursor(offset=self._hub.chat(chat_id).log.end))
+        self._state.cursors.setdefault(chat_id, Cursor(offset=self._end_of(chat_id)))
         self.changed.fire()
 
-
-def _relocate(followed: list[tuple[Chat, Cursor]]) -> None:
-    """A log that was edited by hand has its records in other places. If the record is gone, nothing old is sent."""
-    for chat, cursor in followed:
-        if not cursor.after:
-            cursor.offset = min(cursor.offset, chat.log.end)
-        elif found := reader.find(chat.log.path, cursor.after, cursor.offset):
-            cursor.offset = found.end
-        else:
-            cursor.offset, cursor.after, cursor.piece = chat.log.end, "", 0
+    def _end_of(self, chat_id: str) -> int:
+        """Also of a log that can't be read."""
+        if chat := self._hub.chats.get(chat_id):
+            return chat.log.end
+        return reader.size(self._hub.workspace.chat_log(chat_id))

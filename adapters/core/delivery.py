@@ -14,6 +14,7 @@ from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import DM, Outgoing, Upload
 from adapters.core.pieces import has_pieces, marked_as_repeat, megabytes, pieces_of
+from adapters.core.receipts import Receipt
 from adapters.core.retry import Retry
 from hub.api import Chat, Health, Notice, Stored
 
@@ -39,6 +40,7 @@ class Courier:
             if sending:
                 await self._deliver(stored, conversation or DM, "" if conversation else f"In `{self._chat.id}`:\n\n")
             cursor.offset, cursor.after, cursor.piece = stored.end, stored.record.id, 0
+            cursor.heading = ""
             if conversations.chat_of(DM) == self._chat.id:
                 self._link.store.state.last_synced_message_id = cursor.after
             if sending:
@@ -46,12 +48,19 @@ class Courier:
 
     async def _deliver(self, stored: Stored, conversation: str, heading: str) -> None:
         platform, cursor, chat = await self._link.connection.platform(), self._cursor, self._chat
+        if cursor.piece:
+            heading = cursor.heading
+        cursor.heading = heading
         pieces = await self._retry(lambda: asyncio.to_thread(pieces_of, chat, stored, heading, platform, self._scratch))
         for index, piece in list(enumerate(pieces))[cursor.piece :]:
             try:
-                await self._send_somehow(stored, conversation, piece)
+                message_id = await self._send_somehow(stored, conversation, piece)
             except Refused as refusal:
                 await self._set_aside(stored, piece, refusal)
+            else:
+                bot_id = self._link.store.state.bot_id
+                receipt = Receipt(bot_id, conversation, message_id, stored.record.id, stored.end, index, heading)
+                await asyncio.to_thread(self._link.receipts.add, chat, receipt)
             self._health.ok()
             cursor.piece, cursor.unsure_before = index + 1, 0
             if cursor.piece < len(pieces):
@@ -59,16 +68,16 @@ class Courier:
         if any(isinstance(piece.body, Upload) for piece in pieces):
             self._scratch.unlink(missing_ok=True)
 
-    async def _send_somehow(self, stored: Stored, conversation: str, piece: Outgoing) -> None:
+    async def _send_somehow(self, stored: Stored, conversation: str, piece: Outgoing) -> str:
         # If it is in doubt already, an earlier process tried it, and no sooner than its record was written.
         first_try = stored.record.stored_at if self._in_doubt(stored) else time.time()
         try:
-            await self._retry(lambda: self._send(stored, conversation, piece, first_try))
+            return await self._retry(lambda: self._send(stored, conversation, piece, first_try))
         except Refused:
             simpler = replace(piece, reply_to="", simple=True)
-            await self._retry(lambda: self._send(stored, conversation, simpler, first_try))
+            return await self._retry(lambda: self._send(stored, conversation, simpler, first_try))
 
-    async def _send(self, stored: Stored, conversation: str, piece: Outgoing, first_try: float) -> None:
+    async def _send(self, stored: Stored, conversation: str, piece: Outgoing, first_try: float) -> str:
         platform, in_doubt = await self._link.connection.platform(), self._in_doubt(stored)
         if isinstance(piece.body, Upload):
             _require_sendable(piece.body, platform.limits.upload_bytes)
@@ -76,7 +85,7 @@ class Courier:
             piece = marked_as_repeat(piece)
         self._cursor.unsure_before = stored.end  # which is what a shutdown saves, if it cuts the send off
         try:
-            await platform.send(conversation, piece)
+            return await platform.send(conversation, piece)
         except (TryAgain, Refused, Misconfigured) as error:
             if not (in_doubt or (isinstance(error, TryAgain) and error.maybe_done)):
                 self._cursor.unsure_before = 0

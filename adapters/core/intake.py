@@ -1,16 +1,36 @@
 """Decides what is heard, and stores it as the message that the owner meant."""
 
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from adapters.core import buttons, chat_command
+from adapters.core import backlog, buttons, chat_command
 from adapters.core.downloads import Downloads
+from adapters.core.errors import Refused
 from adapters.core.link import Link
-from adapters.core.messages import DM, MenuItem, Received
+from adapters.core.messages import DM, MenuItem, Outgoing, Received
 from adapters.core.strangers import Strangers
-from hub.api import Button, Chat, Message, Notice, OverLimit, split_command
+from adapters.markdown import render
+from hub.api import (
+    Button,
+    Chat,
+    ClawError,
+    Command,
+    Message,
+    Notice,
+    OverLimit,
+    StorageError,
+    quoted,
+    redact,
+    split_command,
+)
+
+log = logging.getLogger(__name__)
 
 PASTE_HOLD_MS = 2500  # the parts of a split paste are sent one by one, over a phone's connection
 ALBUM_HOLD_MS = 1500
+DOUBTS_LISTED = 10
 TEXTS_KEPT = 5000  # well past the backlog that a chat takes, whose reactions come only after it
 
 
@@ -30,6 +50,56 @@ class Intake:
 
     async def store(self, received: Received) -> bool:
         """True if it was news to the hub. After a StorageError, it can be called again."""
+        try:
+            return await self._store(received)
+        except StorageError:
+            raise
+        except ClawError as error:  # one chat's files are broken, which must not stop the other chats
+            await self._tell_directly(received, f"That was not taken in. {error}\n\n`/chat NAME` goes to another chat.")
+            return False
+
+    def chat_stopped_by(self, received: Received) -> Chat | None:
+        """None unless it is the owner's /stop or Stop button, and new."""
+        if received.user_id != self._link.config.authorized_user_id or self._is_stored(received):
+            return None
+        if _is_press(received):
+            chat_id = buttons.chat_stopped_by(self._link, received.text)
+        else:
+            command = self._command_in(received)
+            chat_id = self._link.conversations.chat_of(received.conversation) if command and command.stops else None
+        return self._hub.chats.get(chat_id or "")
+
+    async def sift(self, history: Sequence[Received]) -> list[Received]:
+        sifted = backlog.sift([each for each in history if self.hears(each)], self._is_stored)
+        if doubtful := [each for each in sifted.doubtful if each.text or each.attachments]:
+            await self._hub.supervisor.until_stored(lambda: self._ask_about(doubtful))
+        return sifted.new
+
+    async def _ask_about(self, doubtful: list[Received]) -> None:
+        last = doubtful[-1]
+        listed = doubtful[-DOUBTS_LISTED:]
+        lines = [f"{number}. {quoted(each.text or each.attachments[0].name)}" for number, each in enumerate(listed, 1)]
+        offered = [
+            Button(f"Run {number}", each.text)
+            for number, each in enumerate(listed, 1)
+            if not (each.attachments or each.forwarded_from or each.quoted)
+        ]
+        text = (
+            f"The workspace was put back to an older copy, and {len(doubtful):,} of your messages may have been "
+            "handled since. They were not run now. Send again any that you still want. The latest:"
+        )
+        await self._tell(await self._chat_for(last), last, "\n".join([text, "", *lines]), *offered)
+
+    def _is_stored(self, received: Received) -> bool:
+        return self._hub.has_seen(self._key(received))
+
+    def _command_in(self, received: Received) -> Command | None:
+        """Of those that skip the queue."""
+        if received.forwarded_from or received.kind == "edit":
+            return None
+        return self._hub.commands.immediate(split_command(received.text)[0])
+
+    async def _store(self, received: Received) -> bool:
         if _is_press(received):
             return await self._press(received)
         key, text = self._key(received), hash(received.text)
@@ -59,7 +129,12 @@ class Intake:
         chat_id = conversations.chat_of(received.conversation)
         if not chat_id and received.private and not _is_switch(received):
             chat_id = await conversations.map_fresh(received.conversation, received.title)
-        return self._hub.chat(chat_id or self._link.store.state.conversations[DM])
+        try:
+            return self._hub.chat(chat_id or self._link.store.state.conversations[DM])
+        except ClawError:
+            if not _is_switch(received):
+                raise
+            return self._hub.chat(await conversations.readable_chat())  # or there would be no way out of a broken one
 
     async def _press(self, received: Received) -> bool:
         if found := await buttons.pressed(self._link, received.text):
@@ -95,7 +170,7 @@ class Intake:
             reply_to=self._link.conversations.address(received.conversation),
             hold_ms=hold_ms,
             more=more,
-            sent_at=received.sent_at.timestamp(),
+            sent_at=(received.sent_at - self._link.connection.clock.ahead).timestamp(),
             quoted=received.quoted,
             forwarded_from=received.forwarded_from,
             extra={"title": received.title} if received.title and _is_switch(received) else {},
@@ -123,7 +198,7 @@ class Intake:
 
     async def _edit(self, chat: Chat, received: Received) -> bool:
         key = self._key(received)
-        followed = map(self._hub.chat, self._link.store.state.cursors)
+        followed = self._hub.chats.values()
         home = next((each for each in followed if any(one.message.key == key for one in each.pending)), chat)
         outcome = await home.amend(key, self._by_real_name(home, received.text))
         if outcome in ("started", "unknown"):
@@ -140,6 +215,14 @@ class Intake:
             about="" if received.kind == "action" else received.id,
         )
         await chat.notify(notice)
+
+    async def _tell_directly(self, received: Received, text: str) -> None:
+        """For when there is no log to put it in."""
+        log.warning("%s: %s", self._link.name, text)
+        platform = await self._link.connection.platform()
+        message = Outgoing(render(redact(text), platform.dialect).pieces[0])
+        with suppress(Refused):  # after any other failure, the service delivers the message again
+            await platform.send(received.conversation, message)
 
     def _key(self, received: Received) -> str:
         return f"{self._link.name}:{self._link.store.state.bot_id}:{received.conversation}:{received.id}"

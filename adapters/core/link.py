@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from adapters.core.config import AdapterConfig
 from adapters.core.connection import Connection
 from adapters.core.conversations import Conversations
+from adapters.core.receipts import Receipts
 from adapters.core.state import Store
 from hub.api import Hub
 
@@ -17,3 +18,4 @@ class Link:
     store: Store
     connection: Connection
     conversations: Conversations
+    receipts: Receipts

@@ -39,6 +39,8 @@ class Received:
     attachments: tuple[Attachment, ...] = ()
     album: bool = False  # one of several items sent together
     unsupported: str = ""  # what could not be passed on, such as "a sticker"
+    marked: bool = False  # in a history: it bears the bot's reaction
+    followed: bool = False  # in a history: the bot wrote after it, and before this login
 
 
 @dataclass(frozen=True)

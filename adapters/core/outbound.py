@@ -2,6 +2,7 @@
 
 import asyncio
 
+from adapters.core.cursors import Cursors
 from adapters.core.delivery import Courier
 from adapters.core.errors import PlatformError
 from adapters.core.link import Link
@@ -16,7 +17,8 @@ LAST_WORDS = 3  # seconds that a shutdown waits for what is still to be sent
 
 
 class Outbound:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, cursors: Cursors) -> None:
+        self._open = cursors.open
         self._link, self._hub, self._cursors = link, link.hub, link.store.state.cursors
         self._followed: set[str] = set()
         self._progress: Progress | None = None
@@ -43,17 +45,13 @@ class Outbound:
                 await asyncio.sleep(0.02)
 
     def _is_done(self) -> bool:
-        sent = all(cursor.offset >= self._hub.chat(chat_id).log.end for chat_id, cursor in self._cursors.items())
+        followed = (chat for chat in self._hub.chats.values() if chat.id in self._cursors)
+        sent = all(self._cursors[chat.id].offset >= chat.log.end for chat in followed)
         return sent and (self._hub.running or not self._progress or self._progress.idle)
 
     async def _follow(self, chat_id: str, progress: Progress, health: Health) -> None:
         while True:
-            chat = self._hub.chat(chat_id)
-            watching = self._hub.supervisor.spawn(progress.watch(chat))
-            try:
-                await Courier(self._link, chat, health).run()
-            finally:
-                await cancel(watching)
+            await self._serve_until_deleted(chat_id, progress, health)
             # The chat was deleted. If a conversation still shows it, the next message begins it anew.
             self._cursors[chat_id] = Cursor(offset=0)
             if not (mapped := self._link.conversations.showing(chat_id)):
@@ -62,6 +60,23 @@ class Outbound:
             await self._hub.supervisor.until_stored(self._link.store.save)
             if not mapped:
                 return
+
+    async def _serve_until_deleted(self, chat_id: str, progress: Progress, health: Health) -> None:
+        """A chat whose files can't be read is tried again by itself, while the others go on."""
+        deleted = asyncio.Event()
+
+        async def serve(own_health: Health) -> None:
+            chat = await self._open(chat_id)
+            own_health.ok()
+            watching = self._hub.supervisor.spawn(progress.watch(chat))
+            try:
+                await Courier(self._link, chat, health).run()
+            finally:
+                await cancel(watching)
+            deleted.set()
+
+        async with self._hub.supervisor.keep(f"{self._link.name} delivery from {chat_id}", serve, quiet=True):
+            await deleted.wait()
 
     async def _keep_menu(self) -> None:
         link, health = self._link, Health(f"{self._link.name} menu")

@@ -9,11 +9,13 @@ from adapters.core.buttons import keys_of
 from adapters.core.messages import Outgoing, Upload
 from adapters.core.platform import Platform
 from adapters.markdown import Piece, Rendered, render
-from hub.api import Chat, File, Notice, Output, Result, Stored, reader, redact, shown, storing
+from hub.api import Chat, File, Notice, Output, Record, Result, Stored, folded, reader, redact, shown, storing
 
 log = logging.getLogger(__name__)
 
 REPEAT = "(possible repeat)"
+IN_THE_FILE = "The whole request is in the file above. Read it before you answer."
+FINAL_STATE_ROOM = 300  # characters that a request keeps free, to say what became of it
 IMAGES = ("image/jpeg", "image/png", "image/webp")
 
 
@@ -21,18 +23,33 @@ def has_pieces(stored: Stored) -> bool:
     return isinstance(stored.record, Output) and bool(stored.record.files or shown(stored.record))
 
 
+def request_of(record: Record) -> str:
+    """The id of the request that it puts to the owner, if any."""
+    return record.request if isinstance(record, Notice) else ""
+
+
 def pieces_of(chat: Chat, stored: Stored, heading: str, platform: Platform, scratch: Path) -> list[Outgoing]:
     """Slow for a long text, which it also writes to `scratch`: keep it off the event loop."""
     record = stored.record
     assert isinstance(record, Output)
     text = shown(record) or ""
-    rendered = _rendered(heading + text, platform)
+    is_request = bool(request_of(record))
+    reserve = len(REPEAT) + 1 + (FINAL_STATE_ROOM if is_request else 0)
+    rendered = _rendered(heading + text, platform, reserve)
     bodies: list[Piece | Upload] = list(rendered.pieces)
     with_keys = max(0, len(bodies) - 1)
+    if narration := folded(record):
+        from adapters.markdown.folding import with_narration  # an idle hub shouldn't pay for the parser
+
+        bodies = list(with_narration(rendered.pieces, narration, platform.dialect, reserve))
     if not rendered.whole:
         content_file = record.content_file if isinstance(record, Result) else ""
         _write_whole(text, content_file, platform.limits.upload_bytes, scratch)
-        bodies.append(Upload(scratch, "answer.md"))
+        bodies.append(Upload(scratch, "request.md" if is_request else "answer.md"))
+        if is_request:  # its buttons belong under what is asked, not under the start of what leads up to it
+            asked = _rendered(heading + record.text, platform, reserve)
+            bodies += asked.pieces if asked.whole else _rendered(IN_THE_FILE, platform, reserve).pieces
+            with_keys = len(bodies) - 1
     bodies += [_attachment(chat, file) for file in record.files]
     return [
         Outgoing(
@@ -62,9 +79,9 @@ def megabytes(limit: int) -> str:
     return f"{limit >> 20 if limit % (1 << 20) == 0 else limit // 10**6} MB"
 
 
-def _rendered(text: str, platform: Platform) -> Rendered:
+def _rendered(text: str, platform: Platform, reserve: int) -> Rendered:
     try:
-        rendered = render(text, platform.dialect, reserve=len(REPEAT) + 1)
+        rendered = render(text, platform.dialect, reserve=reserve)
     except Exception:  # a text that breaks the renderer must not block every later one
         log.exception("A text could not be rendered, so it goes as a file.")
         return Rendered((), whole=False)

@@ -5,8 +5,9 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from adapters.core.clock import ServiceClock
 from adapters.core.messages import MenuItem, Outgoing, Received
 from adapters.markdown import Dialect
 
@@ -28,7 +29,7 @@ class Inbox(Protocol):
 
     @property
     def since(self) -> datetime:
-        """When this bot first started. What was waiting from before then is history, and is not passed on."""
+        """When this bot first started, by the service's clock. What is older is history, and is not passed on."""
 
     @property
     def first_start(self) -> bool:
@@ -43,6 +44,15 @@ class Inbox(Protocol):
 
         Tell the service that it arrived only after this returns, which on a full disk is when there is space again.
         """
+
+    def preview(self, received: Received) -> None:
+        """Show what waits behind the message that is being accepted, so that a /stop works on a full disk."""
+
+    async def sift(self, history: Sequence[Received]) -> Sequence[Received]:
+        """The part of one conversation's history that is to be accepted. The owner is asked about any in doubt."""
+
+    def behind(self) -> None:
+        """Report that a backlog may follow, though `receive` has not failed. It lasts until `alive`."""
 
     def position(self, name: str) -> str | None:
         """What was last given to `advance` under this name, also before a restart."""
@@ -85,3 +95,13 @@ class Platform(Protocol):
     async def download(self, ref: str, target: Path) -> None: ...
 
     async def set_menu(self, items: Sequence[MenuItem]) -> None: ...
+
+
+# A platform may also have the members of any of these.
+
+
+@runtime_checkable
+class HasClock(Protocol):
+    @property
+    def clock(self) -> ServiceClock:
+        """Keep it set, from the login on. Without it, this machine's clock is taken for the service's."""

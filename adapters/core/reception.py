@@ -4,12 +4,13 @@ import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
+from adapters.core.backlog import CatchUp
 from adapters.core.errors import PlatformError
 from adapters.core.intake import Intake
 from adapters.core.link import Link
 from adapters.core.messages import DM, Received
 from adapters.markdown import render
-from hub.api import Notice, dates
+from hub.api import Notice, StorageError, dates
 
 NOTE_CONTACT_EVERY = timedelta(minutes=10)
 
@@ -22,6 +23,10 @@ class Reception:
         self.since = self._state.since = self._state.since or datetime.now(UTC)
         self._reacting = asyncio.Lock()
         self._renderer_loaded = False
+        self.catch_up = CatchUp(link.hub)
+        self._stops_ahead: list[Received] = []  # previewed, and not yet accepted
+        self._stuck = False  # on a message for which the disk has no room
+        self._saving_later: asyncio.Task[None] | None = None
 
     @property
     def conversations(self) -> Sequence[str]:
@@ -29,6 +34,10 @@ class Reception:
 
     async def logged_in(self, bot_id: str) -> None:
         state = self._state
+        clock = self._link.connection.clock
+        if not state.bot_id:  # until now, there was only this machine's clock to go by
+            self.since += clock.ahead
+        self.since = state.since = min(self.since, clock.now())
         if state.bot_id != bot_id:
             if state.bot_id:  # another bot: its news begins where the old one was last heard
                 self.since = state.since = state.last_contact or self.since
@@ -37,10 +46,44 @@ class Reception:
             state.bot_id = bot_id
             await self._save()
 
+    def lost(self) -> None:
+        self.catch_up.end(caught_up=False)
+
+    def behind(self) -> None:
+        self.catch_up.is_behind = True
+
+    async def sift(self, history: Sequence[Received]) -> Sequence[Received]:
+        return await self._intake.sift(history)
+
+    def preview(self, received: Received) -> None:
+        if received not in self._stops_ahead and self._intake.chat_stopped_by(received):
+            self._stops_ahead.append(received)
+            if self._stuck:
+                self._stop_now(received)
+
+    def _stop_now(self, received: Received) -> None:
+        """The message itself is stored in its turn, and then drops what was stuck ahead of it."""
+        if chat := self._intake.chat_stopped_by(received):
+            self._supervisor.spawn(chat.stop())
+
+    async def _store(self, received: Received) -> bool:
+        try:
+            is_news = await self._intake.store(received)
+        except StorageError:
+            if not self._stuck:
+                self._stuck = True
+                for stop in self._stops_ahead:
+                    self._stop_now(stop)
+            raise
+        self._stuck = False
+        return is_news
+
     async def accept(self, received: Received) -> bool:
         if not self._intake.hears(received):
             return False
-        is_news = await self._supervisor.until_stored(lambda: self._intake.store(received))
+        self.catch_up.hold()
+        self._stops_ahead = [each for each in self._stops_ahead if each.id != received.id]
+        is_news = await self._supervisor.until_stored(lambda: self._store(received))
         if is_news and received.kind == "message":
             self._supervisor.spawn(self._react(received))
         if not self._renderer_loaded:  # while the agent works, rather than when its answer is waiting
@@ -57,12 +100,17 @@ class Reception:
 
     async def alive(self) -> None:
         self._link.connection.health.ok()
-        now, before = datetime.now(UTC), self._state.last_contact
+        self.catch_up.end(caught_up=True)
+        now = self._link.connection.clock.now()
+        before = self._state.last_contact
         if before and timedelta() <= now - before < NOTE_CONTACT_EVERY:
             return
         kept = (await self._link.connection.platform()).limits.retention_seconds
         if before and kept and (now - before).total_seconds() > kept:
-            await self._supervisor.until_stored(lambda: self._report_gap(before, now, timedelta(seconds=kept)))
+            try:
+                await self._report_gap(before, now, timedelta(seconds=kept))
+            except StorageError:
+                return  # the next call tries again
         self._state.last_contact = now
         await self._save()
 
@@ -85,4 +133,9 @@ class Reception:
                 await asyncio.sleep(error.after or 0)
 
     async def _save(self) -> None:
-        await self._supervisor.until_stored(self._link.store.save)
+        """Receiving goes on without it if the disk is full, or a /stop could not get through."""
+        try:
+            await self._link.store.save()
+        except StorageError:
+            if not self._saving_later or self._saving_later.done():
+                self._saving_later = self._supervisor.spawn(self._supervisor.until_stored(self._link.store.save))

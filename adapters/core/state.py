@@ -1,12 +1,15 @@
 """`adapters/<name>/state.json`: how far receiving and delivery have got, and which conversation is which chat."""
 
 import asyncio
+import logging
 from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from hub.api import Id, parse, read_json, write_json
+from hub.api import ClawError, Id, Json, parse, read_json, storing, write_json
+
+log = logging.getLogger(__name__)
 
 
 class _Mutable(BaseModel):
@@ -21,6 +24,7 @@ class Cursor(_Mutable):
     offset: int = Field(ge=0)  # of a record, in bytes
     after: str = ""  # the id of the record before it
     piece: int = Field(default=0, ge=0)
+    heading: str = ""  # of a record that is partly sent, since it decides where the pieces are cut
     unsure_before: int = 0  # the next piece may have arrived already, if its record starts before this offset
 
 
@@ -43,9 +47,24 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.state = parse(State, read_json(path), path)
+        self._spare = path.with_name("state.spare.json")
+        self._in_spare: object = None
+        self.state = self._load()
         self._asked = self._written = 0
         self._writing = asyncio.Lock()
+
+    def _load(self) -> State:
+        """An older state will do for a broken one: the receipts and the logs' keys say what has happened since."""
+        try:
+            return _read(self._path)
+        except ClawError as error:
+            if not self._spare.exists():
+                raise
+            state = _read(self._spare)
+            log.warning("%s It is kept as state.broken.json, and the bot goes on from its spare copy.", error)
+        with storing(self._path):
+            self._path.with_name("state.broken.json").write_bytes(self._path.read_bytes())
+        return state
 
     async def save(self) -> None:
         """Return once the state, as it is now, is on disk. Callers that overlap share one write."""
@@ -57,5 +76,18 @@ class Store:
         async with self._writing:
             if self._written < wanted:
                 version, content = self._asked, self.state.model_dump(mode="json", by_alias=True, exclude_defaults=True)
-                await asyncio.to_thread(write_json, self._path, content)
+                await asyncio.to_thread(self._write_files, content)
                 self._written = version
+
+    def _write_files(self, content: Json) -> None:
+        """The spare copy is renewed each day, and when something has changed that no other file could tell."""
+        write_json(self._path, content)
+        day = content.get("lastContact", "")[:10]
+        essentials = (day, content.get("botId"), content.get("conversations"), list(content.get("cursors", ())))
+        if essentials != self._in_spare:
+            write_json(self._spare, content)
+            self._in_spare = essentials
+
+
+def _read(path: Path) -> State:
+    return parse(State, read_json(path), path)

@@ -9,6 +9,7 @@ import aiohttp
 import discord
 from yarl import URL
 
+from adapters.core.clock import ServiceClock
 from adapters.core.config import proxy_for
 from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
 from adapters.discord.config import DiscordConfig
@@ -40,14 +41,20 @@ class Client(discord.Client):
 
 
 @asynccontextmanager
-async def open_client(config: DiscordConfig) -> AsyncIterator[Client]:
+async def open_client(config: DiscordConfig, clock: ServiceClock | None = None) -> AsyncIterator[Client]:
     """Log in over REST. No gateway session is started."""
     logging.getLogger("discord").setLevel(logging.ERROR)  # it warns about voice support, and logs messages at DEBUG
     api = (config.api_base_url or PUBLIC_API).rstrip("/")
     # The library has no option for either address.
     discord.http.Route.BASE = api
     discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = URL(config.gateway_url or PUBLIC_GATEWAY)
+
+    async def note_time(session: object, context: object, request: aiohttp.TraceRequestEndParams) -> None:
+        if clock and request.response.ok:  # an error page may be a proxy's
+            clock.note(request.response.headers.get("Date", ""))
+
     trace = aiohttp.TraceConfig()
+    trace.on_request_end.append(note_time)
     trace.on_request_end.append(_raise_passing_faults)
     intents = discord.Intents(dm_messages=True, guild_messages=True, guilds=True)
     proxy = proxy_for(config, api) or ""

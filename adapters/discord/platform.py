@@ -5,18 +5,20 @@ import io
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import aiohttp
 import discord
 
+from adapters.core.clock import ServiceClock
 from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.messages import DM, Key, MenuItem, Outgoing
 from adapters.core.platform import Inbox, Limits
 from adapters.discord.client import Client, IntentRefused, open_client, translated
 from adapters.discord.config import DiscordConfig
-from adapters.discord.receiver import Receiver
+from adapters.discord.receiver import Login, Receiver
 from adapters.discord.sessions import SessionBudget
 from adapters.markdown import Piece
 from adapters.markdown.discord import DISCORD
@@ -46,17 +48,22 @@ class Discord:
 
     def __init__(self, config: DiscordConfig) -> None:
         self._config = config
+        self.clock = ServiceClock()
+        self._first_login: datetime | None = None
         self._budget = SessionBudget()
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[str]:
-        async with open_client(self._config) as self._client:
+        async with open_client(self._config, self.clock) as self._client:
+            self._first_login = self._first_login or self.clock.now()
             self._dm = await open_dm(self._client, self._config.authorized_user_id)
             yield str(self._client.bot.id)
 
     async def receive(self, inbox: Inbox) -> None:
+        assert self._first_login
+        login = Login(self._client, self._dm, self._config.authorized_user_id, self.clock, self._first_login)
         try:
-            await Receiver(self._client, self._dm, self._config.authorized_user_id, inbox, self._budget).run()
+            await Receiver(login, inbox, self._budget).run()
         except TryAgain as fault:
             fault.still_connected = not isinstance(fault, IntentRefused)
             raise

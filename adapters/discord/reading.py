@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, cast
 
 import discord
@@ -30,6 +30,7 @@ def read_message(message: discord.Message, bot_id: int) -> Received | None:
         forwarded_from="someone" if forwarded else "",  # Discord doesn't say who
         attachments=tuple(_attachment(message, file, content.flags.voice) for file in content.attachments),
         unsupported="a sticker" if content.stickers else "a poll" if message.poll else "",
+        marked=any(reaction.me for reaction in message.reactions),
     )
     received = _placed(received, message.channel)
     if received.text or received.attachments or received.unsupported:
@@ -39,9 +40,9 @@ def read_message(message: discord.Message, bot_id: int) -> Received | None:
     return replace(received, unsupported="that kind of message" if received.private else HIDDEN)
 
 
-def read_edit(message: discord.Message, bot_id: int) -> Received | None:
+def read_edit(message: discord.Message, bot_id: int, now: datetime) -> Received | None:
     """None for an update that is no edit: a link's preview, or a pin of a message that was edited long ago."""
-    if not message.edited_at or discord.utils.utcnow() - message.edited_at > FRESH_EDIT:
+    if not message.edited_at or now - message.edited_at > FRESH_EDIT:
         return None
     if not (received := read_message(message, bot_id)) or not message.content:
         return None

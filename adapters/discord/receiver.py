@@ -4,9 +4,12 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 
 import discord
 
+from adapters.core.clock import ServiceClock
 from adapters.core.errors import PlatformError, Refused, TryAgain
 from adapters.core.messages import DM, Received
 from adapters.core.platform import Inbox
@@ -26,11 +29,23 @@ class NewSession:
 Event = NewSession | discord.Message | discord.RawMessageUpdateEvent | discord.Interaction
 
 
+@dataclass(frozen=True)
+class Login:
+    client: Client
+    dm: discord.DMChannel
+    owner: str
+    clock: ServiceClock
+    first_at: datetime  # when this run of the adapter first logged in
+
+
 class Receiver:
     """Events are handled one at a time, so that no live message moves a position past a gap."""
 
-    def __init__(self, client: Client, dm: discord.DMChannel, owner: str, inbox: Inbox, budget: SessionBudget) -> None:
-        self._client, self._dm, self._owner, self._inbox, self._budget = client, dm, owner, inbox, budget
+    def __init__(self, login: Login, inbox: Inbox, budget: SessionBudget) -> None:
+        self._login = login
+        self._client = login.client
+        self._inbox = inbox
+        self._budget = budget
         self._events: asyncio.Queue[Event | None] = asyncio.Queue()  # None once the gateway has ended
         self._caught_up = False
 
@@ -57,8 +72,18 @@ class Receiver:
         async def before_identify_hook(shard_id: int | None, *, initial: bool = False) -> None:
             await self._budget.spend(self._inbox, initial)
 
-        for name in ("on_message", "on_raw_message_edit", "on_interaction"):
-            setattr(self._client, name, self._events.put)
+        async def on_message(message: discord.Message) -> None:
+            self._enqueue(message, read_message(message, self._client.bot.id))
+
+        async def on_interaction(interaction: discord.Interaction) -> None:
+            self._enqueue(interaction, read_interaction(interaction))
+
+        async def on_raw_message_edit(update: discord.RawMessageUpdateEvent) -> None:
+            self._enqueue(update, None)
+
+        self._client.event(on_message)
+        self._client.event(on_interaction)
+        self._client.event(on_raw_message_edit)
         self._client.event(on_connect)
         self._client.event(before_identify_hook)
         try:
@@ -70,6 +95,11 @@ class Receiver:
         finally:
             self._events.put_nowait(None)
         raise TryAgain("Discord's gateway closed the connection")
+
+    def _enqueue(self, event: Event, received: Received | None) -> None:
+        self._events.put_nowait(event)
+        if received:
+            self._inbox.preview(received)
 
     async def _handle_events(self) -> None:
         report_at = time.monotonic() + ALIVE_SECONDS
@@ -89,13 +119,14 @@ class Receiver:
     async def _handle(self, event: Event) -> None:
         match event:
             case NewSession():
+                self._inbox.behind()
                 await self._budget.save(self._inbox)
                 await self._catch_up()
             case discord.Message():
                 if (received := read_message(event, self._client.bot.id)) and await self._accept(received):
                     await self._advance(received.conversation, event.id)
             case discord.RawMessageUpdateEvent():
-                if received := read_edit(event.message, self._client.bot.id):
+                if received := read_edit(event.message, self._client.bot.id, self._login.clock.now()):
                     await self._inbox.accept(received)
             case discord.Interaction():
                 if (received := read_interaction(event)) and await self._accept(received):
@@ -103,7 +134,7 @@ class Receiver:
 
     async def _accept(self, received: Received) -> bool:
         turns_on = received.text.lower().startswith("/chat") and received.conversation not in self._inbox.conversations
-        if turns_on and received.user_id == self._owner:  # what was said there before now is not for the agent
+        if turns_on and received.user_id == self._login.owner:  # what was said there before now is not for the agent
             await self._advance(received.conversation, int(received.id) - 1)
         return await self._inbox.accept(received)
 
@@ -119,18 +150,34 @@ class Receiver:
         await self._inbox.alive()
 
     async def _read_history(self, conversation: str) -> None:
-        channel = self._dm if conversation == DM else self._client.get_partial_messageable(int(conversation))
-        last = int(self._inbox.position(conversation) or discord.utils.time_snowflake(self._inbox.since))
+        """All of it is read first, since a later message may show that an earlier one has been handled."""
+        after = int(self._inbox.position(conversation) or discord.utils.time_snowflake(self._inbox.since))
+        messages = await self._messages_after(conversation, after)
+        bot_id = self._client.bot.id
+        own = (each.id for each in messages if each.author.id == bot_id and each.created_at < self._login.first_at)
+        last_own = max(own, default=0)
+        history = [
+            replace(received, followed=message.id < last_own)
+            for message in messages
+            if (received := read_message(message, bot_id))
+        ]
+        missed = await self._inbox.sift(history)
+        for received in missed:
+            self._inbox.preview(received)
+        for received in missed:
+            await self._inbox.accept(received)
+        await self._advance(conversation, messages[-1].id if messages else after)
+
+    async def _messages_after(self, conversation: str, after: int) -> list[discord.Message]:
+        channel = self._login.dm if conversation == DM else self._client.get_partial_messageable(int(conversation))
+        messages: list[discord.Message] = []
         while True:
             async with translated():
-                page = [message async for message in channel.history(limit=PAGE, after=discord.Object(last))]
-            for message in page:
-                if received := read_message(message, self._client.bot.id):
-                    await self._inbox.accept(received)
-                last = message.id
-            await self._advance(conversation, last)
+                page = [message async for message in channel.history(limit=PAGE, after=discord.Object(after))]
+            messages += page
             if len(page) < PAGE:
-                return
+                return messages
+            after = page[-1].id
 
     async def _advance(self, conversation: str, message_id: int) -> None:
         if message_id > int(self._inbox.position(conversation) or 0):

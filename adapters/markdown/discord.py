@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from adapters.markdown.runs import Dialect, Mark, Piece, Run, nested, plain
+from adapters.markdown.runs import FOLDED, Dialect, Mark, Piece, Run, nested, plain
 
 _LIMIT = 2000  # code points, markup included
 _STYLES = {"bold": "**", "italic": "*", "strike": "~~"}
@@ -39,6 +39,8 @@ def _wrap(mark: Mark, markup: str, text: str) -> str:
             return f"```{mark.value}\n{re.sub('``(?=`)', '``' + _INVISIBLE, text)}\n```"
         case "code":
             return markup if "`" in text or not text.strip() else f"`{text}`"
+        case "quote" if mark == FOLDED:  # a spoiler on each line, in small print
+            return "\n".join(f"-# ||{line} ||" for line in markup.split("\n") if line.strip())
         case "quote":
             return "> " + markup.replace("\n", "\n> ")
         case "link":

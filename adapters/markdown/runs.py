@@ -11,6 +11,9 @@ class Mark(NamedTuple):
     value: str = ""  # a link's address, or a code block's language
 
 
+FOLDED = Mark("quote", "folded")  # a dialect that can't fold text away shows an ordinary quote
+
+
 class Run(NamedTuple):
     text: str
     marks: tuple[Mark, ...] = ()  # outermost first
@@ -55,3 +58,7 @@ def plain(runs: Sequence[Run]) -> str:
         text = "".join(run.text for run in group)
         parts.append(spelled_out(text, link.value) if link else text)
     return "".join(parts)
+
+
+def joined(first: Piece, second: Piece) -> Piece:
+    return Piece(f"{first.markup}\n\n{second.markup}", f"{first.plain}\n\n{second.plain}")

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterator, Sequence
 
-from adapters.markdown.runs import Dialect, Mark, Piece, Run, nested, plain
+from adapters.markdown.runs import FOLDED, Dialect, Mark, Piece, Run, nested, plain
 
 _LIMIT = 4096  # UTF-16 units, after the markup is parsed
 _MAX_BYTES = 32768  # before it is
@@ -37,6 +37,8 @@ def _escape(text: str) -> str:
 def _wrap(mark: Mark, markup: str, text: str) -> str:
     if mark.kind == "link":
         return f'<a href="{_escape(mark.value)}">{markup}</a>'  # the parser has percent-encoded any quote
+    if mark == FOLDED:
+        return f"<blockquote expandable>{markup}</blockquote>"
     if mark.kind == "pre":
         return (
             f'<pre><code class="language-{mark.value}">{markup}</code></pre>' if mark.value else f"<pre>{markup}</pre>"

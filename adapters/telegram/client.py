@@ -19,6 +19,7 @@ from telegram import Bot, error
 from telegram.request import HTTPXRequest
 from telegram.warnings import PTBDeprecationWarning
 
+from adapters.core.clock import ServiceClock
 from adapters.core.config import AdapterConfig, proxy_for
 from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
 
@@ -29,7 +30,7 @@ NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx
 
 
 @asynccontextmanager
-async def open_bot(config: AdapterConfig) -> AsyncIterator[Bot]:
+async def open_bot(config: AdapterConfig, clock: ServiceClock | None = None) -> AsyncIterator[Bot]:
     """Log in. The bot's own name and id are then in `bot.bot`."""
     # The token is part of every URL, which these log. What goes wrong in them is raised, and reported from there.
     for name in ("httpx", "httpcore", "telegram"):
@@ -37,7 +38,7 @@ async def open_bot(config: AdapterConfig) -> AsyncIterator[Bot]:
     warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'")  # see `Telegram._poll`
     warnings.filterwarnings("ignore", ".*retry_after", PTBDeprecationWarning)  # both of its types are handled
     token = config.bot_token.get_secret_value()
-    bot = await asyncio.to_thread(_build, config, token)  # loads the certificate store
+    bot = await asyncio.to_thread(_build, config, token, clock or ServiceClock())  # loads the certificate store
     try:
         with translated(token):
             await bot.initialize()
@@ -73,8 +74,14 @@ def _route(config: AdapterConfig) -> dict[str, Any]:
     return {"proxy": proxy, "trust_env": False, "verify": _certificates()}
 
 
-def _build(config: AdapterConfig, token: str) -> Bot:
+def _build(config: AdapterConfig, token: str, clock: ServiceClock) -> Bot:
     root, route = (config.api_base_url or PUBLIC_API).rstrip("/"), _route(config)
+
+    async def note_time(response: httpx.Response) -> None:
+        if response.is_success:  # an error page may be a proxy's
+            clock.note(response.headers.get("Date", ""))
+
+    route["event_hooks"] = {"response": [note_time]}
 
     def pool() -> HTTPXRequest:
         return HTTPXRequest(

@@ -19,18 +19,20 @@ from telegram import (
     error,
 )
 
+from adapters.core.clock import ServiceClock
 from adapters.core.config import AdapterConfig
 from adapters.core.errors import PlatformError, Refused, TryAgain
-from adapters.core.messages import DM, Key, MenuItem, Outgoing, Upload
+from adapters.core.messages import DM, Key, MenuItem, Outgoing, Received, Upload
 from adapters.core.platform import Inbox, Limits
 from adapters.markdown import Piece
 from adapters.markdown.telegram import TELEGRAM
 from adapters.telegram.client import fetch, open_bot, translated
 from adapters.telegram.reading import UPDATE_KINDS, read
-from hub.api import Json
+from hub.api import Json, cancel
 
 POLL_SECONDS = 20
 POLL_GRACE = 10  # a poll that takes this much longer has stalled
+PREVIEW_EVERY = 1  # seconds between looks at what waits behind a message that is stuck
 
 
 class Telegram:
@@ -48,11 +50,12 @@ class Telegram:
 
     def __init__(self, config: AdapterConfig) -> None:
         self._config = config
+        self.clock = ServiceClock()
         self._contested = False  # by another poller, which ends only a poll that waits: a quick one proves nothing
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[str]:
-        async with open_bot(self._config) as self._bot:
+        async with open_bot(self._config, self.clock) as self._bot:
             yield str(self._bot.id)
 
     async def receive(self, inbox: Inbox) -> None:
@@ -60,14 +63,27 @@ class Telegram:
         offset, catching_up = None, True
         while True:
             updates = await self._poll(offset, 0 if catching_up else POLL_SECONDS)
-            for update in updates:
-                await self._pass_on(update, inbox, catching_up)
+            previewing = asyncio.create_task(self._preview(inbox))
+            try:
+                for update in updates:
+                    await self._pass_on(update, inbox, catching_up)
+            finally:
+                await cancel(previewing)
             # Ids can start again lower, so an offset is used once and never kept.
             offset = updates[-1]["update_id"] + 1 if updates else None
             self._contested = self._contested and catching_up and not updates
             catching_up = catching_up and bool(updates)
             if not (catching_up or self._contested):
                 await inbox.alive()
+
+    async def _preview(self, inbox: Inbox) -> None:
+        """A poll with no offset confirms nothing."""
+        while True:
+            await asyncio.sleep(PREVIEW_EVERY)
+            with suppress(PlatformError):
+                for update in await self._poll(None, 0):
+                    if received := self._read(update, inbox, catching_up=True):
+                        inbox.preview(received)
 
     async def _poll(self, offset: int | None, seconds: int) -> list[Json]:
         """Not `get_updates`, which fails as a whole, and so for good, on one update that it cannot parse."""
@@ -79,11 +95,15 @@ class Telegram:
             self._contested = "409" in str(fault)
             raise TryAgain(str(fault), after=fault.after, still_connected=True) from None
 
-    async def _pass_on(self, update: Json, inbox: Inbox, catching_up: bool) -> None:
-        received = read(update, self._bot)
+    def _read(self, update: Json, inbox: Inbox, catching_up: bool) -> Received | None:
+        """None for history too."""
+        received = read(update, self._bot, self.clock.now())
         # Dates are cut to whole seconds. Once the hub is known to be up, a message gets the benefit of that doubt.
         history_ends = inbox.since - timedelta(seconds=0 if inbox.first_start else 1)
-        if not received or (catching_up and received.sent_at < history_ends):
+        return None if received and catching_up and received.sent_at < history_ends else received
+
+    async def _pass_on(self, update: Json, inbox: Inbox, catching_up: bool) -> None:
+        if not (received := self._read(update, inbox, catching_up)):
             return
         if await inbox.accept(received) and (press := update.get("callback_query")):
             with suppress(PlatformError), self._errors():  # it only stops the button's spinner

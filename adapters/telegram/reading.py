@@ -3,7 +3,7 @@
 import re
 import zlib
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 import telegram
 from telegram import Message, Update
@@ -21,20 +21,20 @@ UNSUPPORTED |= {"checklist": "a checklist", "paid_media": "paid media", "invoice
 ENVELOPE = ("message_id", "date", "chat", "from", "message_thread_id", "is_topic_message")
 
 
-def read(data: Json, bot: telegram.Bot) -> Received | None:
-    """None for what nobody said, such as the news that a message was pinned."""
+def read(data: Json, bot: telegram.Bot, now: datetime) -> Received | None:
+    """None for what nobody said, such as the news that a message was pinned. A press has no date, so it gets `now`."""
     try:
-        return _read(Update.de_json(data, bot), bot.username)
+        return _read(Update.de_json(data, bot), bot.username, now)
     except (TypeError, KeyError, ValueError, AttributeError):  # the service is newer than the library
         if not (message := data.get("message")):
             return None
         envelope = {field: message[field] for field in ENVELOPE if field in message} | {"unreadable": True}
-        return _read(Update(data["update_id"], Message.de_json(envelope, bot)), bot.username)
+        return _read(Update(data["update_id"], Message.de_json(envelope, bot)), bot.username, now)
 
 
-def _read(update: Update, bot_name: str) -> Received | None:
+def _read(update: Update, bot_name: str, now: datetime) -> Received | None:
     if (press := update.callback_query) and press.message and press.data:
-        action = Received(f"press-{press.id}", str(press.from_user.id), press.data, datetime.now(UTC), kind="action")
+        action = Received(f"press-{press.id}", str(press.from_user.id), press.data, now, kind="action")
         return _placed(action, press.message)
     message = update.message or update.edited_message
     if not message or not message.from_user or message.new_chat_members or message.left_chat_member:

@@ -3,8 +3,18 @@
 import asyncio
 import time
 from dataclasses import dataclass, field
+from email.utils import formatdate
 
 TIMEOUT = 30
+CLOCK_AHEAD = 0  # seconds by which the services' clock is ahead of this machine's
+
+
+def service_time():
+    return time.time() + CLOCK_AHEAD
+
+
+async def set_date(request, response):
+    response.headers["Date"] = formatdate(service_time(), usegmt=True)
 
 
 @dataclass(frozen=True)

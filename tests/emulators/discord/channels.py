@@ -116,6 +116,9 @@ class Channels(Server):
         if rest[:1] == ["reactions"] and method in ("PUT", "DELETE"):
             if rest[1].isascii():
                 raise ApiError(400, 10014, "Unknown Emoji")
+            others = [each for each in message.get("reactions", []) if each["emoji"]["name"] != rest[1]]
+            own = {"emoji": {"id": None, "name": rest[1]}, "count": 1, "me": True}
+            message["reactions"] = [*others, own] if method == "PUT" else others
             return self._record("reaction" if method == "PUT" else "unreaction", channel_id, message_id, rest[1], body)
         if rest or method not in ("GET", "PATCH", "DELETE"):
             raise ApiError(404, 0, "404: Not Found")

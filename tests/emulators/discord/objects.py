@@ -2,10 +2,10 @@
 
 import itertools
 import re
-import time
 from datetime import UTC, datetime
 
 from tests.emulators.discord.errors import ApiError, require
+from tests.emulators.events import service_time
 
 BOT_ID = "900000000000000001"  # also the application's id
 GUILD_ID, GENERAL = "800000000000000001", "800000000000000002"
@@ -17,11 +17,11 @@ _count = itertools.count()
 
 
 def snowflake():
-    return str((int(time.time() * 1000) - 1420070400000) << 22 | next(_count) % (1 << 22))
+    return str((int(service_time() * 1000) - 1420070400000) << 22 | next(_count) % (1 << 22))
 
 
 def now():
-    return datetime.now(UTC).isoformat()
+    return datetime.fromtimestamp(service_time(), UTC).isoformat()
 
 
 def user(user_id):

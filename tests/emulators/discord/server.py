@@ -10,7 +10,7 @@ from aiohttp import web
 from tests.emulators.discord.errors import ApiError
 from tests.emulators.discord.gateway import Gateway
 from tests.emulators.discord.objects import snowflake
-from tests.emulators.events import Event
+from tests.emulators.events import Event, set_date
 from tests.emulators.serving import listen
 
 
@@ -26,6 +26,7 @@ class Server(Gateway):
         app = web.Application(client_max_size=25 << 20)
         app.add_routes([web.get("/gateway", self._gateway), web.get("/attachments/{id}/{name}", self._file)])
         app.router.add_route("*", "/api/v10/{path:.*}", self._api)
+        app.on_response_prepare.append(set_date)
         self._runner, address = await listen(app)
         self.url, self.api_url = f"http://{address}", f"http://{address}/api/v10"
         self.gateway_url = f"ws://{address}/gateway"

@@ -2,9 +2,8 @@
 
 import itertools
 import re
-import time
 
-from tests.emulators.events import Event
+from tests.emulators.events import Event, service_time
 from tests.emulators.telegram.errors import ApiError, require
 from tests.emulators.telegram.markup import render
 from tests.emulators.telegram.server import Server
@@ -81,7 +80,7 @@ class BotApi(Server):
         number, chat = next(self._ids), {"id": chat_id, "type": "private", "first_name": f"User{chat_id}"}
         if chat_id < 0:
             chat = {"id": chat_id, "type": "supergroup", "title": "Group"}
-        message = {"message_id": number, "date": int(time.time()), "chat": chat, "from": author}
+        message = {"message_id": number, "date": int(service_time()), "chat": chat, "from": author}
         if thread:  # in a topic, whatever replies to nothing else replies to the topic's first message
             message |= {"message_thread_id": thread, "is_topic_message": True, "reply_to_message": self.topics[thread]}
         self._messages[number] = message | body
@@ -127,7 +126,7 @@ class BotApi(Server):
             message = self._find(chat_id, p, "react")
             self.events.append(Event("reaction", chat_id, message["message_id"], emoji, p))
             # The real service may report a message's first reaction as an edit.
-            self.push("edited_message", {"edit_date": int(time.time())} | message)
+            self.push("edited_message", {"edit_date": int(service_time())} | message)
         else:
             return self._edit(method, chat_id, p)
         return True
@@ -164,6 +163,6 @@ class BotApi(Server):
         changed = old | {"text": text, "entities": entities} | keyboard_of(p)  # no keyboard given: it is removed
         new, buttons = {k: v for k, v in changed.items() if v}, buttons_of(p)
         require(new != old, "message is not modified: specified new message content and reply markup are the same")
-        self._messages[old["message_id"]] = new = new | {"edit_date": int(time.time())}
+        self._messages[old["message_id"]] = new = new | {"edit_date": int(service_time())}
         self.events.append(Event("edit", chat_id, old["message_id"], text, p, buttons, entities=entities))
         return new

@@ -37,7 +37,7 @@ def unescape(text: str) -> str:
 
 def parse_html(source: str) -> tuple[str, list[dict]]:
     text, entities = "", []
-    stack: list[tuple[str, str, str]] = []
+    stack: list[tuple[str, str, str, str]] = []
     for part in re.split(r"""(<(?:"[^"]*"|'[^']*'|[^>])*>?)""", source):
         if not part.startswith("<"):
             text += unescape(part)
@@ -46,16 +46,17 @@ def parse_html(source: str) -> tuple[str, list[dict]]:
         name = name.lower()
         if part.startswith("</"):
             well_formed(stack and part.endswith(">") and not attributes.strip(), "Unexpected end tag")
-            opened, before, url = stack.pop()
+            opened, kind, before, url = stack.pop()
             well_formed(name in ("", opened), f'Unmatched end tag, expected "</{opened}>", found "</{name}>"')
-            entities.append(span(TAGS[opened], before, text, url))
+            entities.append(span(kind, before, text, url))
         else:
             well_formed(name in TAGS, f'Unsupported start tag "{name}"')
             valid = re.fullmatch(r"""(\s*[\w-]++(\s*=\s*("[^"]*"|'[^']*'|[a-zA-Z\d.-]+))?)*\s*""", attributes)
             well_formed(valid and part.endswith(">"), f'Unclosed start tag "{name}"')
             well_formed(name != "span" or "tg-spoiler" in attributes, 'Tag "span" must have class "tg-spoiler"')
             href = re.search(r"""href\s*=\s*(["'])(.*?)\1""", attributes)
-            stack.append((name, text, unescape(href[2]) if href else ""))
+            kind = "expandable_blockquote" if name == "blockquote" and "expandable" in attributes else TAGS[name]
+            stack.append((name, kind, text, unescape(href[2]) if href else ""))
     well_formed(not stack, f'Can\'t find end tag corresponding to start tag "{stack and stack[-1][0]}"')
     return text, entities
 

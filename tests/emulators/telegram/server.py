@@ -6,7 +6,7 @@ import re
 
 from aiohttp import web
 
-from tests.emulators.events import Event
+from tests.emulators.events import Event, set_date
 from tests.emulators.serving import Faulty, listen
 from tests.emulators.telegram.errors import ApiError
 
@@ -35,6 +35,7 @@ class Server(Faulty):
     async def __aenter__(self):
         app = web.Application(client_max_size=50 << 20)
         app.add_routes([web.get("/file/bot{token}/{id}", self._file), web.route("*", "/bot{token}/{name}", self._api)])
+        app.on_response_prepare.append(set_date)
         self._runner, address = await listen(app)
         self.url = f"http://{address}"
         return self

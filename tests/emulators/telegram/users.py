@@ -1,8 +1,8 @@
 """What people do in the Telegram app, and what they see there."""
 
 import re
-import time
 
+from tests.emulators.events import service_time
 from tests.emulators.telegram.api import BOT, BotApi
 from tests.emulators.telegram.markup import span
 
@@ -77,7 +77,7 @@ class FakeTelegram(BotApi):
     def edit(self, user_id, message_id, text):
         message = self._messages[message_id]
         assert message["from"]["id"] == user_id
-        message |= (written(text) if "text" in message else {"caption": text}) | {"edit_date": int(time.time())}
+        message |= (written(text) if "text" in message else {"caption": text}) | {"edit_date": int(service_time())}
         self.push("edited_message", message)
 
     def remove(self, message_id):

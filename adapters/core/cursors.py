@@ -1,0 +1,63 @@
+"""Fits the saved cursors to the logs as they are now: either may have been edited, or put back from a backup."""
+
+import asyncio
+from contextlib import suppress
+
+from adapters.core.link import Link
+from adapters.core.receipts import Receipt
+from adapters.core.state import Cursor
+from hub.api import Chat, ClawError, reader
+
+
+class Cursors:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._saved = link.store.state.cursors
+        self._crashed = link.store.state.running
+        self._unplaced = set(self._saved)
+
+    async def resume(self) -> None:
+        """Before the hub stores anything new. A chat that can't be read is left until it can."""
+        for chat_id in list(self._saved):
+            with suppress(ClawError, OSError):
+                await self.open(chat_id)
+
+    async def open(self, chat_id: str) -> Chat:
+        """The chat, once its cursor is right."""
+        chat = self._link.hub.chat(chat_id)
+        if chat_id in self._unplaced:
+            await asyncio.to_thread(self._place, chat, self._saved[chat_id])
+            self._unplaced.remove(chat_id)
+        return chat
+
+    def _place(self, chat: Chat, cursor: Cursor) -> None:
+        _relocate(chat, cursor)
+        receipt = self._link.receipts.latest(chat)
+        was_behind = receipt is not None and _skip_sent(chat, cursor, receipt)
+        if self._crashed or was_behind:  # a crash may have come between a send and the note of it
+            cursor.unsure_before = chat.log.end
+
+
+def _relocate(chat: Chat, cursor: Cursor) -> None:
+    """A log that was edited by hand has its records in other places. If the record is gone, nothing old is sent."""
+    if not cursor.after:
+        cursor.offset = min(cursor.offset, chat.log.end)
+    elif found := reader.find(chat.log.path, cursor.after, cursor.offset):
+        cursor.offset = found.end
+    else:
+        cursor.offset = chat.log.end
+        cursor.after = ""
+        cursor.piece = 0
+
+
+def _skip_sent(chat: Chat, cursor: Cursor, receipt: Receipt) -> bool:
+    """Move the cursor to just after the last piece that was sent. False if it was there, or further on."""
+    sent = reader.find(chat.log.path, receipt.record, receipt.end)
+    if not sent or (sent.start, receipt.piece) < (cursor.offset, cursor.piece):
+        return False
+    before = next(reader.backward(chat.log.path, sent.start, bookkeeping=True), None)
+    cursor.offset = sent.start
+    cursor.after = before.record.id if before else ""
+    cursor.piece = receipt.piece + 1
+    cursor.heading = receipt.heading
+    return True
