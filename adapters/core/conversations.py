@@ -50,6 +50,7 @@ class Conversations:
         state, configured_chat = self._state, config.chat_id
         if state.owner_id not in ("", config.authorized_user_id):  # nothing more goes to where the last owner reads
             state.conversations, state.cursors, state.last_synced_message_id = {}, {}, None
+            state.requests.clear()
         state.owner_id = config.authorized_user_id
         if not state.cursors and state.last_synced_message_id:  # the original clawmini's state
             end = self._end_of(configured_chat)

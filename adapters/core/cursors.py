@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from adapters.core.link import Link
 from adapters.core.receipts import Receipt
-from adapters.core.state import Cursor
+from adapters.core.state import Cursor, ShownRequest
 from hub.api import Chat, ClawError, reader
 
 
@@ -34,6 +34,9 @@ class Cursors:
         _relocate(chat, cursor)
         receipt = self._link.receipts.latest(chat)
         was_behind = receipt is not None and _skip_sent(chat, cursor, receipt)
+        if was_behind and receipt and receipt.request:
+            shown = ShownRequest(chat_id=chat.id, conversation=receipt.conversation, message_id=receipt.message)
+            self._link.store.state.requests[receipt.request] = shown
         if self._crashed or was_behind:  # a crash may have come between a send and the note of it
             cursor.unsure_before = chat.log.end
 

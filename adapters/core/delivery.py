@@ -9,14 +9,18 @@ import logging
 import os
 import time
 from dataclasses import replace
+from functools import partial
 
 from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import DM, Outgoing, Upload
-from adapters.core.pieces import has_pieces, marked_as_repeat, megabytes, pieces_of
+from adapters.core.pieces import has_pieces, marked_as_repeat, megabytes, pieces_of, request_of
 from adapters.core.receipts import Receipt
+from adapters.core.requests import RequestMessages
 from adapters.core.retry import Retry
-from hub.api import Chat, Health, Notice, Stored
+from adapters.core.routing import Route, route_of
+from adapters.core.state import ShownRequest
+from hub.api import Chat, Closed, Health, Notice, Output, Selected, Stored
 
 log = logging.getLogger(__name__)
 
@@ -28,45 +32,87 @@ class Courier:
         self._link, self._chat, self._health, self._retry = link, chat, health, Retry(health)
         self._cursor = link.store.state.cursors[chat.id]
         self._scratch = link.hub.workspace.run / "outgoing" / link.name / chat.id
+        self._requests = RequestMessages(link, chat, self._retry)
 
     async def run(self) -> None:
         """Until the chat is deleted."""
-        cursor, conversations = self._cursor, self._link.conversations
+        cursor = self._cursor
+        await self._requests.close_ended()
         async for stored in self._chat.log.follow(cursor.offset, bookkeeping=True):
-            conversation = conversations.destination(self._chat.id, stored.record.reply_to)
-            sending = has_pieces(stored) and (
-                conversation is not None or await conversations.is_stray_job(self._chat, stored.record)
-            )
-            if sending:
-                await self._deliver(stored, conversation or DM, "" if conversation else f"In `{self._chat.id}`:\n\n")
-            cursor.offset, cursor.after, cursor.piece = stored.end, stored.record.id, 0
+            has_written = await self._handle(stored)
+            cursor.offset = stored.end
+            cursor.after = stored.record.id
+            cursor.piece = 0
             cursor.heading = ""
-            if conversations.chat_of(DM) == self._chat.id:
+            if self._link.conversations.chat_of(DM) == self._chat.id:
                 self._link.store.state.last_synced_message_id = cursor.after
-            if sending:
+            if has_written:
                 await self._save()
 
-    async def _deliver(self, stored: Stored, conversation: str, heading: str) -> None:
-        platform, cursor, chat = await self._link.connection.platform(), self._cursor, self._chat
-        if cursor.piece:
-            heading = cursor.heading
-        cursor.heading = heading
-        pieces = await self._retry(lambda: asyncio.to_thread(pieces_of, chat, stored, heading, platform, self._scratch))
+    async def _handle(self, stored: Stored) -> bool:
+        """True if the record was one for this bot."""
+        match record := stored.record:
+            case Closed():
+                await self._requests.close(record.request, record.text)
+                return True
+            case Selected():
+                await self._requests.tick(record)
+                return True
+            case Output() if has_pieces(stored):
+                route = await route_of(self._link, self._chat, record)
+                if route and not await self._is_told_by_edit(record, route):
+                    await self._deliver(stored, route)
+                    return True
+        return False
+
+    async def _is_told_by_edit(self, record: Output, route: Route) -> bool:
+        receipt = await self._requests.receipt(record.ends_request) if record.ends_request else None
+        return receipt is not None and receipt.conversation == route.conversation
+
+    async def _deliver(self, stored: Stored, route: Route) -> None:
+        platform = await self._link.connection.platform()
+        cursor = self._cursor
+        if not cursor.piece:
+            cursor.heading = route.heading
+        cut = partial(pieces_of, self._chat, stored, cursor.heading, platform, self._scratch)
+        pieces = await self._retry(lambda: asyncio.to_thread(cut))
+        request_id = request_of(stored.record)
+        has_ended = bool(request_id) and request_id not in self._link.hub.requests.open
         for index, piece in list(enumerate(pieces))[cursor.piece :]:
+            if route.silent or has_ended:
+                piece = replace(piece, silent=True)
             try:
-                message_id = await self._send_somehow(stored, conversation, piece)
+                message_id = await self._send_somehow(stored, route.conversation, piece)
             except Refused as refusal:
                 await self._set_aside(stored, piece, refusal)
             else:
-                bot_id = self._link.store.state.bot_id
-                receipt = Receipt(bot_id, conversation, message_id, stored.record.id, stored.end, index, heading)
-                await asyncio.to_thread(self._link.receipts.add, chat, receipt)
+                await self._note_sent(stored, route, message_id, request_id if piece.keys else "")
             self._health.ok()
-            cursor.piece, cursor.unsure_before = index + 1, 0
+            cursor.piece = index + 1
+            cursor.unsure_before = 0
             if cursor.piece < len(pieces):
                 await self._save()
         if any(isinstance(piece.body, Upload) for piece in pieces):
             self._scratch.unlink(missing_ok=True)
+        if has_ended:
+            await self._requests.close_ended()
+
+    async def _note_sent(self, stored: Stored, route: Route, message_id: str, request_id: str) -> None:
+        state = self._link.store.state
+        if request_id:
+            shown = ShownRequest(chat_id=self._chat.id, conversation=route.conversation, message_id=message_id)
+            state.requests[request_id] = shown
+        receipt = Receipt(
+            state.bot_id,
+            route.conversation,
+            message_id,
+            record=stored.record.id,
+            end=stored.end,
+            piece=self._cursor.piece,
+            heading=self._cursor.heading,
+            request=request_id,
+        )
+        await asyncio.to_thread(self._link.receipts.add, self._chat, receipt)
 
     async def _send_somehow(self, stored: Stored, conversation: str, piece: Outgoing) -> str:
         # If it is in doubt already, an earlier process tried it, and no sooner than its record was written.

@@ -10,6 +10,7 @@ from adapters.core.downloads import Downloads
 from adapters.core.errors import Refused
 from adapters.core.link import Link
 from adapters.core.messages import DM, MenuItem, Outgoing, Received
+from adapters.core.routing import PRESSED
 from adapters.core.strangers import Strangers
 from adapters.markdown import render
 from hub.api import (
@@ -17,6 +18,7 @@ from hub.api import (
     Chat,
     ClawError,
     Command,
+    Json,
     Message,
     Notice,
     OverLimit,
@@ -139,17 +141,17 @@ class Intake:
     async def _press(self, received: Received) -> bool:
         if found := await buttons.pressed(self._link, received.text):
             try:
-                return await self._submit(found[0], replace(received, text=found[1]))
+                return await self._submit(found[0], replace(received, text=found[1]), pressed=True)
             except OverLimit as refusal:
                 await self._tell(found[0], received, str(refusal))
         else:
             await self._tell(await self._chat_for(received), received, "That button is out of date.")
         return False
 
-    async def _submit(self, chat: Chat, received: Received) -> bool:
+    async def _submit(self, chat: Chat, received: Received, pressed: bool = False) -> bool:
         key, stored = self._key(received), None
         if not (self._hub.has_seen(key) or self._hub.has_seen(self._notice_key(received, "refused"))):
-            incoming = await self._incoming(chat, received)
+            incoming = await self._incoming(chat, received, pressed)
             stored = await chat.submit(incoming)
             self._downloads.begin(chat, incoming)
         # What follows a switch belongs to the new chat, so nothing more is taken in until the switch is made.
@@ -161,8 +163,11 @@ class Intake:
         due = (each.command for each in chat.pending if each.message.key == key)
         return not chat.log.closed and any(map(self._hub.commands.immediate, due))
 
-    async def _incoming(self, chat: Chat, received: Received) -> Message:
+    async def _incoming(self, chat: Chat, received: Received, pressed: bool) -> Message:
         hold_ms, more = await self._hold(received)
+        extra: Json = {PRESSED: True} if pressed else {}
+        if received.title and _is_switch(received):
+            extra["title"] = received.title
         incoming = Message(
             received.text if received.forwarded_from else self._by_real_name(chat, received.text),
             key=self._key(received),
@@ -173,7 +178,7 @@ class Intake:
             sent_at=(received.sent_at - self._link.connection.clock.ahead).timestamp(),
             quoted=received.quoted,
             forwarded_from=received.forwarded_from,
-            extra={"title": received.title} if received.title and _is_switch(received) else {},
+            extra=extra,
         )
         return await self._downloads.attached(chat, incoming, received.attachments)
 
@@ -213,6 +218,7 @@ class Intake:
             key=self._notice_key(received, received.revision or received.unsupported or "refused"),
             buttons=offered,
             about="" if received.kind == "action" else received.id,
+            silent=received.kind == "action",
         )
         await chat.notify(notice)
 

@@ -28,8 +28,10 @@ def request_of(record: Record) -> str:
     return record.request if isinstance(record, Notice) else ""
 
 
-def pieces_of(chat: Chat, stored: Stored, heading: str, platform: Platform, scratch: Path) -> list[Outgoing]:
-    """Slow for a long text, which it also writes to `scratch`: keep it off the event loop."""
+def pieces_of(
+    chat: Chat, stored: Stored, heading: str, platform: Platform, scratch: Path | None = None
+) -> list[Outgoing]:
+    """Slow for a long text, which it also writes to `scratch`, if given: keep it off the event loop."""
     record = stored.record
     assert isinstance(record, Output)
     text = shown(record) or ""
@@ -44,8 +46,9 @@ def pieces_of(chat: Chat, stored: Stored, heading: str, platform: Platform, scra
         bodies = list(with_narration(rendered.pieces, narration, platform.dialect, reserve))
     if not rendered.whole:
         content_file = record.content_file if isinstance(record, Result) else ""
-        _write_whole(text, content_file, platform.limits.upload_bytes, scratch)
-        bodies.append(Upload(scratch, "request.md" if is_request else "answer.md"))
+        if scratch:
+            _write_whole(text, content_file, platform.limits.upload_bytes, scratch)
+        bodies.append(Upload(scratch or chat.log.path, "request.md" if is_request else "answer.md"))
         if is_request:  # its buttons belong under what is asked, not under the start of what leads up to it
             asked = _rendered(heading + record.text, platform, reserve)
             bodies += asked.pieces if asked.whole else _rendered(IN_THE_FILE, platform, reserve).pieces

@@ -21,6 +21,7 @@ class Receipt:
     end: int = 0  # where that record ended in the log
     piece: int = 0
     heading: str = ""
+    request: str = ""  # the id of the request whose buttons it holds
 
 
 class Receipts:
@@ -36,6 +37,10 @@ class Receipts:
 
     def latest(self, chat: Chat) -> Receipt | None:
         return next((each for each in self._newest_first(chat) if each.record), None)
+
+    def of_request(self, chat: Chat, bot: str, request_id: str) -> Receipt | None:
+        found = self._newest_first(chat, holding=request_id)
+        return next((each for each in found if each.request == request_id and each.bot == bot), None)
 
     def _newest_first(self, chat: Chat, holding: str = "") -> Iterator[Receipt]:
         with suppress(OSError):

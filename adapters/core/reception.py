@@ -43,6 +43,7 @@ class Reception:
                 self.since = state.since = state.last_contact or self.since
                 state.positions.clear()
                 state.progress.clear()
+                state.requests.clear()
             state.bot_id = bot_id
             await self._save()
 

@@ -28,6 +28,14 @@ class Cursor(_Mutable):
     unsure_before: int = 0  # the next piece may have arrived already, if its record starts before this offset
 
 
+class ShownRequest(_Mutable):
+    """A request whose buttons are showing."""
+
+    chat_id: Id
+    conversation: str
+    message_id: str
+
+
 class State(_Mutable):
     last_synced_message_id: str | None = None  # the DM's cursor as a record id, which is all that the original kept
     running: bool = False  # still true at a start, after a crash
@@ -39,6 +47,7 @@ class State(_Mutable):
     configured_chat_id: str = ""  # so that an edit of `chatId` outranks an earlier /chat
     conversations: dict[str, Id] = {}
     cursors: dict[Id, Cursor] = {}
+    requests: dict[str, ShownRequest] = {}
     progress: list[tuple[str, str]] = []  # the conversation and id of each progress message that is showing
 
 
