@@ -27,8 +27,8 @@ class CatchUp:
         if any(chat.pending for chat in self._hub.chats.values()):
             self.hold()
 
-    def end(self, caught_up: bool) -> None:
-        self.is_behind = not caught_up
+    def end(self) -> None:
+        """Turns start again, once any /stop that came has been carried out."""
         if self._hold:
             self._hub.supervisor.spawn(self._release(self._hold))
             self._hold = None

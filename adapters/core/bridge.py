@@ -16,6 +16,7 @@ from adapters.core.link import Link
 from adapters.core.messages import DM
 from adapters.core.outbound import Outbound
 from adapters.core.platform import Platform
+from adapters.core.reactions import Reactions
 from adapters.core.receipts import Receipts
 from adapters.core.reception import Reception
 from adapters.core.state import Store
@@ -40,7 +41,8 @@ async def serve(
             store = Store(path.with_name("state.json"))
             connection = Connection(lambda: platform(config), health)
             conversations = Conversations(hub, name, store)
-            await _run(Link(hub, name, config, store, connection, conversations, Receipts(name)), started)
+            link = Link(hub, name, config, store, connection, conversations, Receipts(name), Reactions(connection))
+            await _run(link, started)
         finally:
             started.set()
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from adapters.core import backlog, buttons, chat_command
+from adapters.core.answerable import Answerable
 from adapters.core.downloads import Downloads
 from adapters.core.errors import Refused
 from adapters.core.link import Link
@@ -39,6 +40,7 @@ TEXTS_KEPT = 5000  # well past the backlog that a chat takes, whose reactions co
 class Intake:
     def __init__(self, link: Link, downloads: Downloads) -> None:
         self._link, self._hub, self._downloads = link, link.hub, downloads
+        self.answerable = Answerable(link.hub, link.store.state)
         self._strangers = Strangers(link.name)
         self._texts: dict[str, int] = {}  # a hash of each recent message's latest text
 
@@ -165,6 +167,9 @@ class Intake:
 
     async def _incoming(self, chat: Chat, received: Received, pressed: bool) -> Message:
         hold_ms, more = await self._hold(received)
+        limits = (await self._link.connection.platform()).limits
+        live = not (pressed or received.forwarded_from)
+        self.answerable.note(received)
         extra: Json = {PRESSED: True} if pressed else {}
         if received.title and _is_switch(received):
             extra["title"] = received.title
@@ -173,6 +178,8 @@ class Intake:
             key=self._key(received),
             typed=not received.forwarded_from,
             reply_to=self._link.conversations.address(received.conversation),
+            live=live,
+            answerable=self.answerable.requests(received, chat.id, limits) if live else (),
             hold_ms=hold_ms,
             more=more,
             sent_at=(received.sent_at - self._link.connection.clock.ahead).timestamp(),
@@ -231,7 +238,7 @@ class Intake:
             await platform.send(received.conversation, message)
 
     def _key(self, received: Received) -> str:
-        return f"{self._link.name}:{self._link.store.state.bot_id}:{received.conversation}:{received.id}"
+        return self._link.key_of(received.conversation, received.id)
 
     def _notice_key(self, received: Received, topic: str) -> str:
         """From a source of its own, so that notices don't crowd out the keys of messages."""

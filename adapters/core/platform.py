@@ -22,6 +22,7 @@ class Limits:
     nonce_seconds: float = 0  # how long a repeated nonce is sure to be ignored; 0 if the service has none
     retention_seconds: float | None = None  # how long messages wait for a bot that is offline; None for ever
     reconnect_seconds: float = 90  # the longest wait between tries to connect; some services ration logins
+    ordered_ids: bool = False  # in a conversation, a later message has a higher number as its id, whoever sent it
 
 
 class Inbox(Protocol):
@@ -105,3 +106,9 @@ class HasClock(Protocol):
     @property
     def clock(self) -> ServiceClock:
         """Keep it set, from the login on. Without it, this machine's clock is taken for the service's."""
+
+
+@runtime_checkable
+class MarksJoined(Protocol):
+    async def react_joined(self, conversation: str, message_id: str) -> None:
+        """Mark a received message, in another way than `react`, as taken in by the agent that was at work."""

@@ -4,7 +4,9 @@ Nothing here can delay or fail the answer.
 """
 
 import asyncio
+import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from adapters.core.buttons import stop_key
@@ -14,12 +16,15 @@ from adapters.core.messages import Outgoing
 from adapters.core.pieces import nonce
 from adapters.core.retry import Retry
 from adapters.markdown import render
-from hub.api import Chat, Health, Phase, TurnView, at_most, cancel, quoted
+from hub.api import Chat, Health, Message, Phase, TurnView, at_most, cancel, paragraphs, quoted
 
 TYPING_AFTER = 0.2  # seconds; a quicker answer needs no sign, which would outlast it
 MESSAGE_AFTER = 3
 CLOCK_EVERY = 15  # how often the message is edited when only the time has changed
 TEXT_SHOWN = 1000  # characters
+STEPS_SHOWN = 8
+ACTIONS_SHOWN = 3
+STEP_MARKS = {"todo": "☐", "doing": "▸", "done": "✓"}
 
 
 class _WatchedTurn:
@@ -52,13 +57,24 @@ class Progress:
             async for _ in chat.changed.watch():
                 view = chat.turn
                 if turn:
+                    before = turn.view
                     turn.update(view)
+                    self._mark_joined(turn.view.messages[len(before.messages) :])
                 if view and not (turn and turn.view.number == view.number):
                     turn = _WatchedTurn(chat.id, view)
                     self._begin(turn)
         finally:
             if turn:
                 turn.ending.set()
+
+    def _mark_joined(self, messages: Sequence[Message]) -> None:
+        link = self._link
+        for message in messages:
+            conversation = link.conversations.addressed(message.reply_to)
+            if conversation and message.key.startswith(prefix := link.key_of(conversation, "")):
+                link.hub.supervisor.spawn(
+                    link.reactions.mark(conversation, message.key.removeprefix(prefix), joined=True)
+                )
 
     def _begin(self, turn: _WatchedTurn) -> None:
         if conversation := self._link.conversations.destination(turn.chat_id, turn.view.reply_to):
@@ -103,9 +119,9 @@ class Progress:
 
     async def _show(self, turn: _WatchedTurn, conversation: str) -> str:
         """Keep the message up to date until the turn ends. Gives its id, if it came to be."""
-        message_id, written, written_at, pause = "", ("", ""), 0.0, 0.0
+        message_id, written, written_at, pause = "", "", 0.0, 0.0
         while not await _ends(turn, within=pause):
-            pause, content = 0.5, (_doing(turn.view), _so_far(turn.view.text))
+            pause, content = 0.5, described(turn.view)
             stale = content != written or time.monotonic() - written_at >= CLOCK_EVERY
             if not stale or self._delivery.problem or not self._link.connection.working:  # answers come first
                 continue
@@ -125,7 +141,7 @@ class Progress:
 
     async def _write(self, turn: _WatchedTurn, conversation: str, message_id: str) -> str:
         platform = await self._link.connection.platform()
-        text = f"⏳ {_elapsed(time.time() - turn.view.began)} · {_doing(turn.view)}\n\n{_so_far(turn.view.text)}"
+        text = f"⏳ {_elapsed(time.time() - turn.view.began)} · {described(turn.view)}"
         piece = (await asyncio.to_thread(render, text, platform.dialect)).pieces[0]
         message = Outgoing(piece, nonce(turn.view.id, turn.view.began), (stop_key(turn.chat_id),), silent=True)
         try:
@@ -155,6 +171,33 @@ async def _ends(turn: _WatchedTurn, within: float) -> bool:
     return turn.ending.is_set()
 
 
+def described(turn: TurnView) -> str:
+    """All of the progress message but its clock. The agent's text is last, as it may hold an open code block."""
+    room_for_text = TEXT_SHOWN // 2 if turn.checklist else TEXT_SHOWN
+    return paragraphs(_doing(turn), _checklist(turn), _last_actions(turn), _so_far(turn.text, room_for_text))
+
+
+def _checklist(turn: TurnView) -> str:
+    """Of a long one, the steps around the first that is not done."""
+    steps = turn.checklist
+    current = next((index for index, step in enumerate(steps) if step.state != "done"), len(steps))
+    start = max(0, min(current - 2, len(steps) - STEPS_SHOWN))
+    lines = [f"{STEP_MARKS[step.state]} {_literal(step.text)}" for step in steps[start : start + STEPS_SHOWN]]
+    if len(steps) > STEPS_SHOWN:
+        lines.append(f"{sum(step.state == 'done' for step in steps)} of {len(steps)} steps done")
+    return "\n".join(lines)
+
+
+def _literal(text: str) -> str:
+    """The start of a text, on one line, as Markdown that shows it as it is."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", quoted(text)[1:-1])
+
+
+def _last_actions(turn: TurnView) -> str:
+    earlier = turn.actions[:-1] if turn.actions[-1:] == (turn.tool,) else turn.actions
+    return "\n".join(f"↳ {quoted(title)}" for title in earlier[-ACTIONS_SHOWN:] if title.strip())
+
+
 def _doing(turn: TurnView) -> str:
     if turn.phase is Phase.ASKING:
         return "Waiting for your answer"
@@ -163,8 +206,9 @@ def _doing(turn: TurnView) -> str:
     return quoted(turn.tool, 120) if turn.tool.strip() else "Working"
 
 
-def _so_far(text: str) -> str:
-    hidden, end = text[:-TEXT_SHOWN], text[-TEXT_SHOWN:]
+def _so_far(text: str, longest: int) -> str:
+    hidden = text[:-longest]
+    end = text[-longest:]
     if not hidden:
         return end
     return f"```\n…{end}" if hidden.count("```") % 2 else f"…{end}"

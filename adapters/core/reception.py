@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from adapters.core.backlog import CatchUp
-from adapters.core.errors import PlatformError
 from adapters.core.intake import Intake
 from adapters.core.link import Link
 from adapters.core.messages import DM, Received
@@ -21,7 +20,6 @@ class Reception:
         self._supervisor = link.hub.supervisor
         self.first_start = self._state.since is None
         self.since = self._state.since = self._state.since or datetime.now(UTC)
-        self._reacting = asyncio.Lock()
         self._renderer_loaded = False
         self.catch_up = CatchUp(link.hub)
         self._stops_ahead: list[Received] = []  # previewed, and not yet accepted
@@ -48,10 +46,12 @@ class Reception:
             await self._save()
 
     def lost(self) -> None:
-        self.catch_up.end(caught_up=False)
+        self.behind()
+        self.catch_up.end()
 
     def behind(self) -> None:
         self.catch_up.is_behind = True
+        self._intake.answerable.is_prompt = False
 
     async def sift(self, history: Sequence[Received]) -> Sequence[Received]:
         return await self._intake.sift(history)
@@ -71,6 +71,7 @@ class Reception:
         try:
             is_news = await self._intake.store(received)
         except StorageError:
+            self._intake.answerable.is_prompt = False
             if not self._stuck:
                 self._stuck = True
                 for stop in self._stops_ahead:
@@ -86,7 +87,7 @@ class Reception:
         self._stops_ahead = [each for each in self._stops_ahead if each.id != received.id]
         is_news = await self._supervisor.until_stored(lambda: self._store(received))
         if is_news and received.kind == "message":
-            self._supervisor.spawn(self._react(received))
+            self._supervisor.spawn(self._link.reactions.mark(received.conversation, received.id))
         if not self._renderer_loaded:  # while the agent works, rather than when its answer is waiting
             self._renderer_loaded, platform = True, await self._link.connection.platform()
             self._supervisor.spawn(asyncio.to_thread(render, "Ready", platform.dialect))
@@ -101,7 +102,9 @@ class Reception:
 
     async def alive(self) -> None:
         self._link.connection.health.ok()
-        self.catch_up.end(caught_up=True)
+        self.catch_up.is_behind = False
+        self.catch_up.end()
+        self._intake.answerable.is_prompt = True
         now = self._link.connection.clock.now()
         before = self._state.last_contact
         if before and timedelta() <= now - before < NOTE_CONTACT_EVERY:
@@ -125,13 +128,6 @@ class Reception:
             key=f"gap:{link.name}:{before.isoformat()}",
         )
         await link.hub.chat(self._state.conversations[DM]).notify(notice)
-
-    async def _react(self, received: Received) -> None:
-        async with self._reacting:  # one at a time, so that a backlog takes no connection from the answers
-            try:
-                await (await self._link.connection.platform()).react(received.conversation, received.id)
-            except PlatformError as error:  # to press on through a rate limit would lengthen it for the answers too
-                await asyncio.sleep(error.after or 0)
 
     async def _save(self) -> None:
         """Receiving goes on without it if the disk is full, or a /stop could not get through."""

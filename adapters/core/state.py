@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -34,6 +35,7 @@ class ShownRequest(_Mutable):
     chat_id: Id
     conversation: str
     message_id: str
+    sent_tick: float = Field(default_factory=time.monotonic, exclude=True)  # no request outlives the process
 
 
 class State(_Mutable):

@@ -42,6 +42,7 @@ class Discord:
         edit_seconds=2,
         nonce_seconds=90,  # Discord says "a few minutes"
         reconnect_seconds=30,  # `SessionBudget` rations the sessions
+        ordered_ids=True,  # a slash command's id too: each begins with its time
     )
     _client: Client
     _dm: discord.DMChannel
@@ -107,6 +108,10 @@ class Discord:
     async def react(self, conversation: str, message_id: str) -> None:
         async with translated():
             await self._message(conversation, message_id).add_reaction("👀")
+
+    async def react_joined(self, conversation: str, message_id: str) -> None:
+        async with translated():
+            await self._message(conversation, message_id).add_reaction("👌")
 
     async def typing(self, conversation: str) -> None:
         async with translated():

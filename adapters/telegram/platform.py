@@ -45,6 +45,7 @@ class Telegram:
         edit_seconds=4,  # edits share the budget of about 20 sends a minute
         retention_seconds=24 * 3600,
         reconnect_seconds=15,
+        ordered_ids=True,
     )
     _bot: Bot
 
@@ -150,8 +151,14 @@ class Telegram:
             await self._bot.delete_message(chat_id, int(message_id))
 
     async def react(self, conversation: str, message_id: str) -> None:
+        await self._set_reaction(conversation, message_id, "👀")
+
+    async def react_joined(self, conversation: str, message_id: str) -> None:
+        await self._set_reaction(conversation, message_id, "👌")
+
+    async def _set_reaction(self, conversation: str, message_id: str, emoji: str) -> None:
         with self._errors():
-            await self._bot.set_message_reaction(self._address(conversation)["chat_id"], int(message_id), "👀")
+            await self._bot.set_message_reaction(self._address(conversation)["chat_id"], int(message_id), emoji)
 
     async def typing(self, conversation: str) -> None:
         with self._errors():
