@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any
 
+from adapters.core.bots import RunningBots
 from adapters.core.chat_command import chat_command
 from adapters.core.config import AdapterConfig, config_path, load_config
 from adapters.core.connection import Connection
@@ -75,7 +76,7 @@ async def _run(link: Link, started: asyncio.Event) -> None:
         stack.push_async_callback(_note_clean_end, link.store)
         stack.enter_context(hub.hooks.prepare.using(downloads.prepare, order=Stage.FETCH))
         stack.enter_context(hub.hooks.owner_chats.using(lambda: state.conversations[DM]))
-        stack.enter_context(hub.hooks.features.using(link.conversations))
+        stack.enter_context(hub.hooks.features.using(link, RunningBots(hub)))
         stack.enter_context(hub.commands.using(chat_command(hub)))
         reception.catch_up.hold_queued_work()
         stack.callback(reception.lost)

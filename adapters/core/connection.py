@@ -21,6 +21,10 @@ class Connection:
     def working(self) -> bool:
         return self._platform is not None and not self.health.problem
 
+    @property
+    def current(self) -> Platform | None:
+        return self._platform
+
     async def platform(self) -> Platform:
         """Waits until it is logged in."""
         while self._platform is None:

@@ -9,15 +9,15 @@ from contextlib import suppress
 from adapters.core.config import AdapterConfig
 from adapters.core.messages import DM
 from adapters.core.state import Cursor, Store
-from hub.api import Chat, Conflict, Hub, Message, Output, Record, Signal, chats, reader
+from adapters.core.titles import heading_of
+from hub.api import ClawError, Conflict, Hub, chats, reader
 
 
 class Conversations:
-    """A chat is followed from when it is first mapped, and after a switch too, so that no answer is stranded."""
+    """Every chat but a sub-agent's is followed, shown or not, so that no answer or news is stranded."""
 
     def __init__(self, hub: Hub, adapter: str, store: Store) -> None:
         self._hub, self._prefix, self._store, self._state = hub, f"{adapter}:", store, store.state
-        self.changed = Signal()
 
     def chat_of(self, conversation: str) -> str | None:
         return self._state.conversations.get(conversation)
@@ -35,15 +35,9 @@ class Conversations:
     def destination(self, chat_id: str, reply_to: str) -> str | None:
         return self.addressed(reply_to) if reply_to else self.showing(chat_id)
 
-    async def is_stray_job(self, chat: Chat, record: Record) -> bool:
-        """Whether it comes from a job in a chat that no bot shows any more. The DM then gets it, or nobody would."""
-        bots = (each for each in self._hub.hooks.features if isinstance(each, Conversations))
-        if not isinstance(record, Output) or record.reply_to or any(bot.showing(chat.id) for bot in bots):
-            return False
-        if record.source == "job" or record.key.startswith("job:"):
-            return True
-        cause = await asyncio.to_thread(reader.find, chat.log.path, record.message_id) if record.message_id else None
-        return cause is not None and isinstance(cause.record, Message) and "job" in cause.record.extra
+    def heading(self, chat_id: str, conversation: str) -> str:
+        """Empty if that chat is the one on screen there."""
+        return "" if self.chat_of(conversation) == chat_id else heading_of(self._hub.workspace, chat_id)
 
     def resume(self, config: AdapterConfig) -> None:
         """Fit the saved state to the settings as they are now. The caller saves it."""
@@ -51,6 +45,7 @@ class Conversations:
         if state.owner_id not in ("", config.authorized_user_id):  # nothing more goes to where the last owner reads
             state.conversations, state.cursors, state.last_synced_message_id = {}, {}, None
             state.requests.clear()
+            state.follows_all = False
         state.owner_id = config.authorized_user_id
         if not state.cursors and state.last_synced_message_id:  # the original clawmini's state
             end = self._end_of(configured_chat)
@@ -60,9 +55,26 @@ class Conversations:
             self._assign(DM, configured_chat)
         for chat_id in state.conversations.values():
             self._follow(chat_id)
+        if not state.follows_all:
+            state.follows_all = True
+            for chat_id in chats.ids(self._hub.workspace):
+                self._follow(chat_id)
+
+    def require_movable(self, chat_id: str) -> None:
+        """When its chat is taken, the DM goes back to the one in the settings. So that one can't be taken from it."""
+        if chat_id == self.chat_of(DM) == self._state.configured_chat_id:
+            raise ClawError(f"`{chat_id}` is the DM's chat. Switch the DM to another first.")
+
+    async def leave(self, chat_id: str) -> None:
+        """For a chat that is about to be deleted."""
+        self._release(chat_id)
+        self._state.unread.discard(chat_id)
+        await self._store.save()
 
     async def map(self, conversation: str, chat_id: str) -> bool:
         """Take the chat from whichever conversation had it. True if the chat had to be created."""
+        if conversation != DM:
+            self.require_movable(chat_id)
         created = False
         with suppress(Conflict):
             await asyncio.to_thread(chats.add, self._hub.workspace, chat_id)
@@ -100,13 +112,22 @@ class Conversations:
         await self._store.save()
 
     def _assign(self, conversation: str, chat_id: str) -> None:
-        if earlier := self.showing(chat_id):
-            del self._state.conversations[earlier]
+        if self.showing(chat_id) != conversation:
+            self._release(chat_id)
         self._state.conversations[conversation] = chat_id
+        self._state.unread.discard(chat_id)
+
+    def _release(self, chat_id: str) -> None:
+        holder = self.showing(chat_id)
+        if holder == DM:
+            self._assign(DM, self._state.configured_chat_id)
+            self._follow(self._state.configured_chat_id)
+        elif holder:
+            del self._state.conversations[holder]
 
     def _follow(self, chat_id: str) -> None:
         self._state.cursors.setdefault(chat_id, Cursor(offset=self._end_of(chat_id)))
-        self.changed.fire()
+        self._hub.changed.fire()
 
     def _end_of(self, chat_id: str) -> int:
         """Also of a log that can't be read."""

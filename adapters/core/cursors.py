@@ -19,8 +19,17 @@ class Cursors:
     async def resume(self) -> None:
         """Before the hub stores anything new. A chat that can't be read is left until it can."""
         for chat_id in list(self._saved):
+            if not (self._link.hub.workspace.chat(chat_id).exists() or self._link.conversations.showing(chat_id)):
+                del self._saved[chat_id]
+                continue
             with suppress(ClawError, OSError):
                 await self.open(chat_id)
+        self._crashed = self._crashed and bool(self._unplaced & self._saved.keys())
+
+    def add(self, chat_id: str) -> None:
+        """Follow a new chat from its start, or from its last receipt if it is new only to a restored state."""
+        self._saved[chat_id] = Cursor(offset=0)
+        self._unplaced.add(chat_id)
 
     async def open(self, chat_id: str) -> Chat:
         """The chat, once its cursor is right."""

@@ -102,6 +102,8 @@ class Courier:
         if request_id:
             shown = ShownRequest(chat_id=self._chat.id, conversation=route.conversation, message_id=message_id)
             state.requests[request_id] = shown
+        if route.is_news and not self._link.conversations.showing(self._chat.id):
+            state.unread.add(self._chat.id)
         receipt = Receipt(
             state.bot_id,
             route.conversation,
@@ -110,6 +112,7 @@ class Courier:
             end=stored.end,
             piece=self._cursor.piece,
             heading=self._cursor.heading,
+            takes_replies=not route.follows_switch,
             request=request_id,
         )
         await asyncio.to_thread(self._link.receipts.add, self._chat, receipt)

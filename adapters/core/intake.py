@@ -1,5 +1,6 @@
 """Decides what is heard, and stores it as the message that the owner meant."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -50,7 +51,7 @@ class Intake:
             if is_open:
                 self._strangers.turned_away(received.user_id)
             return False
-        return is_open or _is_press(received) or _is_switch(received)
+        return is_open or _is_press(received) or _is_chat_command(received)
 
     async def store(self, received: Received) -> bool:
         """True if it was news to the hub. After a StorageError, it can be called again."""
@@ -70,7 +71,9 @@ class Intake:
             chat_id = buttons.chat_stopped_by(self._link, received.text)
         else:
             command = self._command_in(received)
-            chat_id = self._link.conversations.chat_of(received.conversation) if command and command.stops else None
+            if not (command and command.stops and self.hears(received)):
+                return None
+            chat_id = self._link.conversations.chat_of(received.conversation) or self._chat_for_lone(command)
         return self._hub.chats.get(chat_id or "")
 
     async def sift(self, history: Sequence[Received]) -> list[Received]:
@@ -130,15 +133,43 @@ class Intake:
 
     async def _chat_for(self, received: Received) -> Chat:
         conversations = self._link.conversations
+        if replied_to := await self._chat_replied_to(received):
+            return replied_to
         chat_id = conversations.chat_of(received.conversation)
-        if not chat_id and received.private and not _is_switch(received):
+        command = self._command_in(received)
+        if not chat_id and received.private and not (command or _is_press(received)):
             chat_id = await conversations.map_fresh(received.conversation, received.title)
         try:
-            return self._hub.chat(chat_id or self._link.store.state.conversations[DM])
+            return self._hub.chat(chat_id or self._chat_for_lone(command))
         except ClawError:
-            if not _is_switch(received):
+            if not self._is_switch(received):
                 raise
             return self._hub.chat(await conversations.readable_chat())  # or there would be no way out of a broken one
+
+    async def _chat_replied_to(self, received: Received) -> Chat | None:
+        if not received.replies_to:
+            return None
+        find = self._link.receipts.chat_replied_to
+        bot_id = self._link.store.state.bot_id
+        return await asyncio.to_thread(
+            find, list(self._hub.chats.values()), bot_id, received.conversation, received.replies_to
+        )
+
+    def _chat_for_lone(self, command: Command | None) -> str:
+        """For a command in a topic that has no chat: an app may open a topic for every message that is typed."""
+        conversations = self._link.conversations
+        running = [
+            (turn.began, chat.id)
+            for chat in self._hub.chats.values()
+            if (turn := chat.turn) and conversations.destination(chat.id, turn.reply_to)
+        ]
+        if running and command and command.urgent:
+            return max(running)[1]
+        return self._link.store.state.conversations[DM]
+
+    def _is_switch(self, received: Received) -> bool:
+        command = self._command_in(received)
+        return command is not None and command.switches
 
     async def _press(self, received: Received) -> bool:
         if found := await buttons.pressed(self._link, received.text):
@@ -156,8 +187,9 @@ class Intake:
             incoming = await self._incoming(chat, received, pressed)
             stored = await chat.submit(incoming)
             self._downloads.begin(chat, incoming)
+            self._link.store.state.unread.discard(chat.id)
         # What follows a switch belongs to the new chat, so nothing more is taken in until the switch is made.
-        while _is_switch(received) and self._is_command_due(chat, key):
+        while self._is_switch(received) and self._is_command_due(chat, key):
             await chat.changed.wait()
         return stored is not None
 
@@ -171,7 +203,7 @@ class Intake:
         live = not (pressed or received.forwarded_from)
         self.answerable.note(received)
         extra: Json = {PRESSED: True} if pressed else {}
-        if received.title and _is_switch(received):
+        if received.title and _is_chat_command(received):
             extra["title"] = received.title
         incoming = Message(
             received.text if received.forwarded_from else self._by_real_name(chat, received.text),
@@ -245,7 +277,7 @@ class Intake:
         return f"about-{self._key(received)}:{topic}"
 
 
-def _is_switch(received: Received) -> bool:
+def _is_chat_command(received: Received) -> bool:
     return not received.forwarded_from and split_command(received.text)[0] == chat_command.NAME
 
 

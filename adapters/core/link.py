@@ -25,3 +25,15 @@ class Link:
     def key_of(self, conversation: str, message_id: str) -> str:
         """The key under which the hub stores a received message."""
         return f"{self.name}:{self.store.state.bot_id}:{conversation}:{message_id}"
+
+
+def running_links(hub: Hub) -> list[Link]:
+    return [each for each in hub.hooks.features if isinstance(each, Link)]
+
+
+def conversation_at(hub: Hub, reply_to: str) -> tuple[Link, str] | None:
+    """The bot and the conversation that a message's `reply_to` names."""
+    for link in running_links(hub):
+        if conversation := link.conversations.addressed(reply_to):
+            return link, conversation
+    return None

@@ -39,6 +39,7 @@ class Received:
     attachments: tuple[Attachment, ...] = ()
     album: bool = False  # one of several items sent together
     unsupported: str = ""  # what could not be passed on, such as "a sticker"
+    replies_to: str = ""  # the id of the message that it replies to
     marked: bool = False  # in a history: it bears the bot's reaction
     followed: bool = False  # in a history: the bot wrote after it, and before this login
 

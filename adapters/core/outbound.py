@@ -9,6 +9,7 @@ from adapters.core.link import Link
 from adapters.core.messages import DM, MenuItem
 from adapters.core.progress import Progress
 from adapters.core.retry import Retry
+from adapters.core.routing import is_sub_agents
 from adapters.core.state import Cursor
 from hub.api import ClawError, Health, at_most, cancel
 
@@ -18,7 +19,8 @@ LAST_WORDS = 3  # seconds that a shutdown waits for what is still to be sent
 
 class Outbound:
     def __init__(self, link: Link, cursors: Cursors) -> None:
-        self._open = cursors.open
+        self._places = cursors
+        self._sub_agents: set[str] = set()
         self._link, self._hub, self._cursors = link, link.hub, link.store.state.cursors
         self._followed: set[str] = set()
         self._progress: Progress | None = None
@@ -29,7 +31,8 @@ class Outbound:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(progress.remove_stranded())
                 tasks.create_task(self._keep_menu())
-                async for _ in self._link.conversations.changed.watch():
+                async for _ in self._hub.changed.watch():
+                    self._add_new_chats()
                     for chat_id in self._cursors.keys() - self._followed:
                         self._followed.add(chat_id)
                         tasks.create_task(self._follow(chat_id, progress, health))
@@ -37,6 +40,17 @@ class Outbound:
             raise group.exceptions[0] from None
         finally:
             await progress.close()
+
+    def _add_new_chats(self) -> None:
+        for chat_id in self._hub.chats.keys() - self._cursors.keys() - self._sub_agents:
+            chat = self._hub.chats[chat_id]
+            if chat.log.closed or not chat.log.end:
+                continue
+            if is_sub_agents(chat):
+                self._sub_agents.add(chat_id)
+            else:
+                self._places.add(chat_id)
+        self._sub_agents &= self._hub.chats.keys()
 
     async def finish(self) -> None:
         """What is left after this is sent at the next start."""
@@ -57,6 +71,7 @@ class Outbound:
             if not (mapped := self._link.conversations.showing(chat_id)):
                 del self._cursors[chat_id]
                 self._followed.remove(chat_id)
+                self._hub.changed.fire()  # one of that name may have been made since
             await self._hub.supervisor.until_stored(self._link.store.save)
             if not mapped:
                 return
@@ -66,7 +81,7 @@ class Outbound:
         deleted = asyncio.Event()
 
         async def serve(own_health: Health) -> None:
-            chat = await self._open(chat_id)
+            chat = await self._places.open(chat_id)
             own_health.ok()
             watching = self._hub.supervisor.spawn(progress.watch(chat))
             try:
@@ -89,7 +104,9 @@ class Outbound:
         while True:
             try:
                 commands = self._hub.commands.menu(link.store.state.conversations[DM])
-                if published != (items := [MenuItem(command.name, command.help) for command in commands]):
+                if published != (
+                    items := [MenuItem(command.name, command.help) for command in commands if not command.group]
+                ):
                     published = items
                     await Retry(health)(publish)
             except (ClawError, PlatformError) as error:

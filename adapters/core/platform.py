@@ -112,3 +112,11 @@ class HasClock(Protocol):
 class MarksJoined(Protocol):
     async def react_joined(self, conversation: str, message_id: str) -> None:
         """Mark a received message, in another way than `react`, as taken in by the agent that was at work."""
+
+
+@runtime_checkable
+class MakesTopics(Protocol):
+    def can_make_topic(self, beside: str) -> bool: ...
+
+    async def make_topic(self, beside: str, title: str) -> str:
+        """Open a topic or thread in the same place as that conversation. Returns its conversation."""

@@ -14,6 +14,7 @@ from adapters.core.errors import PlatformError, Refused, TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import Outgoing
 from adapters.core.pieces import nonce
+from adapters.core.receipts import Receipt
 from adapters.core.retry import Retry
 from adapters.markdown import render
 from hub.api import Chat, Health, Message, Phase, TurnView, at_most, cancel, paragraphs, quoted
@@ -121,7 +122,8 @@ class Progress:
         """Keep the message up to date until the turn ends. Gives its id, if it came to be."""
         message_id, written, written_at, pause = "", "", 0.0, 0.0
         while not await _ends(turn, within=pause):
-            pause, content = 0.5, described(turn.view)
+            pause = 0.5
+            content = self._link.conversations.heading(turn.chat_id, conversation) + described(turn.view)
             stale = content != written or time.monotonic() - written_at >= CLOCK_EVERY
             if not stale or self._delivery.problem or not self._link.connection.working:  # answers come first
                 continue
@@ -141,7 +143,8 @@ class Progress:
 
     async def _write(self, turn: _WatchedTurn, conversation: str, message_id: str) -> str:
         platform = await self._link.connection.platform()
-        text = f"⏳ {_elapsed(time.time() - turn.view.began)} · {described(turn.view)}"
+        heading = self._link.conversations.heading(turn.chat_id, conversation)
+        text = f"{heading}⏳ {_elapsed(time.time() - turn.view.began)} · {described(turn.view)}"
         piece = (await asyncio.to_thread(render, text, platform.dialect)).pieces[0]
         message = Outgoing(piece, nonce(turn.view.id, turn.view.began), (stop_key(turn.chat_id),), silent=True)
         try:
@@ -153,6 +156,9 @@ class Progress:
             self._next_write = time.monotonic() + platform.limits.edit_seconds
         self._shown.append((conversation, message_id))
         self._link.hub.supervisor.spawn(self._link.store.save())
+        if chat := self._link.hub.chats.get(turn.chat_id):
+            receipt = Receipt(self._link.store.state.bot_id, conversation, message_id)
+            await asyncio.to_thread(self._link.receipts.add, chat, receipt)
         return message_id
 
     async def _remove(self, conversation: str, message_id: str) -> None:

@@ -4,7 +4,7 @@ The file lies beside the chat's log and only grows, so it stays true when `state
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -21,6 +21,7 @@ class Receipt:
     end: int = 0  # where that record ended in the log
     piece: int = 0
     heading: str = ""
+    takes_replies: bool = True  # False for the news of a switch, which is stored in the chat that was left
     request: str = ""  # the id of the request whose buttons it holds
 
 
@@ -41,6 +42,13 @@ class Receipts:
     def of_request(self, chat: Chat, bot: str, request_id: str) -> Receipt | None:
         found = self._newest_first(chat, holding=request_id)
         return next((each for each in found if each.request == request_id and each.bot == bot), None)
+
+    def chat_replied_to(self, chats: Iterable[Chat], bot: str, conversation: str, message_id: str) -> Chat | None:
+        for chat in chats:
+            for each in self._newest_first(chat, holding=f'"message": {json.dumps(message_id)}'):
+                if (each.bot, each.conversation, each.message) == (bot, conversation, message_id):
+                    return chat if each.takes_replies else None
+        return None
 
     def _newest_first(self, chat: Chat, holding: str = "") -> Iterator[Receipt]:
         with suppress(OSError):

@@ -49,6 +49,8 @@ class State(_Mutable):
     configured_chat_id: str = ""  # so that an edit of `chatId` outranks an earlier /chat
     conversations: dict[str, Id] = {}
     cursors: dict[Id, Cursor] = {}
+    follows_all: bool = False  # so a chat that has no cursor is a new one, and none of it is history
+    unread: set[Id] = set()  # chats with news since the owner last went there
     requests: dict[str, ShownRequest] = {}
     progress: list[tuple[str, str]] = []  # the conversation and id of each progress message that is showing
 

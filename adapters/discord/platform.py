@@ -142,6 +142,18 @@ class Discord:
         async with translated():  # a CommandTree would want a Python function for each
             await self._client.http.bulk_upsert_global_commands(self._client.application_id, commands[:100])
 
+    def can_make_topic(self, beside: str) -> bool:
+        return beside != DM
+
+    async def make_topic(self, beside: str, title: str) -> str:
+        async with translated():
+            channel = await self._client.fetch_channel(int(beside))
+            parent_id = channel.parent_id if isinstance(channel, discord.Thread) else channel.id
+            thread = await self._client.http.start_thread_without_message(
+                parent_id, name=title[:100], auto_archive_duration=10080, type=discord.ChannelType.public_thread.value
+            )
+        return str(thread["id"])
+
     def _channel(self, conversation: str) -> discord.PartialMessageable:
         return self._client.get_partial_messageable(self._dm.id if conversation == DM else int(conversation))
 

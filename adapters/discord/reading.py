@@ -27,6 +27,7 @@ def read_message(message: discord.Message, bot_id: int) -> Received | None:
         text=_text(forwarded) if forwarded else re.sub(rf"^<@!?{bot_id}>\s*", "", message.content),
         sent_at=message.created_at,
         quoted=_quoted(message),
+        replies_to=str(message.reference.message_id or "") if message.reference and not forwarded else "",
         forwarded_from="someone" if forwarded else "",  # Discord doesn't say who
         attachments=tuple(_attachment(message, file, content.flags.voice) for file in content.attachments),
         unsupported="a sticker" if content.stickers else "a poll" if message.poll else "",

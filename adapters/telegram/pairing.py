@@ -15,6 +15,11 @@ from adapters.telegram.service import TelegramConfig
 from hub.api import ClawError, Workspace, at_most
 
 WHERE = "In Telegram, send /newbot to @BotFather (https://t.me/BotFather). It answers with a token."
+TOPIC_FOR_EACH_MESSAGE = (
+    "This bot lets users create topics, so Telegram opens a new one for each message that you type in the main view, "
+    "and each topic is a chat of its own. To keep one conversation, write inside a topic, or stop users from creating "
+    "topics in the bot's Threaded Mode settings at @BotFather."
+)
 
 
 def pair(
@@ -24,6 +29,8 @@ def pair(
     pairing = Pairing(workspace, "telegram", TelegramConfig, chat)
     bot = pairing.log_in(token, WHERE, _identify)
     say(f"The token belongs to @{bot.username}.")
+    if bot.has_topics_enabled and bot.allows_users_to_create_topics:
+        say(TOPIC_FOR_EACH_MESSAGE)
     # Polling for a code would confirm, and so lose, the owner's messages that wait for the hub.
     if not owner and pairing.old_owner and pairing.old_token.startswith(f"{bot.id}:"):
         say(f'Its owner stays user {pairing.old_owner}. To choose another, remove "authorizedUserId" from config.json.')

@@ -177,6 +177,16 @@ class Telegram:
         with self._errors():
             await self._bot.set_my_commands([(name, item.help[:256] or name) for name, item in shown.items()][:100])
 
+    def can_make_topic(self, beside: str) -> bool:
+        address = self._address(beside)
+        return bool(self._bot.bot.has_topics_enabled if address["chat_id"] > 0 else address["message_thread_id"])
+
+    async def make_topic(self, beside: str, title: str) -> str:
+        chat_id = self._address(beside)["chat_id"]
+        with translated(self._bot.token, in_group=chat_id < 0):
+            topic = await self._bot.create_forum_topic(chat_id, title[:128])
+        return f"{chat_id}/{topic.message_thread_id}"
+
     def _address(self, conversation: str) -> dict[str, Any]:
         chat, _, topic = (f"{self._config.authorized_user_id}/0" if conversation == DM else conversation).partition("/")
         return {"chat_id": int(chat), "message_thread_id": int(topic) or None}

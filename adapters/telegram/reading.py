@@ -47,6 +47,7 @@ def _read(update: Update, bot_name: str, now: datetime) -> Received | None:
         text=_text(message) if author else _command(_text(message), bot_name),
         sent_at=message.date,
         quoted=_quoted(message),
+        replies_to=_replied_to(message),
         forwarded_from=author,
         attachments=_attachments(message),
         album=bool(message.media_group_id),
@@ -88,6 +89,12 @@ def _text(message: Message) -> str:
         return " ".join(filter(None, ["[Contact]", contact.first_name, contact.last_name, contact.phone_number]))
     plain = with_marks(message.text or message.caption or "", message.entities or message.caption_entities)
     return rich_text(message.to_dict().get("rich_message")) or plain
+
+
+def _replied_to(message: Message) -> str:
+    """In a topic, whatever replies to nothing else replies to the message that opened it."""
+    original = message.reply_to_message
+    return str(original.message_id) if original and not original.forum_topic_created else ""
 
 
 def _quoted(message: Message) -> str:

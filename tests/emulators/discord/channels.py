@@ -4,12 +4,15 @@ import time
 
 from tests.emulators.discord.errors import ApiError, require
 from tests.emulators.discord.objects import (
+    BOT_ID,
     EPHEMERAL,
     LOADING,
     SILENT,
     blank,
     now,
     plain,
+    public_thread,
+    snowflake,
     user,
     validate,
     walk,
@@ -59,6 +62,13 @@ class Channels(Server):
                 return self.channels[channel_id]
             case "POST", "typing":
                 return self._record("typing", channel_id, 0, "", body)
+            case "POST", "threads":
+                require(self.channels[channel_id]["type"] == 0, "type", "Cannot execute action on this channel type")
+                require(1 <= len(body["name"]) <= 100, "name", "Must be between 1 and 100 in length.")
+                thread = public_thread(snowflake(), body["name"], BOT_ID)
+                self.channels[thread["id"]] = thread
+                self._record("topic", thread["id"], 0, body["name"], body)
+                return thread
             case "GET", "messages":
                 return self._history(channel_id, body)
             case "POST", "messages":

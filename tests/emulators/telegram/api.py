@@ -13,7 +13,7 @@ REACTIONS = "❤👍👎🔥🥰👏😁🤔🤯😱🤬😢🎉🤩🤮💩🙏
 REACTIONS += "🎅🎄☃💅🤪🗿🆒💘🙉🦄😘💊🙊😎👾🤷😡"
 JOINED_REACTIONS = ("❤\u200d🔥", "👨\u200d💻", "🤷\u200d♂", "🤷\u200d♀")
 HARMLESS = "deletemycommands setmydescription setmyshortdescription setchatmenubutton pinchatmessage unpinchatmessage"
-IN_CHAT = "getchat|deletemessage|setmessagereaction|editmessage(text|replymarkup)"
+IN_CHAT = "getchat|createforumtopic|deletemessage|setmessagereaction|editmessage(text|replymarkup)"
 IN_CHAT += "|send(chataction|(rich)?message(draft)?|document|voice|audio|photo)"
 
 
@@ -42,6 +42,7 @@ class BotApi(Server):
         super().__init__(token)
         self.users, self.blocked = set(users), set()
         self.commands = []
+        self.users_create_topics = False
         self.reactions_wait = 0  # seconds that the next reaction is told to wait
         self.topics = {}  # thread id -> the message that opened it
         self._ids = itertools.count(1)
@@ -51,7 +52,8 @@ class BotApi(Server):
     def call(self, method, p):
         match method:
             case "getme":
-                return BOT | {"id": int(self.token.partition(":")[0])}
+                setting = {"allows_users_to_create_topics": self.users_create_topics}
+                return BOT | setting | {"id": int(self.token.partition(":")[0])}
             case "getwebhookinfo":
                 return {"url": "", "has_custom_certificate": False, "pending_update_count": len(self.pending)}
             case "deletewebhook":
@@ -107,6 +109,13 @@ class BotApi(Server):
             raise ApiError(403, "Forbidden: bot was blocked by the user")
         thread = int(p.get("message_thread_id", 0))
         require(not thread or thread in self.topics, "message thread not found")
+        if method == "createforumtopic":
+            require(1 <= len(p["name"]) <= 128, "TOPIC_TITLE_EMPTY")
+            topic = {"name": p["name"], "icon_color": 0}
+            opening = self._store(chat_id, BOT, {"forum_topic_created": topic, "is_topic_message": True})
+            self.topics[thread := opening["message_id"]] = opening
+            self.events.append(Event("topic", chat_id, 0, p["name"], p, thread=thread))
+            return topic | {"message_thread_id": thread}
         if method == "sendchataction":
             self.events.append(Event("typing", chat_id, 0, p["action"], p, thread=thread))
         elif method.endswith("draft"):
