@@ -9,15 +9,15 @@ from contextlib import suppress
 from adapters.core.config import AdapterConfig
 from adapters.core.messages import DM
 from adapters.core.state import Cursor, Store
-from hub.api import Chat, Conflict, Hub, Message, Output, Record, Signal, chats, reader
+from adapters.core.titles import heading_of
+from hub.api import ClawError, Conflict, Hub, chats, reader
 
 
 class Conversations:
-    """A chat is followed from when it is first mapped, and after a switch too, so that no answer is stranded."""
+    """Every chat but a sub-agent's is followed, shown or not, so that no answer or news is stranded."""
 
     def __init__(self, hub: Hub, adapter: str, store: Store) -> None:
         self._hub, self._prefix, self._store, self._state = hub, f"{adapter}:", store, store.state
-        self.changed = Signal()
 
     def chat_of(self, conversation: str) -> str | None:
         return self._state.conversations.get(conversation)
@@ -35,38 +35,46 @@ class Conversations:
     def destination(self, chat_id: str, reply_to: str) -> str | None:
         return self.addressed(reply_to) if reply_to else self.showing(chat_id)
 
-    async def is_stray_job(self, chat: Chat, record: Record) -> bool:
-        """Whether it comes from a job in a chat that no bot shows any more. The DM then gets it, or nobody would."""
-        bots = (each for each in self._hub.hooks.features if isinstance(each, Conversations))
-        if not isinstance(record, Output) or record.reply_to or any(bot.showing(chat.id) for bot in bots):
-            return False
-        if record.source == "job" or record.key.startswith("job:"):
-            return True
-        cause = await asyncio.to_thread(reader.find, chat.log.path, record.message_id) if record.message_id else None
-        return cause is not None and isinstance(cause.record, Message) and "job" in cause.record.extra
+    def heading(self, chat_id: str, conversation: str) -> str:
+        """Empty if that chat is the one on screen there."""
+        return "" if self.chat_of(conversation) == chat_id else heading_of(self._hub.workspace, chat_id)
 
-    async def resume(self, config: AdapterConfig) -> None:
-        """Fit the saved state to the settings and the logs as they are now. The caller saves it."""
+    def resume(self, config: AdapterConfig) -> None:
+        """Fit the saved state to the settings as they are now. The caller saves it."""
         state, configured_chat = self._state, config.chat_id
         if state.owner_id not in ("", config.authorized_user_id):  # nothing more goes to where the last owner reads
             state.conversations, state.cursors, state.last_synced_message_id = {}, {}, None
+            state.requests.clear()
+            state.follows_all = False
         state.owner_id = config.authorized_user_id
         if not state.cursors and state.last_synced_message_id:  # the original clawmini's state
-            end = self._hub.chat(configured_chat).log.end
+            end = self._end_of(configured_chat)
             state.cursors[configured_chat] = Cursor(offset=end, after=state.last_synced_message_id)
-        followed = [(self._hub.chat(chat_id), cursor) for chat_id, cursor in state.cursors.items()]
-        await asyncio.to_thread(_relocate, followed)
-        if state.running:  # a crash may have come between a send and the note of it
-            for chat, cursor in followed:
-                cursor.unsure_before = chat.log.end
         if state.configured_chat_id != configured_chat or DM not in state.conversations:
             state.configured_chat_id = configured_chat
             self._assign(DM, configured_chat)
         for chat_id in state.conversations.values():
             self._follow(chat_id)
+        if not state.follows_all:
+            state.follows_all = True
+            for chat_id in chats.ids(self._hub.workspace):
+                self._follow(chat_id)
+
+    def require_movable(self, chat_id: str) -> None:
+        """When its chat is taken, the DM goes back to the one in the settings. So that one can't be taken from it."""
+        if chat_id == self.chat_of(DM) == self._state.configured_chat_id:
+            raise ClawError(f"`{chat_id}` is the DM's chat. Switch the DM to another first.")
+
+    async def leave(self, chat_id: str) -> None:
+        """For a chat that is about to be deleted."""
+        self._release(chat_id)
+        self._state.unread.discard(chat_id)
+        await self._store.save()
 
     async def map(self, conversation: str, chat_id: str) -> bool:
         """Take the chat from whichever conversation had it. True if the chat had to be created."""
+        if conversation != DM:
+            self.require_movable(chat_id)
         created = False
         with suppress(Conflict):
             await asyncio.to_thread(chats.add, self._hub.workspace, chat_id)
@@ -77,12 +85,26 @@ class Conversations:
         return created
 
     async def map_fresh(self, conversation: str, title: str) -> str:
-        """Give a conversation a new chat, named after its title as far as an id allows."""
+        """Give a conversation a new chat."""
+        chat_id = self._fresh_name(title)
+        await self.map(conversation, chat_id)
+        return chat_id
+
+    def _fresh_name(self, title: str) -> str:
+        """As like the title as an id allows."""
         letters = unicodedata.normalize("NFKD", title.lower()).encode("ascii", "ignore").decode()
         stem = "-".join(re.findall(r"\w+", letters))[:40] or "chat"
         names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-        chat_id = next(name for name in names if not (self._hub.workspace.chat(name).exists() or self.showing(name)))
-        await self.map(conversation, chat_id)
+        return next(name for name in names if not (self._hub.workspace.chat(name).exists() or self.showing(name)))
+
+    async def readable_chat(self) -> str:
+        """A followed chat whose log can be read. One is made if there is none."""
+        readable = [chat_id for chat_id in self._state.cursors if chat_id in self._hub.chats]
+        if readable:
+            return readable[0]
+        chat_id = self._fresh_name("")
+        await asyncio.to_thread(chats.add, self._hub.workspace, chat_id)
+        self._follow(chat_id)
         return chat_id
 
     async def unmap(self, conversation: str) -> None:
@@ -90,21 +112,25 @@ class Conversations:
         await self._store.save()
 
     def _assign(self, conversation: str, chat_id: str) -> None:
-        if earlier := self.showing(chat_id):
-            del self._state.conversations[earlier]
+        if self.showing(chat_id) != conversation:
+            self._release(chat_id)
         self._state.conversations[conversation] = chat_id
+        self._state.unread.discard(chat_id)
+
+    def _release(self, chat_id: str) -> None:
+        holder = self.showing(chat_id)
+        if holder == DM:
+            self._assign(DM, self._state.configured_chat_id)
+            self._follow(self._state.configured_chat_id)
+        elif holder:
+            del self._state.conversations[holder]
 
     def _follow(self, chat_id: str) -> None:
-        self._state.cursors.setdefault(chat_id, Cursor(offset=self._hub.chat(chat_id).log.end))
-        self.changed.fire()
+        self._state.cursors.setdefault(chat_id, Cursor(offset=self._end_of(chat_id)))
+        self._hub.changed.fire()
 
-
-def _relocate(followed: list[tuple[Chat, Cursor]]) -> None:
-    """A log that was edited by hand has its records in other places. If the record is gone, nothing old is sent."""
-    for chat, cursor in followed:
-        if not cursor.after:
-            cursor.offset = min(cursor.offset, chat.log.end)
-        elif found := reader.find(chat.log.path, cursor.after, cursor.offset):
-            cursor.offset = found.end
-        else:
-            cursor.offset, cursor.after, cursor.piece = chat.log.end, "", 0
+    def _end_of(self, chat_id: str) -> int:
+        """Also of a log that can't be read."""
+        if chat := self._hub.chats.get(chat_id):
+            return chat.log.end
+        return reader.size(self._hub.workspace.chat_log(chat_id))

@@ -1,22 +1,47 @@
 """Decides what is heard, and stores it as the message that the owner meant."""
 
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
-from adapters.core import buttons, chat_command
+from adapters.core import backlog, buttons, chat_command
+from adapters.core.answerable import Answerable
 from adapters.core.downloads import Downloads
+from adapters.core.errors import Refused
 from adapters.core.link import Link
-from adapters.core.messages import DM, MenuItem, Received
+from adapters.core.messages import DM, MenuItem, Outgoing, Received
+from adapters.core.routing import PRESSED
 from adapters.core.strangers import Strangers
-from hub.api import Button, Chat, Message, Notice, OverLimit, split_command
+from adapters.markdown import render
+from hub.api import (
+    Button,
+    Chat,
+    ClawError,
+    Command,
+    Json,
+    Message,
+    Notice,
+    OverLimit,
+    StorageError,
+    quoted,
+    redact,
+    split_command,
+)
+
+log = logging.getLogger(__name__)
 
 PASTE_HOLD_MS = 2500  # the parts of a split paste are sent one by one, over a phone's connection
 ALBUM_HOLD_MS = 1500
+DOUBTS_LISTED = 10
 TEXTS_KEPT = 5000  # well past the backlog that a chat takes, whose reactions come only after it
 
 
 class Intake:
     def __init__(self, link: Link, downloads: Downloads) -> None:
         self._link, self._hub, self._downloads = link, link.hub, downloads
+        self.answerable = Answerable(link.hub, link.store.state)
         self._strangers = Strangers(link.name)
         self._texts: dict[str, int] = {}  # a hash of each recent message's latest text
 
@@ -26,10 +51,62 @@ class Intake:
             if is_open:
                 self._strangers.turned_away(received.user_id)
             return False
-        return is_open or _is_press(received) or _is_switch(received)
+        return is_open or _is_press(received) or _is_chat_command(received)
 
     async def store(self, received: Received) -> bool:
         """True if it was news to the hub. After a StorageError, it can be called again."""
+        try:
+            return await self._store(received)
+        except StorageError:
+            raise
+        except ClawError as error:  # one chat's files are broken, which must not stop the other chats
+            await self._tell_directly(received, f"That was not taken in. {error}\n\n`/chat NAME` goes to another chat.")
+            return False
+
+    def chat_stopped_by(self, received: Received) -> Chat | None:
+        """None unless it is the owner's /stop or Stop button, and new."""
+        if received.user_id != self._link.config.authorized_user_id or self._is_stored(received):
+            return None
+        if _is_press(received):
+            chat_id = buttons.chat_stopped_by(self._link, received.text)
+        else:
+            command = self._command_in(received)
+            if not (command and command.stops and self.hears(received)):
+                return None
+            chat_id = self._link.conversations.chat_of(received.conversation) or self._chat_for_lone(command)
+        return self._hub.chats.get(chat_id or "")
+
+    async def sift(self, history: Sequence[Received]) -> list[Received]:
+        sifted = backlog.sift([each for each in history if self.hears(each)], self._is_stored)
+        if doubtful := [each for each in sifted.doubtful if each.text or each.attachments]:
+            await self._hub.supervisor.until_stored(lambda: self._ask_about(doubtful))
+        return sifted.new
+
+    async def _ask_about(self, doubtful: list[Received]) -> None:
+        last = doubtful[-1]
+        listed = doubtful[-DOUBTS_LISTED:]
+        lines = [f"{number}. {quoted(each.text or each.attachments[0].name)}" for number, each in enumerate(listed, 1)]
+        offered = [
+            Button(f"Run {number}", each.text)
+            for number, each in enumerate(listed, 1)
+            if not (each.attachments or each.forwarded_from or each.quoted)
+        ]
+        text = (
+            f"The workspace was put back to an older copy, and {len(doubtful):,} of your messages may have been "
+            "handled since. They were not run now. Send again any that you still want. The latest:"
+        )
+        await self._tell(await self._chat_for(last), last, "\n".join([text, "", *lines]), *offered)
+
+    def _is_stored(self, received: Received) -> bool:
+        return self._hub.has_seen(self._key(received))
+
+    def _command_in(self, received: Received) -> Command | None:
+        """Of those that skip the queue."""
+        if received.forwarded_from or received.kind == "edit":
+            return None
+        return self._hub.commands.immediate(split_command(received.text)[0])
+
+    async def _store(self, received: Received) -> bool:
         if _is_press(received):
             return await self._press(received)
         key, text = self._key(received), hash(received.text)
@@ -56,29 +133,63 @@ class Intake:
 
     async def _chat_for(self, received: Received) -> Chat:
         conversations = self._link.conversations
+        if replied_to := await self._chat_replied_to(received):
+            return replied_to
         chat_id = conversations.chat_of(received.conversation)
-        if not chat_id and received.private and not _is_switch(received):
+        command = self._command_in(received)
+        if not chat_id and received.private and not (command or _is_press(received)):
             chat_id = await conversations.map_fresh(received.conversation, received.title)
-        return self._hub.chat(chat_id or self._link.store.state.conversations[DM])
+        try:
+            return self._hub.chat(chat_id or self._chat_for_lone(command))
+        except ClawError:
+            if not self._is_switch(received):
+                raise
+            return self._hub.chat(await conversations.readable_chat())  # or there would be no way out of a broken one
+
+    async def _chat_replied_to(self, received: Received) -> Chat | None:
+        if not received.replies_to:
+            return None
+        find = self._link.receipts.chat_replied_to
+        bot_id = self._link.store.state.bot_id
+        return await asyncio.to_thread(
+            find, list(self._hub.chats.values()), bot_id, received.conversation, received.replies_to
+        )
+
+    def _chat_for_lone(self, command: Command | None) -> str:
+        """For a command in a topic that has no chat: an app may open a topic for every message that is typed."""
+        conversations = self._link.conversations
+        running = [
+            (turn.began, chat.id)
+            for chat in self._hub.chats.values()
+            if (turn := chat.turn) and conversations.destination(chat.id, turn.reply_to)
+        ]
+        if running and command and command.urgent:
+            return max(running)[1]
+        return self._link.store.state.conversations[DM]
+
+    def _is_switch(self, received: Received) -> bool:
+        command = self._command_in(received)
+        return command is not None and command.switches
 
     async def _press(self, received: Received) -> bool:
         if found := await buttons.pressed(self._link, received.text):
             try:
-                return await self._submit(found[0], replace(received, text=found[1]))
+                return await self._submit(found[0], replace(received, text=found[1]), pressed=True)
             except OverLimit as refusal:
                 await self._tell(found[0], received, str(refusal))
         else:
             await self._tell(await self._chat_for(received), received, "That button is out of date.")
         return False
 
-    async def _submit(self, chat: Chat, received: Received) -> bool:
+    async def _submit(self, chat: Chat, received: Received, pressed: bool = False) -> bool:
         key, stored = self._key(received), None
         if not (self._hub.has_seen(key) or self._hub.has_seen(self._notice_key(received, "refused"))):
-            incoming = await self._incoming(chat, received)
+            incoming = await self._incoming(chat, received, pressed)
             stored = await chat.submit(incoming)
             self._downloads.begin(chat, incoming)
+            self._link.store.state.unread.discard(chat.id)
         # What follows a switch belongs to the new chat, so nothing more is taken in until the switch is made.
-        while _is_switch(received) and self._is_command_due(chat, key):
+        while self._is_switch(received) and self._is_command_due(chat, key):
             await chat.changed.wait()
         return stored is not None
 
@@ -86,19 +197,27 @@ class Intake:
         due = (each.command for each in chat.pending if each.message.key == key)
         return not chat.log.closed and any(map(self._hub.commands.immediate, due))
 
-    async def _incoming(self, chat: Chat, received: Received) -> Message:
+    async def _incoming(self, chat: Chat, received: Received, pressed: bool) -> Message:
         hold_ms, more = await self._hold(received)
+        limits = (await self._link.connection.platform()).limits
+        live = not (pressed or received.forwarded_from)
+        self.answerable.note(received)
+        extra: Json = {PRESSED: True} if pressed else {}
+        if received.title and _is_chat_command(received):
+            extra["title"] = received.title
         incoming = Message(
             received.text if received.forwarded_from else self._by_real_name(chat, received.text),
             key=self._key(received),
             typed=not received.forwarded_from,
             reply_to=self._link.conversations.address(received.conversation),
+            live=live,
+            answerable=self.answerable.requests(received, chat.id, limits) if live else (),
             hold_ms=hold_ms,
             more=more,
-            sent_at=received.sent_at.timestamp(),
+            sent_at=(received.sent_at - self._link.connection.clock.ahead).timestamp(),
             quoted=received.quoted,
             forwarded_from=received.forwarded_from,
-            extra={"title": received.title} if received.title and _is_switch(received) else {},
+            extra=extra,
         )
         return await self._downloads.attached(chat, incoming, received.attachments)
 
@@ -123,7 +242,7 @@ class Intake:
 
     async def _edit(self, chat: Chat, received: Received) -> bool:
         key = self._key(received)
-        followed = map(self._hub.chat, self._link.store.state.cursors)
+        followed = self._hub.chats.values()
         home = next((each for each in followed if any(one.message.key == key for one in each.pending)), chat)
         outcome = await home.amend(key, self._by_real_name(home, received.text))
         if outcome in ("started", "unknown"):
@@ -138,18 +257,27 @@ class Intake:
             key=self._notice_key(received, received.revision or received.unsupported or "refused"),
             buttons=offered,
             about="" if received.kind == "action" else received.id,
+            silent=received.kind == "action",
         )
         await chat.notify(notice)
 
+    async def _tell_directly(self, received: Received, text: str) -> None:
+        """For when there is no log to put it in."""
+        log.warning("%s: %s", self._link.name, text)
+        platform = await self._link.connection.platform()
+        message = Outgoing(render(redact(text), platform.dialect).pieces[0])
+        with suppress(Refused):  # after any other failure, the service delivers the message again
+            await platform.send(received.conversation, message)
+
     def _key(self, received: Received) -> str:
-        return f"{self._link.name}:{self._link.store.state.bot_id}:{received.conversation}:{received.id}"
+        return self._link.key_of(received.conversation, received.id)
 
     def _notice_key(self, received: Received, topic: str) -> str:
         """From a source of its own, so that notices don't crowd out the keys of messages."""
         return f"about-{self._key(received)}:{topic}"
 
 
-def _is_switch(received: Received) -> bool:
+def _is_chat_command(received: Received) -> bool:
     return not received.forwarded_from and split_command(received.text)[0] == chat_command.NAME
 
 

@@ -2,12 +2,14 @@
 
 import asyncio
 
+from adapters.core.cursors import Cursors
 from adapters.core.delivery import Courier
 from adapters.core.errors import PlatformError
 from adapters.core.link import Link
 from adapters.core.messages import DM, MenuItem
 from adapters.core.progress import Progress
 from adapters.core.retry import Retry
+from adapters.core.routing import is_sub_agents
 from adapters.core.state import Cursor
 from hub.api import ClawError, Health, at_most, cancel
 
@@ -16,7 +18,9 @@ LAST_WORDS = 3  # seconds that a shutdown waits for what is still to be sent
 
 
 class Outbound:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, cursors: Cursors) -> None:
+        self._places = cursors
+        self._sub_agents: set[str] = set()
         self._link, self._hub, self._cursors = link, link.hub, link.store.state.cursors
         self._followed: set[str] = set()
         self._progress: Progress | None = None
@@ -27,7 +31,8 @@ class Outbound:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(progress.remove_stranded())
                 tasks.create_task(self._keep_menu())
-                async for _ in self._link.conversations.changed.watch():
+                async for _ in self._hub.changed.watch():
+                    self._add_new_chats()
                     for chat_id in self._cursors.keys() - self._followed:
                         self._followed.add(chat_id)
                         tasks.create_task(self._follow(chat_id, progress, health))
@@ -36,6 +41,17 @@ class Outbound:
         finally:
             await progress.close()
 
+    def _add_new_chats(self) -> None:
+        for chat_id in self._hub.chats.keys() - self._cursors.keys() - self._sub_agents:
+            chat = self._hub.chats[chat_id]
+            if chat.log.closed or not chat.log.end:
+                continue
+            if is_sub_agents(chat):
+                self._sub_agents.add(chat_id)
+            else:
+                self._places.add(chat_id)
+        self._sub_agents &= self._hub.chats.keys()
+
     async def finish(self) -> None:
         """What is left after this is sent at the next start."""
         async with at_most(LAST_WORDS):
@@ -43,25 +59,39 @@ class Outbound:
                 await asyncio.sleep(0.02)
 
     def _is_done(self) -> bool:
-        sent = all(cursor.offset >= self._hub.chat(chat_id).log.end for chat_id, cursor in self._cursors.items())
+        followed = (chat for chat in self._hub.chats.values() if chat.id in self._cursors)
+        sent = all(self._cursors[chat.id].offset >= chat.log.end for chat in followed)
         return sent and (self._hub.running or not self._progress or self._progress.idle)
 
     async def _follow(self, chat_id: str, progress: Progress, health: Health) -> None:
         while True:
-            chat = self._hub.chat(chat_id)
-            watching = self._hub.supervisor.spawn(progress.watch(chat))
-            try:
-                await Courier(self._link, chat, health).run()
-            finally:
-                await cancel(watching)
+            await self._serve_until_deleted(chat_id, progress, health)
             # The chat was deleted. If a conversation still shows it, the next message begins it anew.
             self._cursors[chat_id] = Cursor(offset=0)
             if not (mapped := self._link.conversations.showing(chat_id)):
                 del self._cursors[chat_id]
                 self._followed.remove(chat_id)
+                self._hub.changed.fire()  # one of that name may have been made since
             await self._hub.supervisor.until_stored(self._link.store.save)
             if not mapped:
                 return
+
+    async def _serve_until_deleted(self, chat_id: str, progress: Progress, health: Health) -> None:
+        """A chat whose files can't be read is tried again by itself, while the others go on."""
+        deleted = asyncio.Event()
+
+        async def serve(own_health: Health) -> None:
+            chat = await self._places.open(chat_id)
+            own_health.ok()
+            watching = self._hub.supervisor.spawn(progress.watch(chat))
+            try:
+                await Courier(self._link, chat, health).run()
+            finally:
+                await cancel(watching)
+            deleted.set()
+
+        async with self._hub.supervisor.keep(f"{self._link.name} delivery from {chat_id}", serve, quiet=True):
+            await deleted.wait()
 
     async def _keep_menu(self) -> None:
         link, health = self._link, Health(f"{self._link.name} menu")
@@ -74,7 +104,9 @@ class Outbound:
         while True:
             try:
                 commands = self._hub.commands.menu(link.store.state.conversations[DM])
-                if published != (items := [MenuItem(command.name, command.help) for command in commands]):
+                if published != (
+                    items := [MenuItem(command.name, command.help) for command in commands if not command.group]
+                ):
                     published = items
                     await Retry(health)(publish)
             except (ClawError, PlatformError) as error:

@@ -5,18 +5,20 @@ import io
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import aiohttp
 import discord
 
+from adapters.core.clock import ServiceClock
 from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.messages import DM, Key, MenuItem, Outgoing
 from adapters.core.platform import Inbox, Limits
 from adapters.discord.client import Client, IntentRefused, open_client, translated
 from adapters.discord.config import DiscordConfig
-from adapters.discord.receiver import Receiver
+from adapters.discord.receiver import Login, Receiver
 from adapters.discord.sessions import SessionBudget
 from adapters.markdown import Piece
 from adapters.markdown.discord import DISCORD
@@ -40,23 +42,29 @@ class Discord:
         edit_seconds=2,
         nonce_seconds=90,  # Discord says "a few minutes"
         reconnect_seconds=30,  # `SessionBudget` rations the sessions
+        ordered_ids=True,  # a slash command's id too: each begins with its time
     )
     _client: Client
     _dm: discord.DMChannel
 
     def __init__(self, config: DiscordConfig) -> None:
         self._config = config
+        self.clock = ServiceClock()
+        self._first_login: datetime | None = None
         self._budget = SessionBudget()
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[str]:
-        async with open_client(self._config) as self._client:
+        async with open_client(self._config, self.clock) as self._client:
+            self._first_login = self._first_login or self.clock.now()
             self._dm = await open_dm(self._client, self._config.authorized_user_id)
             yield str(self._client.bot.id)
 
     async def receive(self, inbox: Inbox) -> None:
+        assert self._first_login
+        login = Login(self._client, self._dm, self._config.authorized_user_id, self.clock, self._first_login)
         try:
-            await Receiver(self._client, self._dm, self._config.authorized_user_id, inbox, self._budget).run()
+            await Receiver(login, inbox, self._budget).run()
         except TryAgain as fault:
             fault.still_connected = not isinstance(fault, IntentRefused)
             raise
@@ -101,6 +109,10 @@ class Discord:
         async with translated():
             await self._message(conversation, message_id).add_reaction("👀")
 
+    async def react_joined(self, conversation: str, message_id: str) -> None:
+        async with translated():
+            await self._message(conversation, message_id).add_reaction("👌")
+
     async def typing(self, conversation: str) -> None:
         async with translated():
             await self._channel(conversation).typing()
@@ -129,6 +141,18 @@ class Discord:
         assert self._client.application_id
         async with translated():  # a CommandTree would want a Python function for each
             await self._client.http.bulk_upsert_global_commands(self._client.application_id, commands[:100])
+
+    def can_make_topic(self, beside: str) -> bool:
+        return beside != DM
+
+    async def make_topic(self, beside: str, title: str) -> str:
+        async with translated():
+            channel = await self._client.fetch_channel(int(beside))
+            parent_id = channel.parent_id if isinstance(channel, discord.Thread) else channel.id
+            thread = await self._client.http.start_thread_without_message(
+                parent_id, name=title[:100], auto_archive_duration=10080, type=discord.ChannelType.public_thread.value
+            )
+        return str(thread["id"])
 
     def _channel(self, conversation: str) -> discord.PartialMessageable:
         return self._client.get_partial_messageable(self._dm.id if conversation == DM else int(conversation))

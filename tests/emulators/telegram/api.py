@@ -2,9 +2,8 @@
 
 import itertools
 import re
-import time
 
-from tests.emulators.events import Event
+from tests.emulators.events import Event, service_time
 from tests.emulators.telegram.errors import ApiError, require
 from tests.emulators.telegram.markup import render
 from tests.emulators.telegram.server import Server
@@ -14,7 +13,7 @@ REACTIONS = "❤👍👎🔥🥰👏😁🤔🤯😱🤬😢🎉🤩🤮💩🙏
 REACTIONS += "🎅🎄☃💅🤪🗿🆒💘🙉🦄😘💊🙊😎👾🤷😡"
 JOINED_REACTIONS = ("❤\u200d🔥", "👨\u200d💻", "🤷\u200d♂", "🤷\u200d♀")
 HARMLESS = "deletemycommands setmydescription setmyshortdescription setchatmenubutton pinchatmessage unpinchatmessage"
-IN_CHAT = "getchat|deletemessage|setmessagereaction|editmessage(text|replymarkup)"
+IN_CHAT = "getchat|createforumtopic|deletemessage|setmessagereaction|editmessage(text|replymarkup)"
 IN_CHAT += "|send(chataction|(rich)?message(draft)?|document|voice|audio|photo)"
 
 
@@ -43,6 +42,7 @@ class BotApi(Server):
         super().__init__(token)
         self.users, self.blocked = set(users), set()
         self.commands = []
+        self.users_create_topics = False
         self.reactions_wait = 0  # seconds that the next reaction is told to wait
         self.topics = {}  # thread id -> the message that opened it
         self._ids = itertools.count(1)
@@ -52,7 +52,8 @@ class BotApi(Server):
     def call(self, method, p):
         match method:
             case "getme":
-                return BOT | {"id": int(self.token.partition(":")[0])}
+                setting = {"allows_users_to_create_topics": self.users_create_topics}
+                return BOT | setting | {"id": int(self.token.partition(":")[0])}
             case "getwebhookinfo":
                 return {"url": "", "has_custom_certificate": False, "pending_update_count": len(self.pending)}
             case "deletewebhook":
@@ -81,7 +82,7 @@ class BotApi(Server):
         number, chat = next(self._ids), {"id": chat_id, "type": "private", "first_name": f"User{chat_id}"}
         if chat_id < 0:
             chat = {"id": chat_id, "type": "supergroup", "title": "Group"}
-        message = {"message_id": number, "date": int(time.time()), "chat": chat, "from": author}
+        message = {"message_id": number, "date": int(service_time()), "chat": chat, "from": author}
         if thread:  # in a topic, whatever replies to nothing else replies to the topic's first message
             message |= {"message_thread_id": thread, "is_topic_message": True, "reply_to_message": self.topics[thread]}
         self._messages[number] = message | body
@@ -108,6 +109,13 @@ class BotApi(Server):
             raise ApiError(403, "Forbidden: bot was blocked by the user")
         thread = int(p.get("message_thread_id", 0))
         require(not thread or thread in self.topics, "message thread not found")
+        if method == "createforumtopic":
+            require(1 <= len(p["name"]) <= 128, "TOPIC_TITLE_EMPTY")
+            topic = {"name": p["name"], "icon_color": 0}
+            opening = self._store(chat_id, BOT, {"forum_topic_created": topic, "is_topic_message": True})
+            self.topics[thread := opening["message_id"]] = opening
+            self.events.append(Event("topic", chat_id, 0, p["name"], p, thread=thread))
+            return topic | {"message_thread_id": thread}
         if method == "sendchataction":
             self.events.append(Event("typing", chat_id, 0, p["action"], p, thread=thread))
         elif method.endswith("draft"):
@@ -127,7 +135,7 @@ class BotApi(Server):
             message = self._find(chat_id, p, "react")
             self.events.append(Event("reaction", chat_id, message["message_id"], emoji, p))
             # The real service may report a message's first reaction as an edit.
-            self.push("edited_message", {"edit_date": int(time.time())} | message)
+            self.push("edited_message", {"edit_date": int(service_time())} | message)
         else:
             return self._edit(method, chat_id, p)
         return True
@@ -164,6 +172,6 @@ class BotApi(Server):
         changed = old | {"text": text, "entities": entities} | keyboard_of(p)  # no keyboard given: it is removed
         new, buttons = {k: v for k, v in changed.items() if v}, buttons_of(p)
         require(new != old, "message is not modified: specified new message content and reply markup are the same")
-        self._messages[old["message_id"]] = new = new | {"edit_date": int(time.time())}
+        self._messages[old["message_id"]] = new = new | {"edit_date": int(service_time())}
         self.events.append(Event("edit", chat_id, old["message_id"], text, p, buttons, entities=entities))
         return new
