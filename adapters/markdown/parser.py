@@ -4,20 +4,26 @@ It is CommonMark with tables and strikethrough, changed wherever the standard wo
 """
 
 import re
+import unicodedata
+from collections import Counter
 from functools import cache
 from itertools import chain
 
-from markdown_it import MarkdownIt, rules_block
+from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_block.table import escapedSplit, getLine
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from adapters.markdown import formulas, lists
+
 _MAX_DEPTH = 16  # a list level counts twice
 _MAX_CELLS = 10_000
 _WORD = 100  # how far to look along one
 _LINKABLE = re.compile(r"https?://[^/?#]|mailto:", re.IGNORECASE)
+_DEFINITION = re.compile(r"(\[[^\[\]^]+\]):\s*<?https?://")
+_BREAK = re.compile(r"(`[^`]*`)|<br\s*/?>", re.IGNORECASE)  # or code, in which it is text
 _BARE_ADDRESS = re.compile(r"(?:(?<=http)|(?<=https))://[^\s<>\[\]`*\\]{0,2000}[A-Za-z0-9/=]")
 
 
@@ -33,11 +39,16 @@ class _Parser(MarkdownIt):
 def parser() -> MarkdownIt:
     """The shared instance, which callers must not change."""
     markdown = _Parser("js-default", {"breaks": True, "maxNesting": _MAX_DEPTH + 4})
-    markdown.disable("reference")  # it would swallow a log line such as `[error]: timeout`
+    markdown.block.ruler.at("reference", _reference)
+    markdown.block.ruler.before("table", "formula", formulas.block, {"alt": ["paragraph"]})
     markdown.block.ruler.before("table", "too_deep", _too_deep)
     markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
     markdown.inline.ruler.after("text", "bare_address", _bare_address)
     markdown.inline.ruler.before("escape", "literal_backslash", _literal_backslash)
+    markdown.inline.ruler.after("text", "formula", formulas.inline)
+    markdown.inline.ruler.at("emphasis", _emphasis)
+    markdown.core.ruler.after("block", "count_on", lists.count_on)
+    markdown.core.ruler.after("block", "tick_boxes", lists.tick_boxes)
     markdown.core.ruler.before("text_join", "tidy", _tidy)
     return markdown
 
@@ -45,6 +56,15 @@ def parser() -> MarkdownIt:
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Read deeply nested blocks as text. At its own limit, markdown-it discards the rest of the document."""
     return state.level > _MAX_DEPTH and rules_block.paragraph(state, start, end, silent)
+
+
+def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A link's definition, if it leads to the web and is used. Otherwise it is text, such as `[error]: timeout`."""
+    if not (match := _DEFINITION.match(getLine(state, start))):
+        return False
+    if "labels" not in state.env:
+        state.env["labels"] = Counter(re.findall(r"\[[^\[\]\n]+\]", state.src.lower()))
+    return state.env["labels"][match[1].lower()] > 1 and rules_block.reference(state, start, start + 1, silent)
 
 
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -63,8 +83,27 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
             written = escapedSplit(getLine(state, cells[0].map[0]).strip().removeprefix("|"))
             if "".join(written[len(cells) :]).strip():  # more cells than headers: often a `|` inside code
                 cells[-1].content = "|".join(written[len(cells) - 1 :]).removesuffix("|").strip()
+            for cell in cells:
+                cell.content = _BREAK.sub(lambda match: match[1] or "\n", cell.content)
             cells = []
     return True
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """Chinese, Japanese and Korean put no space beside `**`, which CommonMark needs next to punctuation."""
+    start, known = state.pos, len(state.delimiters)
+    if not rules_inline.emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start].strip(), state.src[state.pos : state.pos + 1].strip()
+    if state.src[start] == "*" and before and after:
+        for delimiter in state.delimiters[known:]:
+            delimiter.open |= _is_wide(before) and before.isalpha()
+            delimiter.close |= _is_wide(after) and after.isalpha()
+    return True
+
+
+def _is_wide(character: str) -> bool:
+    return unicodedata.east_asian_width(character) in "WF"
 
 
 def _bare_address(state: StateInline, silent: bool) -> bool:

@@ -9,7 +9,8 @@ def table_text(rows: list[list[str]]) -> str:
     """A grid if that is narrow enough, else a record for each row. The first row holds the headers."""
     headers, *body = rows
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    if sum(widths) + 3 * (len(widths) - 1) <= _PHONE_COLUMNS:
+    has_breaks = any("\n" in cell for row in rows for cell in row)
+    if sum(widths) + 3 * (len(widths) - 1) <= _PHONE_COLUMNS and not has_breaks:
         lines = [" | ".join(map(_padded, row, widths)).rstrip() for row in rows]
         return "\n".join([lines[0], "-+-".join("-" * width for width in widths), *lines[1:]])
     if not body or max(map(len, headers)) > _PHONE_COLUMNS:  # too long to repeat in every record
@@ -18,7 +19,7 @@ def table_text(rows: list[list[str]]) -> str:
 
 
 def _labelled(header: str, cell: str) -> str:
-    return f"{header}: {cell}".rstrip() if header else cell
+    return f"{header}: {cell}".rstrip().replace("\n", "\n  ") if header else cell
 
 
 def _padded(cell: str, width: int) -> str:

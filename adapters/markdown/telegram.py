@@ -1,17 +1,15 @@
 """Runs as the HTML that Telegram's Bot API reads."""
 
 import html
-import re
 from collections.abc import Iterator, Sequence
 
+from adapters.markdown import hosts
 from adapters.markdown.runs import FOLDED, Dialect, Mark, Piece, Run, nested, plain
 
 _LIMIT = 4096  # UTF-16 units, after the markup is parsed
 _MAX_BYTES = 32768  # before it is
 _MAX_ENTITIES = 90  # only 100 are shown, and Telegram adds its own for bare addresses and commands
 _TAGS = {"bold": "b", "italic": "i", "strike": "s", "code": "code", "quote": "blockquote"}
-# These extensions are also top-level domains, so Telegram would link `notes.md` to a stranger's site.
-_FILE_NAME = re.compile(r"(?<![^\s(\"'])([\w./~-]{1,200}\.(?:md|py|sh|rs|pl|tf|cc|zip|mov))(?![\w/@-]|\.\w)")
 
 
 def _write(runs: Sequence[Run]) -> Piece:
@@ -26,8 +24,8 @@ def _file_names_as_code(run: Run) -> Iterator[Run]:
         yield run
         return
     code = (*(mark for mark in run.marks if mark.kind == "quote"), Mark("code"))
-    for index, text in enumerate(_FILE_NAME.split(run.text)):
-        yield Run(text, code if index % 2 else run.marks)
+    for text, would_be_linked in hosts.split(run.text):
+        yield Run(text, code if would_be_linked else run.marks)
 
 
 def _escape(text: str) -> str:
