@@ -126,7 +126,8 @@ class Telegram:
         with upload.path.open("rb") as file:
             data = InputFile(file, upload.name, read_file_handle=False)  # streamed, not held in memory
             if kind == "voice":
-                return str((await self._bot.send_voice(voice=data, **options)).id)
+                duration = await asyncio.to_thread(_duration, upload.path)
+                return str((await self._bot.send_voice(voice=data, duration=duration, **options)).id)
             if kind == "image":
                 return str((await self._bot.send_photo(photo=data, **options)).id)
             return str((await self._bot.send_document(document=data, **options)).id)
@@ -199,6 +200,15 @@ def _text(piece: Piece, simple: bool) -> dict[str, Any]:
     # No previews: a bare `notes.md` looks like a web address, and Telegram would fetch whatever an agent links to.
     no_preview = {"link_preview_options": LinkPreviewOptions(is_disabled=True)}
     return no_preview | ({"text": piece.plain} if simple else {"text": piece.markup, "parse_mode": "HTML"})
+
+
+def _duration(sound: Path) -> timedelta:
+    """Telegram works it out only for a file of up to 1 MiB."""
+    from tinytag import TinyTag, TinyTagException
+
+    with suppress(TinyTagException):
+        return timedelta(seconds=round(TinyTag.get(sound, tags=False).duration or 0))
+    return timedelta()
 
 
 def _keyboard(keys: Sequence[Key]) -> InlineKeyboardMarkup | None:

@@ -1,10 +1,13 @@
 """Lists, adds and deletes chats, and saves what each has chosen."""
 
+import contextlib
 import os
 import shutil
 import tempfile
+import uuid
 
 from hub.runtime.errors import ClawError, Conflict, NotFound
+from hub.workspace import copies
 from hub.workspace.agents import resolve
 from hub.workspace.files import Json, editing, make_folder, patch_json, storing
 from hub.workspace.paths import DEFAULT, Workspace, check_id, is_id
@@ -64,14 +67,28 @@ def delete(workspace: Workspace, chat_id: str) -> None:
 def set_aside(workspace: Workspace, chat_id: str) -> tempfile.TemporaryDirectory[str]:
     """The quick part of deleting. The chat's own sessions go too, so that its name is fresh again."""
     require(workspace, chat_id)
-    own = [*workspace.agents.glob(f"*/sessions/{chat_id}"), *stand_ins(workspace, chat_id)]
-    sessions = own if chat_id != DEFAULT else ()  # other chats may share that one
+    own = list(workspace.agents.glob(f"*/sessions/{chat_id}"))
+    shared = _sharing_default(workspace) if chat_id == DEFAULT else set()
+    sessions = [folder for folder in own if folder.parent.parent.name not in shared]
+    sessions += [] if shared else stand_ins(workspace, chat_id)
     with storing(workspace.chat(chat_id)):
+        copies.remove(workspace.chat(chat_id))
         workspace.scratch.mkdir(parents=True, exist_ok=True)
         remains = tempfile.TemporaryDirectory(dir=workspace.scratch)
         for number, folder in enumerate([workspace.chat(chat_id), *sessions]):
             shutil.move(folder, f"{remains.name}/{number}")
+    for agent_id in shared:
+        choose(workspace, chat_id, agent_id, str(uuid.uuid4()))
     return remains
+
+
+def _sharing_default(workspace: Workspace) -> set[str]:
+    """The agents whose session `default` another chat has chosen too."""
+    agents = set()
+    for chat_id in set(all_ids(workspace)) - {DEFAULT}:
+        with contextlib.suppress(ClawError):
+            agents |= {name for name, chosen in chat_settings(workspace, chat_id).sessions.items() if chosen == DEFAULT}
+    return agents
 
 
 def set_default(workspace: Workspace, chat_id: str) -> None:

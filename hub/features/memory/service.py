@@ -21,6 +21,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     memories, hooks = MemoryActions(hub), hub.hooks
 
     async def deleted(chat_id: str) -> None:
+        await asyncio.to_thread(_forget_summaries, memories.shelf, chat_id)
         memories.touch(chat_id, removed=True)
 
     async def keep_up(health: Health) -> None:
@@ -48,6 +49,13 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         finally:
             if memories.loaded:
                 await memories.loaded.close()
+
+
+def _forget_summaries(shelf: Shelf, chat_id: str) -> None:
+    for agent_id in shelf.agents():
+        for memory in shelf.memories(agent_id):
+            if memory.topics == (SUMMARY, chat_id[:100]):
+                shelf.forget(agent_id, memory.id)
 
 
 async def _briefing(shelf: Shelf, plan: Plan) -> str:

@@ -128,6 +128,17 @@ def test_attachments_land_beside_the_agent_and_never_overwrite(hub, tmp_path):
     assert [(folder / name).read_text() for name in ("notes.txt", "notes-2.txt")] == ["first", "second"]
 
 
+def test_a_files_name_survives_in_any_script_and_its_copy_goes_with_the_chat(hub, tmp_path):
+    (tmp_path / "रिपोर्ट.txt").write_text("x")
+    hub.start().cli("messages", "send", "read", "-f", tmp_path / "रिपोर्ट.txt")
+    copy = hub.root / "clawmini-files" / "रिपोर्ट.txt"
+    assert copy.read_text() == "x"
+
+    hub.cli("chats", "delete", "default")
+
+    assert not copy.exists()
+
+
 def test_an_agent_cannot_steer_attachments_elsewhere_with_a_link(hub, tmp_path):
     (tmp_path / "notes.txt").write_text("x")
     (hub.root / "clawmini-files").symlink_to(hub.home)

@@ -51,6 +51,19 @@ def test_past_a_limit_the_chat_moves_on_with_a_summary_the_recent_turns_and_the_
     assert "THE GIST" not in opening(hub)
 
 
+def test_a_deleted_chat_leaves_no_summary_and_no_session(hub):
+    talk(prepare(hub), range(5))
+    hub.wait_for(source="compaction")
+    hub.send("/memory add Mara lives in Lund")
+
+    hub.cli("chats", "delete", "default")
+
+    remembered = hub.send("/memory")["content"]
+    assert "Lund" in remembered
+    assert "THE GIST" not in remembered
+    assert turns_in(opening(hub)) == []
+
+
 def test_nobody_waits_for_the_summary_and_nothing_said_meanwhile_is_left_out(hub):
     talk(prepare(hub, HELD + "echo THE GIST"), range(5))
     until((hub.root / "writer/started").exists)

@@ -125,6 +125,26 @@ async def test_a_long_answer_and_the_next_do_not_wait_for_the_voice_message(bot,
     assert bot.app.name != "telegram" or "voice" in spoken(bot)[0].raw
 
 
+async def test_telegram_is_told_how_long_a_spoken_answer_is(bot, service):
+    record(bot.hub.root / "note.ogg", seconds=7)
+    await bot.start()
+
+    await bot.ask("/tts always", "Speech is now")
+    await bot.ask("hello")
+
+    await until(lambda: spoken(bot))
+    assert int(spoken(bot)[0].raw["duration"]) == 7
+
+
+def test_one_command_turns_voice_notes_on_and_keeps_the_other_voice_settings(hub):
+    hub.configure(voice={"speech": SPEAKER})
+
+    assert hub.cli("voice", "--openai").stderr == "Voice notes are on.\n"
+
+    service = {"engine": "openai", "apiKeyEnv": "OPENAI_API_KEY"}
+    assert hub.read("settings.json")["voice"] == {"speech": SPEAKER, "transcription": service}
+
+
 @pytest.mark.parametrize(
     ("mode", "expected"),
     [
