@@ -2,15 +2,18 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from hub.api.chat import Chat
-from hub.api.values import Choice, Plan, Request, RequestKind
+from hub.api.values import Answer, Choice, Plan, Request, RequestKind
+from hub.chatlog.records import Notice
 from hub.drivers.confinement import is_sandboxed
 from hub.drivers.contract import Decision, Permission, Question
 from hub.drivers.registry import traits_of
 from hub.engine import command_rules
 from hub.engine.requests import RequestDesk
 from hub.engine.turn import Turn
+from hub.runtime.errors import ClawError
 from hub.runtime.text import fenced, revealed
 from hub.workspace import chats
 
@@ -18,8 +21,27 @@ ONCE = Choice("Allow", "once", "Allowed.", "/approve {}")
 FOR_SESSION = Choice("Allow for this session", "session", "Allowed for this session.", "/approve {} session")
 FOR_TURN = Choice("Allow all for this turn", "turn", "Allowed, like all else in this turn.", "/approve {} turn")
 DENY = Choice("Deny", "deny", "Denied.", "/deny {}")
+ALWAYS = "always"
 APPROVE_PLAN = Choice("Approve", "once", "Approved.", "/approve {}")
 CANCEL_PLAN = Choice("Cancel", "deny", "Cancelled.", "/deny {}")
+
+
+@dataclass(frozen=True, eq=False)
+class _Wanted:
+    turn: Turn
+    plan: Plan
+    permission: Permission
+    chat: Chat  # whose rules hold
+
+    @property
+    def scope(self) -> tuple[str, ...]:
+        plan = self.plan
+        return plan.chat_id, plan.agent.id, plan.session_id, self.permission.tool, self.permission.scope
+
+    @property
+    def command(self) -> str:
+        """What a rule may cover. Rules are the chat's, so they must not widen an agent that has less access."""
+        return self.permission.command if self.plan.agent.settings.access == "full" else ""
 
 
 class Approvals:
@@ -28,32 +50,45 @@ class Approvals:
         self._desk = desk
         self._owners_chat = owners_chat
         self._for_sessions: set[tuple[str, ...]] = set()
+        self._asking: dict[_Wanted, Request] = {}
 
     async def permit(self, turn: Turn, plan: Plan, permission: Permission) -> Decision:
         turn.note_action()
         if turn.halted:
             return Decision(allowed=False)
-        chat = self._owners_chat(plan.chat_id)
-        scope = (plan.chat_id, plan.agent.id, plan.session_id, permission.tool, permission.scope)
-        if _needs_no_approval(plan) or turn.all_allowed or scope in self._for_sessions:
+        wanted = _Wanted(turn, plan, permission, self._owners_chat(plan.chat_id))
+        if self._is_allowed(wanted):
             return Decision(allowed=True)
-        if command_rules.is_covered(permission.command, chat.settings.allowed_commands):
-            return Decision(allowed=True)
-        prefix = command_rules.prefix_of(permission.command)
-        always = Choice(f"Always allow {prefix}", "always", f"Allowed, like any `{prefix}` here.", "/approve {} always")
-        choices = (ONCE, FOR_SESSION, DENY, FOR_TURN, *([always] if prefix else []))
-        text = f"asks to use {permission.tool}:\n{fenced(revealed(permission.detail))}"
-        request = Request(RequestKind.APPROVAL, text, choices, "is a denial")
-        answer = await self._desk.put(turn, plan, request)
+        self._asking[wanted] = _request_for(wanted)
+        try:
+            answer = await self._desk.put(turn, plan, self._asking[wanted])
+        finally:
+            del self._asking[wanted]
         if not answer or answer.values in ((), (DENY.value,)):
             return Decision(allowed=False, reason=answer.text if answer else "")
         if FOR_SESSION in answer.choices:
-            self._for_sessions.add(scope)
+            self._for_sessions.add(wanted.scope)
         elif FOR_TURN in answer.choices:
             turn.allow_all()
-        elif always in answer.choices:
-            await asyncio.to_thread(chats.add_to_list, chat.workspace, chat.id, "allowedCommands", prefix)
-        return Decision(allowed=True)
+        elif ALWAYS in answer.values:
+            await _keep_rule(wanted)
+        self._answer_those_allowed()
+        return Decision(allowed=not turn.halted)
+
+    def _is_allowed(self, wanted: _Wanted) -> bool:
+        if _needs_no_approval(wanted.plan) or wanted.turn.all_allowed or wanted.scope in self._for_sessions:
+            return True
+        try:
+            return command_rules.is_covered(wanted.command, wanted.chat.settings.allowed_commands)
+        except ClawError:  # a slip in the chat's settings must not cost a running turn its answer
+            return False
+
+    def _answer_those_allowed(self) -> None:
+        """A CLI may ask for several things at once, and one answer can cover the others."""
+        allowed = [request for wanted, request in self._asking.items() if self._is_allowed(wanted)]
+        for opened in list(self._desk.open.values()):
+            if any(opened.request is request for request in allowed):
+                self._desk.answer(opened.id, Answer((ONCE,)))
 
     async def ask(self, turn: Turn, plan: Plan, question: Question) -> str | None:
         turn.note_action()
@@ -73,6 +108,26 @@ class Approvals:
     def forget(self, chat_id: str) -> None:
         """A new chat of the same name has the same session ids, and must not inherit what was allowed."""
         self._for_sessions = {scope for scope in self._for_sessions if scope[0] != chat_id}
+
+
+def _request_for(wanted: _Wanted) -> Request:
+    choices = [ONCE, FOR_SESSION, DENY, FOR_TURN]
+    if prefix := command_rules.prefix_of(wanted.command):
+        final_state = f"Allowed, like any `{prefix}` in this chat."
+        choices.append(Choice(f"Always allow {prefix}", ALWAYS, final_state, "/approve {} always"))
+    text = f"asks to use {wanted.permission.tool}:\n{fenced(revealed(wanted.permission.detail))}"
+    return Request(RequestKind.APPROVAL, text, tuple(choices), "is a denial")
+
+
+async def _keep_rule(wanted: _Wanted) -> None:
+    chat = wanted.chat
+    prefix = command_rules.prefix_of(wanted.command)
+    try:
+        await asyncio.to_thread(chats.add_to_list, chat.workspace, chat.id, "allowedCommands", prefix)
+    except ClawError as error:
+        await chat.notify_or_wait(
+            Notice(f"That is allowed this once, but the rule was not kept. {error}", source="hub")
+        )
 
 
 def _needs_no_approval(plan: Plan) -> bool:
