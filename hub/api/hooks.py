@@ -46,6 +46,8 @@ class Hooks:
         self.connect: Registry[Callable[[Plan, str, int], Awaitable[bool]]] = Registry()
         # What a new session is told first, if anything.
         self.briefing: Registry[Callable[[Plan], Awaitable[str]]] = Registry()
+        # Before any agent process starts, also one that has no tools. A ClawError prevents it.
+        self.starting: Registry[Callable[[Plan], Awaitable[None]]] = Registry()
         # Entered for the life of each agent process.
         self.process: Registry[Callable[[Plan], AbstractAsyncContextManager[Provision]]] = Registry()
         # In the background, for every outcome.

@@ -168,6 +168,8 @@ class SessionPool:
 
     async def _open(self, plan: Plan, session: Session | None) -> AgentProcess:
         agent = plan.agent
+        for check in self._hooks.starting:
+            await check(plan)
         async with AsyncExitStack() as stack:
             scratch = self._workspace.scratch / uuid.uuid4().hex
             with storing(scratch):
