@@ -6,6 +6,7 @@ from aiohttp import web
 
 from agent_api import assistant_routes as assistant
 from agent_api import chat_routes as chat
+from agent_api import outside_routes as outside
 from agent_api import subagent_routes as subagents
 from agent_api.calls import Call
 from agent_api.rates import Rates
@@ -17,6 +18,7 @@ ROUTES: dict[str, Callable[[Call], Awaitable[object]]] = {
     "/log": chat.log,
     "/reply": chat.reply,
     "/history": chat.history,
+    "/outside": outside.run,
     "/jobs/list": assistant.list_jobs,
     "/jobs/add": assistant.add_job,
     "/jobs/delete": assistant.delete_job,

@@ -12,7 +12,7 @@ from pydantic import Field, field_validator
 from agent_api import export
 from agent_api.routes import Door
 from agent_api.tokens import Tokens
-from hub.api import Hub, Model, Plan, Provision, load
+from hub.api import Hub, Model, Plan, Provision, is_sandboxed, load, paragraphs, traits_of
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable
 
 INSTRUCTIONS = """\
@@ -25,6 +25,10 @@ woken for; `jobs list`; `jobs delete NAME`. Nothing else lets you act later.
 - `subagents spawn TASK [--async]` hands work to another agent. If the command times out, the work goes on and its \
 result comes to you as a message, so don't start it again.
 `clawmini-lite --help` has every option."""
+OUTSIDE = """\
+For what the sandbox prevents, such as `git push`, `clawmini-lite outside 'COMMAND'` asks your owner to run that one \
+command with their own rights in your working directory, and gives you its output. It always asks, so use it sparingly \
+and allow it ten minutes."""
 
 
 class Address(Model):
@@ -72,5 +76,6 @@ async def _provide(tokens: Tokens, url: str, folder: Path, plan: Plan) -> AsyncI
     }
     if settings.driver != "shell":  # such a CLI runs `clawmini-lite` without asking, and outside its own sandbox
         env["CLAW_LITE_FILES"] = "" if settings.access == "search-only" else str(plan.agent.directory)
+    needs_outside = settings.access == "full" and is_sandboxed(plan.agent, traits_of(plan.agent))
     with tokens.issued(plan) as token:
-        yield Provision(env | {"CLAW_API_TOKEN": token}, INSTRUCTIONS)
+        yield Provision(env | {"CLAW_API_TOKEN": token}, paragraphs(INSTRUCTIONS, OUTSIDE if needs_outside else ""))

@@ -61,6 +61,11 @@ COMMANDS: dict[str, tuple[str, list[Arg]]] = {
         "Read this chat's latest messages, oldest first.",
         [LIMIT, Arg("before", "--before", "the id of a message; gives the ones before it")],
     ),
+    "outside": (
+        "Ask the user to run one shell command outside your sandbox, with their rights, in your working directory. "
+        "It always asks, and may take minutes. Gives the command's output and exit code.",
+        [Arg("command", "", "the exact command, such as 'git push'", "words")],
+    ),
     "jobs list": ("List this chat's scheduled jobs, with their next run.", []),
     "jobs add": (
         "Schedule a reminder or a task, with one of at, every and cron. An existing name is replaced.",
@@ -133,8 +138,8 @@ def connect() -> socket.socket:
     return hub
 
 
-def call(hub: socket.socket, command: str, values: Json) -> tuple[str, str]:
-    """The result, and a note about it."""
+def call(hub: socket.socket, command: str, values: Json) -> tuple[str, str, int]:
+    """The result, a note about it, and the exit code."""
     with hub, contextlib.ExitStack() as stack:
         body: list[bytes | BinaryIO] = [json.dumps(values, ensure_ascii=False).encode(errors="replace")]
         kind = "application/json"
@@ -150,8 +155,8 @@ def call(hub: socket.socket, command: str, values: Json) -> tuple[str, str]:
     if isinstance(answer, dict) and "error" in answer:
         raise Failed(answer["error"])
     if isinstance(answer, dict) and "output" in answer:
-        return answer["output"], answer.get("note", "")
-    return json.dumps(answer, indent=2, ensure_ascii=False), ""
+        return answer["output"], answer.get("note", ""), answer.get("exitCode", 0)
+    return json.dumps(answer, indent=2, ensure_ascii=False), "", 0
 
 
 def post(hub: socket.socket, route: str, kind: str, body: list[bytes | BinaryIO]) -> bytes:
@@ -281,10 +286,12 @@ class McpServer:
 
     def run(self, key: object, hub: socket.socket, command: str, values: Json) -> None:
         try:
-            result, note = call(hub, command, values)
+            result, note, code = call(hub, command, values)
+            if command == "outside":
+                note = f"{note}\nExit code: {code}".lstrip()
             if result.startswith("[") and not note:  # Gemini CLI refuses a text that is JSON but no object
                 result = f'{{"items": {result}}}'
-            text, failed = "\n\n".join(filter(None, (result, note))) or "Done.", False
+            text, failed = "\n\n".join(filter(None, (result, note))) or "Done.", code != 0
         except Failed as error:
             text, failed = str(error), True
         if self.calls.pop(repr(key), None):
@@ -340,8 +347,21 @@ def manual(group: str) -> str:
     return "\n".join(lines if names else [*lines, "clawmini-lite mcp\n  Serve these commands as MCP tools on stdio."])
 
 
+def as_one_command(words: list[str]) -> list[str]:
+    """Several words are a program with its arguments, whose options are not ours and whose quoting must survive."""
+    import shlex
+
+    if words[:1] in (["-h"], ["--help"]):
+        return words
+    if words[:1] == ["--"]:
+        words = words[1:]
+    return ["--", shlex.join(words)] if len(words) > 1 else words
+
+
 def read_arguments(command: str, words: list[str]) -> Json:
     parser = parser_of(command)
+    if command == "outside":
+        words = as_one_command(words)
     values = vars(parser.parse_args(words))
     files, first = values.get("files"), (values.get("text") or [""])[0]
     if files and first not in files and os.path.isfile(first):  # `-f *.png` would send the names as the caption
@@ -365,7 +385,7 @@ def main(argv: list[str]) -> int:
         return 0 if asked else 2
     values = read_arguments(command, argv[command.count(" ") + 1 :])
     try:
-        (result, note), code = call(connect(), command, values), 0
+        result, note, code = call(connect(), command, values)
     except Failed as error:
         result, note, code = "", f"clawmini-lite: {error}", 1
     for stream, text in ((sys.stdout, result), (sys.stderr, note)):

@@ -55,6 +55,8 @@ async def test_a_call_is_the_same_request_as_the_command(lite, mcp):
     client = await mcp()
     assert await client.call("jobs_add", name="tea", at="5m", cron=None) == (False, "Done.")
     assert lite.requests == [("/jobs/add", {"name": "tea", "at": "5m"})]
+    lite.answer = {"output": "out", "note": "err", "exitCode": 3}
+    assert await client.call("outside", command="make") == (True, "out\n\nerr\nExit code: 3")
     lite.answer = []
     assert await client.call("jobs_list") == (False, '{"items": []}')
     lite.answer, lite.status = {"error": "Too many."}, 429

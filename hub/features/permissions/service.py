@@ -2,10 +2,45 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
-from hub.api import Hub
+from hub.api import Command, Hub, Plan, Provision, cancel
+from hub.features.permissions.hosts import Hosts
+from hub.features.permissions.mode import mode
+from hub.features.permissions.outside import OutsideCommands
+from hub.features.permissions.turns import in_hubs_sandbox
+from hub.features.permissions.watch import Watch
+
+WALLS = """\
+You run in a sandbox. You can write nowhere but in your working directory and /tmp, and your owner's home folder and \
+credentials are hidden. The network works through the proxy in your environment. The first use of a host asks your \
+owner, so it may wait. Don't look for a way round a refusal: say what you need. Your owner opens a local or private \
+address with `/mode allow HOST:PORT`."""
+
+
+@asynccontextmanager
+async def _describe_walls(plan: Plan) -> AsyncIterator[Provision]:
+    yield Provision(instructions=WALLS if in_hubs_sandbox(plan.agent) else "")
 
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    yield
+    hosts = Hosts(hub)
+    watch = Watch(hub)
+    hooks = hub.hooks
+    with (
+        hub.commands.using(Command("mode", "Show or set what the agent may do unasked", partial(mode, watch))),
+        hooks.features.using(OutsideCommands(hub, watch), watch),
+        hooks.connect.using(hosts.may_connect),
+        hooks.adjust.using(hosts.adjust),
+        hooks.around_run.using(watch.around_run, hosts.around_run),
+        hooks.starting.using(watch.starting),
+        hooks.process.using(watch.process, _describe_walls),
+        hooks.finishing.using(watch.finishing, order=1),
+    ):
+        recovery = hub.supervisor.spawn(watch.recover())
+        try:
+            yield
+        finally:
+            await cancel(recovery)
+            await watch.close()

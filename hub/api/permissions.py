@@ -1,0 +1,28 @@
+"""What crosses the sandbox's walls: `hub.get(Outside)` and `hub.get(SettingsWatch)`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from hub.api.values import Plan
+from hub.sandbox.protected import SETTINGS
+
+__all__ = ["SETTINGS", "Outside", "OutsideResult", "SettingsWatch"]
+
+
+@dataclass(frozen=True)
+class OutsideResult:
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+class Outside(Protocol):
+    async def run(self, plan: Plan, command: str) -> OutsideResult:
+        """Ask the owner, and run the command with their rights. A refusal is a ClawError."""
+
+
+@runtime_checkable
+class SettingsWatch(Protocol):
+    async def warning(self, directory: Path) -> str:
+        """For whoever is about to run something there: the changed settings that the owner has not kept, if any."""

@@ -1,0 +1,150 @@
+"""Which versions of one folder's settings files are the owner's, and which changes still wait for their word."""
+
+import asyncio
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from hub.api import ClawError, Json, read_text, write_bytes
+from hub.features.permissions.settings_files import ABSENT, SettingsFiles, Version
+
+RECORD = "record.json"
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    old: Version
+    new: Version
+
+
+def folder_id(directory: str | Path) -> str:
+    return hashlib.sha256(os.fsencode(directory)).hexdigest()[:16]
+
+
+def fingerprint(changes: Sequence[Change]) -> str:
+    """A button carries it, so that it acts only on what was shown with it."""
+    return hashlib.sha256(ascii(list(changes)).encode()).hexdigest()[:32]
+
+
+class Folder:
+    """A change counts as an agent's if a sandbox that can write here was running since the last look."""
+
+    def __init__(self, directory: Path, store: Path) -> None:
+        self.id = store.name
+        self.directory = directory
+        self.files = SettingsFiles(directory, store / "copies")
+        self.chat_id = ""  # the last to work here, which hears of what is found between turns
+        self.shown: dict[str, Version] = {}
+        self._record = store / RECORD
+        self._stored: Json = {}
+        self._lock = asyncio.Lock()
+        self._kept: dict[str, Version] = {}
+        self._accepted: dict[str, list[Version]] = {}  # both sides of each Keep, for a branch that comes and goes
+        self._unkept: dict[str, Version] = {}
+        self._writers = 0
+        self._was_writable = False  # since the last look
+        self.in_use = False  # as stored: from a hub's first sandbox here to its clean end, so a turn writes nothing
+
+    @classmethod
+    def load(cls, store: Path) -> Self:
+        try:
+            stored = json.loads(read_text(store / RECORD))
+            folder = cls(Path(stored["directory"]), store)
+            folder.chat_id = stored["chat"]
+            folder._kept = _versions(stored["kept"])
+            folder._unkept = _versions(stored["unkept"])
+            folder._accepted = {path: [Version(*each) for each in known] for path, known in stored["accepted"].items()}
+            folder.in_use = stored["inUse"]
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ClawError(f"{store / RECORD} is damaged. Check that folder's settings, then delete it.") from error
+        folder._was_writable = folder.in_use
+        if not folder.in_use:  # a crash may have come before they were shown
+            folder.shown = dict(folder._unkept)
+        return folder
+
+    async def add_writer(self, chat_id: str) -> None:
+        async with self._lock:
+            await self._look()
+            self.chat_id = chat_id
+            self.in_use = True
+            await self._save()
+            self._writers += 1
+            self._was_writable = True
+
+    def remove_writer(self) -> None:
+        self._writers -= 1
+
+    async def changes(self) -> list[Change]:
+        async with self._lock:
+            await self._look()
+            await self._save()
+            return self._changes()
+
+    async def close(self) -> None:
+        """From here on, a change is the owner's own."""
+        async with self._lock:
+            await self._look()
+            self.in_use = self._was_writable or self.shown != self._unkept  # the next start shows what is unshown
+            await self._save()
+
+    async def decide(self, shown: str, keep: bool) -> bool:
+        """Keep or revert the changes that have this fingerprint. False if they are no longer the ones there."""
+        async with self._lock:
+            await self._look()
+            changes = self._changes()
+            if fingerprint(changes) != shown:
+                return False
+            if keep:
+                for change in changes:
+                    known = [*self._accepted.get(change.path, ()), change.old, change.new]
+                    self._accepted[change.path] = list(dict.fromkeys(known))
+            else:
+                await asyncio.to_thread(self.files.restore, {change.path: change.old for change in changes})
+            await self._look()
+            await self._save()
+            return True
+
+    def _changes(self) -> list[Change]:
+        return [Change(path, self._kept.get(path, ABSENT), new) for path, new in sorted(self._unkept.items())]
+
+    async def _look(self) -> None:
+        stays_writable = self._writers > 0
+        found = await asyncio.to_thread(self.files.scan) if self.files.exist() else {}
+        unkept = {}
+        for path in {*found, *self._kept}:
+            now = found.get(path, ABSENT)
+            if now == self._kept.get(path, ABSENT):
+                continue
+            if now in self._accepted.get(path, ()):
+                self._kept[path] = now
+            elif self._was_writable or path in self._unkept:
+                unkept[path] = now
+            else:  # the owner's own edit, which outdates the versions before it
+                self._kept[path] = now
+                self._accepted.pop(path, None)
+        self._unkept = unkept
+        self.shown = {path: version for path, version in self.shown.items() if path in unkept}
+        self._was_writable = stays_writable
+
+    async def _save(self) -> None:
+        record = {
+            "directory": str(self.directory),
+            "inUse": self.in_use,
+            "kept": dict(self._kept),
+            "accepted": dict(self._accepted),
+            "unkept": self._unkept,
+        }
+        if record != self._stored:
+            data = json.dumps(record | {"chat": self.chat_id}).encode()  # in ASCII, since a name need not be UTF-8
+            await asyncio.to_thread(write_bytes, self._record, data)
+            await asyncio.to_thread(self.files.drop_copies, {*self._kept.values(), *self._unkept.values()})
+            self._stored = record
+
+
+def _versions(stored: Json) -> dict[str, Version]:
+    return {path: Version(*version) for path, version in stored.items()}
