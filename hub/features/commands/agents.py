@@ -14,9 +14,11 @@ from hub.api import (
     describe_agent,
     describe_agents,
     fenced,
+    paragraphs,
     read_session,
     traits_of,
 )
+from hub.api.permissions import SettingsWatch
 
 
 def _line(described: Json) -> str:
@@ -51,4 +53,6 @@ async def handoff(hub: Hub, call: Invocation) -> str:
         return f"The agent's own id for this session is `{native_id}`, and it works in `{agent.directory}`."
     await hub.sessions.release(call.chat.id)  # a session has one writer, and the next turn must see the terminal's work
     command = f"cd {shlex.quote(str(agent.directory))} && {shlex.join([*resume, native_id])}"
-    return fenced(command, "sh") + ("\nA turn is still running: let it end first." if call.chat.turn else "")
+    text = fenced(command, "sh") + ("\nA turn is still running: let it end first." if call.chat.turn else "")
+    watches = [feature for feature in hub.hooks.features if isinstance(feature, SettingsWatch)]
+    return paragraphs(*[await watch.warning(agent.directory) for watch in watches], text)
