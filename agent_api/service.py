@@ -21,7 +21,8 @@ The command `clawmini-lite`, or the MCP tools of the same names, reach the hub t
 - `reply [TEXT] -f FILE` sends a file or an image. It is the only way that your owner gets one.
 - `jobs add NAME --at 10m|--every 2h|--cron EXPR`, with `-r TEXT` for a reminder or `-m TEXT` for a task that you are \
 woken for; `jobs list`; `jobs delete NAME`. Nothing else lets you act later.
-- `memory add TEXT`, `memory search WORDS`: what should outlast this conversation. `history` reads this chat.
+- `memory add TEXT`, `memory search WORDS`: what should outlast this conversation. Add `--shared` for \
+a fact about your owner that holds in every project. `history` reads this chat.
 - `subagents spawn TASK [--async]` hands work to another agent. If the command times out, the work goes on and its \
 result comes to you as a message, so don't start it again.
 `clawmini-lite --help` has every option."""

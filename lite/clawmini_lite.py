@@ -45,6 +45,7 @@ class Arg:
 JOB = Arg("name", "", "the job's name: letters, digits, _ and -")
 SUBAGENT = Arg("id", "", "the sub-agent's id")
 LIMIT = Arg("limit", "-n --limit", "how many at most", "integer")
+SHARED = Arg("shared", "--shared", "the facts about the user that all their agents and projects share", "boolean")
 ASYNC = Arg("async", "--async", "return at once; the result comes to you later as a message", "boolean")
 
 # The command line, its help, the MCP tools and the routes (`jobs add` is POST /jobs/add) all come from this table.
@@ -71,12 +72,13 @@ COMMANDS: dict[str, tuple[str, list[Arg]]] = {
         "Schedule a reminder or a task, with one of at, every and cron. An existing name is replaced.",
         [
             JOB,
-            Arg("at", "--at", "once: a delay such as 10m, or an ISO time such as 2030-05-01T09:00"),
+            Arg("at", "--at", "once: a delay such as 10m, or a time such as 'tomorrow 9am' or 2030-05-01T09:00"),
             Arg("every", "--every", "an interval such as 90m, 2h or 1d"),
             Arg("cron", "--cron", "a cron expression such as '0 9 * * 1-5'"),
             Arg("timezone", "--tz", "a zone such as Europe/Berlin; by default the user's"),
             Arg("message", "-m --message", "what you will be told to do when it is due"),
             Arg("reply", "-r --reply", "text sent straight to the user when it is due; enough for a plain reminder"),
+            Arg("check", "--check", "a shell command that must exit 0 for the job to go on; the user approves it once"),
             Arg("session", "-s --session", "'new' runs it without this conversation"),
         ],
     ),
@@ -87,11 +89,14 @@ COMMANDS: dict[str, tuple[str, list[Arg]]] = {
             Arg("text", "", "the fact, understandable by itself", "words"),
             Arg("topics", "-t --topic", "a topic", "array"),
             Arg("importance", "-i --importance", "1 to 5 (3); a new session starts with the top five", "integer"),
+            SHARED,
         ],
     ),
     "memory search": ("Search your memories and this chat's history.", [Arg("query", "", "words", "words"), LIMIT]),
-    "memory list": ("List your memories, most important first.", [Arg("topic", "-t --topic", "only this one"), LIMIT]),
-    "memory forget": ("Delete a memory.", [Arg("id", "", "the memory's id")]),
+    "memory list": (
+        "List your memories, most important first.", [Arg("topic", "-t --topic", "only this one"), LIMIT, SHARED]
+    ),
+    "memory forget": ("Delete a memory.", [Arg("id", "", "the memory's id"), SHARED]),
     "subagents spawn": (
         "Hand a task to a sub-agent, which sees none of this conversation. Its result is returned or, if you stop "
         "waiting, comes as a message.",

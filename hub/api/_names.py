@@ -53,7 +53,17 @@ from hub.runtime.signals import Signal
 from hub.runtime.sizes import TEXT_LIMIT
 from hub.runtime.supervisor import Health, Supervisor
 from hub.runtime.tasks import cancel, explain
-from hub.runtime.text import counted, fenced, page_of, paragraphs, quoted, revealed, split_command, spoken_length
+from hub.runtime.text import (
+    counted,
+    fenced,
+    page_of,
+    paragraphs,
+    quoted,
+    revealed,
+    spelt_out,
+    split_command,
+    spoken_length,
+)
 from hub.runtime.timing import at_most, time_limit, timestamp
 from hub.workspace import chats, copies, dates
 from hub.workspace.agent_edits import add_agent, delete_agent, describe_agent, describe_agents, update_agent
@@ -93,6 +103,6 @@ __all__ = [
     "history", "is_id", "is_sandboxed", "keeps_conversation", "last_good_settings", "load", "overview", "page_of",
     "paged", "paragraphs", "parse", "parse_json", "protect", "quoted", "read_bytes", "read_front_matter", "read_json",
     "read_session", "read_text", "reader", "redact", "require_enforceable", "resolve", "revealed", "settings", "shell",
-    "shown", "split_command", "spoken_length", "stamp", "stored_ids", "storing", "sync", "template_names", "time_limit",
-    "timestamp", "traits_of", "transcripts", "unfolded", "update_agent", "write_bytes", "write_json",
+    "shown", "spelt_out", "split_command", "spoken_length", "stamp", "stored_ids", "storing", "sync", "template_names",
+    "time_limit", "timestamp", "traits_of", "transcripts", "unfolded", "update_agent", "write_bytes", "write_json",
 ]  # fmt: skip

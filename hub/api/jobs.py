@@ -3,16 +3,19 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from hub.api.values import Plan
 from hub.workspace.files import Json
-from hub.workspace.limits import Limits
 
 
 @dataclass(frozen=True)
 class Maker:
     """The agent's run that asks."""
 
-    agent_id: str
-    limits: Limits
+    plan: Plan
+
+    @property
+    def agent_id(self) -> str:
+        return self.plan.agent.id
 
 
 class Jobs(Protocol):

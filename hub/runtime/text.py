@@ -7,6 +7,7 @@ _UNSEEN = re.compile(
     "(\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f)|[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u115f\u1160\u180e\u200b"
     "\u202a-\u202e\u2060-\u2064\u2066-\u206f\u3164\ud800-\udfff\ufeff\uffa0\ufff9-\ufffb\U000e0000-\U000e007f]"
 )
+_VARIATION = re.compile("[\u034f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 
 def visible(text: str) -> str:
@@ -17,6 +18,17 @@ def visible(text: str) -> str:
 def revealed(text: str) -> str:
     """With what would be invisible spelt out, so that the owner approves what will run."""
     return _UNSEEN.sub(lambda match: match[1] or ascii(match[0])[1:-1], text)
+
+
+def spelt_out(text: str) -> str:
+    """Stricter than `revealed`: odd spaces, joiners and direction marks are spelt out too."""
+    return "".join(map(_spelt, revealed(text)))
+
+
+def _spelt(character: str) -> str:
+    if character in "\n\t" or (character.isprintable() and not _VARIATION.match(character)):
+        return character
+    return ascii(character)[1:-1]
 
 
 def fenced(text: str, language: str = "") -> str:

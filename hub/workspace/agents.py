@@ -35,6 +35,11 @@ class Agent:
     def overlaid(self, changes: Json) -> Self:
         return replace(self, settings=parse(AgentSettings, overlay(self.settings.to_json(), changes)))
 
+    def running(self, command: str) -> Self:
+        """One shell command in this agent's place, with its folder, variables and limits."""
+        kept = self.settings.model_dump(include={"env", "hosts", *Limits.model_fields})
+        return replace(self, settings=parse(AgentSettings, kept | {"commands": {"new": command}}))
+
     def within(self, limits: Limits | None) -> Self:
         return replace(self, settings=limits.narrow(self.settings)) if limits else self
 

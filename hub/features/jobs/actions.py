@@ -21,7 +21,7 @@ from hub.api import (
     timestamp,
 )
 from hub.api.jobs import Jobs, Maker
-from hub.features.jobs import bounds, listing, occurrence
+from hub.features.jobs import bounds, checks, listing, occurrence
 from hub.features.jobs.book import Book, name_of
 from hub.features.jobs.model import Job
 from hub.features.jobs.occurrence import Occurrence
@@ -45,9 +45,18 @@ class JobActions(Jobs):
 
     async def add(self, chat_id: str, job: Json, by: Maker | None = None) -> Json:
         given = await bounds.signed(self._hub.chat(chat_id), job, by) if by else job
+        if by and given.get("check"):
+            await self._propose(chat_id, given, by)
         async with self._scheduler.opened(chat_id) as book:
             added = await asyncio.to_thread(_add, self._hub.workspace, book, given, by)
         return {key: value for key, value in added.items() if not (by and key == "madeByAgent")}
+
+    async def _propose(self, chat_id: str, given: Json, by: Maker) -> None:
+        """The owner is asked only about a job that could be added."""
+        job, timetable = await asyncio.to_thread(_settled, self._hub.workspace, given)
+        async with self._scheduler.opened(chat_id) as book:
+            bounds.require_room(book, job, timetable, by, now())
+        await checks.require_approval(self._hub.chat(chat_id), by.plan, job)
 
     async def delete(self, chat_id: str, job_id: str, by: Maker | None = None) -> None:
         async with self._scheduler.opened(chat_id) as book:

@@ -4,7 +4,7 @@ import asyncio
 import itertools
 from datetime import datetime, timedelta
 
-from hub.api import Chat, Forbidden, Invalid, Json, Message, Notice, OverLimit, reader
+from hub.api import Chat, Forbidden, Invalid, Json, Limits, Message, Notice, OverLimit, reader
 from hub.api.jobs import Maker
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.model import Job
@@ -13,7 +13,7 @@ from hub.features.jobs.timetable import Timetable
 MOST_JOBS = 50  # for one agent in one chat
 SHORTEST_GAP = timedelta(minutes=5)
 LONGEST_CHAIN = 5
-KEYS = {"id", "schedule", "message", "reply", "timezone", "session"}
+KEYS = {"id", "schedule", "message", "reply", "timezone", "session", "check"}
 LOOK_BACK = 1000  # records
 
 
@@ -33,7 +33,10 @@ async def signed(chat: Chat, given: Json, maker: Maker) -> Json:
         advice = "Ask again, or for a recurring job, if it should go on."
         await chat.notify(Notice(f"{text} {advice}", source="job", key=key))
         raise OverLimit(f"{text} The owner has been told.")
-    return given | {"agentId": maker.agent_id, "madeByAgent": {"limits": maker.limits.model_dump(), "chain": chain}}
+    agent = maker.plan.agent
+    origin: Json = {"limits": Limits.of(agent.settings).model_dump(), "chain": chain}
+    origin |= {"directory": str(agent.directory)} if given.get("check") else {}
+    return given | {"agentId": agent.id, "madeByAgent": origin}
 
 
 async def _chain_so_far(chat: Chat) -> int:

@@ -38,6 +38,7 @@ class Origin(Model):
 
     limits: Limits
     chain: int = Field(1, ge=1)  # 1 if the owner's message or job led to it, 2 if such a job did, and so on
+    directory: str | None = None  # where the owner allowed its check to run
 
 
 class Job(Model):

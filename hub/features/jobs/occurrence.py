@@ -16,12 +16,10 @@ from hub.api import (
     Message,
     Notice,
     dates,
-    fenced,
     paragraphs,
-    shell,
     timestamp,
 )
-from hub.features.jobs import kept_env, reminders
+from hub.features.jobs import checks, kept_env, reminders
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.model import Job
 from hub.features.jobs.timetable import Once
@@ -29,9 +27,6 @@ from hub.features.jobs.timetable import Once
 log = logging.getLogger(__name__)
 GRACE = timedelta(hours=1)  # a recurring job that is later than this is missed
 LATE = timedelta(minutes=1)
-CHECK_SECONDS = 60
-CHECK_OUTPUT = 100_000  # characters
-CANNOT_RUN = (126, 127)  # the shell's exit codes
 
 
 @dataclass(frozen=True)
@@ -86,7 +81,7 @@ async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> b
     job, chat, key = occurrence.job, occurrence.chat, occurrence.key
     behind, output = occurrence.is_behind_another(), ""
     if job.check:
-        if behind or (found := await _check(hub, occurrence)) is None:
+        if behind or (found := await checks.run(hub, chat, job)) is None:
             return False
         output = found
     if chat.log.closed or not wanted():  # deleted while its check ran
@@ -123,25 +118,3 @@ async def _message(occurrence: Occurrence, output: str) -> Message:
         limits=origin.limits.model_dump() if origin else {},
         extra={"job": about},
     )
-
-
-async def _check(hub: Hub, occurrence: Occurrence) -> str | None:
-    """What the check printed, ready to show; None if the job is not to go on."""
-    job, chat = occurrence.job, occurrence.chat
-    try:
-        async with asyncio.timeout(CHECK_SECONDS):
-            ran = await hub.launcher.run(shell(job.check), hub.workspace.root, job.env | {"CLAW_CHAT_ID": chat.id})
-    except TimeoutError:
-        trouble = f"it was stopped after {CHECK_SECONDS} seconds."
-    else:
-        if not ran.exit_code:
-            text = ran.stdout.text.strip()
-            cut = f"\n[The check printed {ran.stdout.size:,} bytes. This is the start.]" if text[CHECK_OUTPUT:] else ""
-            return text and fenced(text[:CHECK_OUTPUT]) + cut
-        if ran.exit_code not in CANNOT_RUN:
-            return None
-        trouble = f"exit code {ran.exit_code}.\n{fenced(ran.stderr.tail.strip())}"
-    # Silence would read as "nothing to do", so the owner is told, once a day.
-    key = f"check:{chat.id}:{job.id}:{job.created_at}:{datetime.now().date()}"
-    await chat.notify(Notice(f'The check of job "{job.id}" could not run: {trouble}', source="job", key=key))
-    return None

@@ -22,9 +22,9 @@ from hub.api import (
     quoted,
     redact,
     shell,
+    spelt_out,
 )
 from hub.api.permissions import Outside, OutsideResult
-from hub.features.permissions.spelling import spelt_out
 from hub.features.permissions.turns import acting_turn
 from hub.features.permissions.watch import Watch, warning_of
 

@@ -4,10 +4,9 @@ import asyncio
 import difflib
 from collections.abc import Iterator, Sequence
 
-from hub.api import Button, Chat, Reply, fenced, quoted, redact, write_bytes
+from hub.api import Button, Chat, Reply, fenced, quoted, redact, spelt_out, write_bytes
 from hub.features.permissions.folders import Change, Folder, fingerprint
 from hub.features.permissions.settings_files import ABSENT, SettingsFiles, Version
-from hub.features.permissions.spelling import spelt_out
 
 LONGEST_IN_CHAT = 1500  # characters
 MOST_LINES_COMPARED = 2000  # difflib takes too long over more, so all of both sides is shown

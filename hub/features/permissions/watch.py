@@ -23,11 +23,11 @@ from hub.api import (
     paragraphs,
     quoted,
     shown,
+    spelt_out,
 )
 from hub.api.permissions import SettingsWatch
 from hub.features.permissions.folders import RECORD, Change, Folder, folder_id
 from hub.features.permissions.review import review
-from hub.features.permissions.spelling import spelt_out
 from hub.features.permissions.turns import in_hubs_sandbox, in_own_sandbox
 
 log = logging.getLogger(__name__)

@@ -44,17 +44,17 @@ def test_it_sees_no_secret_of_the_owners_jobs_and_changes_only_its_own(hub, lite
     assert [job["id"] for job in hub.read(CHAT)["jobs"]] == ["owners", "others"]
 
 
-def test_it_can_set_no_variable_agent_check_or_limit(hub, lite):
+def test_it_can_set_no_variable_agent_or_limit(hub, lite):
     (hub.root / "post.py").write_text("""
 import http.client, json, os
-for key, value in {"env": {"A": "b"}, "agentId": "plan", "check": "true", "madeByAgent": {"limits": {}}}.items():
+for key, value in {"env": {"A": "b"}, "agentId": "plan", "madeByAgent": {"limits": {}}}.items():
     api = http.client.HTTPConnection(os.environ["CLAW_API_URL"].split("/")[2])
     job = {"id": "a", "schedule": {"every": "1d"}, "message": "x", key: value}
     api.request("POST", "/jobs/add", json.dumps(job), {"Authorization": "Bearer " + os.environ["CLAW_API_TOKEN"]})
     answer = api.getresponse()
     print(answer.status, key in answer.read().decode())
 """)
-    assert hub.send("python post.py")["content"] == "400 True\n" * 4
+    assert hub.send("python post.py")["content"] == "400 True\n" * 3
     assert not hub.read(CHAT).get("jobs")
 
 

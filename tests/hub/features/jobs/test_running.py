@@ -188,7 +188,7 @@ def test_the_owner_hears_why_a_job_run_by_hand_did_nothing(hub, check, told):
 
 
 def test_a_check_that_takes_too_long_is_ended_and_the_owner_is_told_once(hub):
-    hurried = "import hub.features.jobs.occurrence as o, runpy, sys; o.CHECK_SECONDS = 1; del sys.argv[0]; "
+    hurried = "import hub.features.jobs.checks as o, runpy, sys; o.SECONDS = 1; del sys.argv[0]; "
     hub.start((sys.executable, "-P", "-c", hurried + "runpy.run_path(sys.argv[0], run_name='__main__')"))
     add(hub, "a", every="1s", message="x", check="sleep 600 & echo $! >> sleepers; wait")
     until(lambda: (hub.root / "sleepers").exists() and len((hub.root / "sleepers").read_text().split()) >= 3)

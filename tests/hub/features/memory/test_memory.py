@@ -172,3 +172,15 @@ def test_a_shared_memory_reaches_every_agent(hub):
     assert hub.send("hi", chat="side", agent="other")["content"].count("I use pnpm") == 2
     hub.send(hub.send("/memory shared")["buttons"][0]["command"])
     assert "pnpm" not in hub.send("/new hi", chat="third", agent="other")["content"].replace("search pnpm", "")
+
+
+def test_only_an_agent_with_all_its_rights_writes_the_shared_memories(hub):
+    obey = 'eval "$(tail -n 1 "$CLAW_MESSAGE_FILE")" 2>&1; true'
+    hub.agent(obey)
+    hub.agent(obey, "reader", access="read-only")
+    hub.start().send("clawmini-lite memory add I use pnpm --shared")
+
+    assert "can only read" in hub.send("clawmini-lite memory add I use yarn --shared", agent="reader")["content"]
+    listed = hub.send("clawmini-lite memory list --shared", agent="reader")["content"]
+    assert "pnpm" in listed
+    assert "yarn" not in listed
