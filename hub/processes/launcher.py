@@ -11,7 +11,7 @@ from hub.processes.capture import Capture
 from hub.processes.child import Child, spawn
 from hub.processes.descendants import Launch
 from hub.runtime.errors import ClawError
-from hub.runtime.secrets import redact
+from hub.runtime.secrets import is_protected
 from hub.workspace.files import require_workspace
 
 PRUNE_EVERY = 64  # children that exit between two looks at what they left running
@@ -37,7 +37,7 @@ def inherited() -> dict[str, str]:
     return {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("CLAWMINI_", "CLAW_API_")) and redact(value) == value
+        if not name.startswith(("CLAWMINI_", "CLAW_API_")) and not is_protected(value)
     }
 
 
