@@ -1,6 +1,7 @@
 """Adds, changes, describes and deletes agents, for the CLI and the web alike. These wait for the disk."""
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from hub.runtime.errors import ClawError, Conflict, NotFound
@@ -9,11 +10,18 @@ from hub.workspace.agents import BUILT_IN, impersonal, is_echo, main_agent, over
 from hub.workspace.files import Json, patch_json, patched, storing, write_json
 from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.schema import load, parse
+from hub.workspace.secret_store import dropping_unused, without_secrets
 from hub.workspace.settings import AgentSettings, settings
 
 
-def add_agent(workspace: Workspace, agent_id: str, given: Json, template: str | None = None) -> list[str]:
-    """Returns remarks for the user."""
+def add_agent(
+    workspace: Workspace,
+    agent_id: str,
+    given: Json,
+    template: str | None = None,
+    complete: Callable[[AgentSettings], Json] = lambda settings: {},
+) -> list[str]:
+    """Returns remarks for the user. `complete` sees what the settings come to, and returns keys to add."""
     file = workspace.agent(agent_id) / "settings.json"
     if agent_id in stored_ids(workspace):
         raise Conflict(f'There is already an agent "{agent_id}". Use `clawmini agents update` to change it.')
@@ -28,13 +36,15 @@ def add_agent(workspace: Workspace, agent_id: str, given: Json, template: str | 
         if is_echo(host):
             remarks.append('It only echoes, since no agent has a CLI yet. Set its "driver", such as "claude".')
     own = {key: value for key, value in overlay(preset, parse(AgentSettings, given).to_json()).items() if value != {}}
-    write_json(file, own)
+    own |= complete(parse(AgentSettings, overlay(settings(workspace).default_agent.to_json(), own)))
+    write_json(file, without_secrets(workspace, file, own))
     try:
         with templates.furnished(resolve(workspace, agent_id).directory, source):
             if built_in and not is_echo(resolve(workspace, agent_id)):
                 remarks += _replace_echo(workspace, agent_id)
     except BaseException:
-        file.unlink()
+        with dropping_unused(workspace):
+            file.unlink()
         if not any(file.parent.iterdir()):
             file.parent.rmdir()
         raise
@@ -56,7 +66,9 @@ def update_agent(workspace: Workspace, agent_id: str, changes: Json) -> None:
     if changes.get("directory"):
         with storing(directory := workspace.root / Path(str(changes["directory"])).expanduser()):
             directory.mkdir(parents=True, exist_ok=True)
-    patch_json(workspace.agent(agent_id) / "settings.json", changes)
+    file = workspace.agent(agent_id) / "settings.json"
+    with dropping_unused(workspace):
+        patch_json(file, without_secrets(workspace, file, changes))
 
 
 def delete_agent(workspace: Workspace, agent_id: str) -> None:
@@ -67,7 +79,7 @@ def delete_agent(workspace: Workspace, agent_id: str) -> None:
         raise ClawError(f'"{agent_id}" is built in.') if built_in else NotFound(f'There is no agent "{agent_id}".')
     if settings(workspace).chats.default_agent == agent_id:
         patch_json(workspace.settings, {"chats": {"defaultAgent": None}})
-    with storing(folder):
+    with dropping_unused(workspace), storing(folder):
         folder.with_suffix(".md").unlink(missing_ok=True)
         if folder.is_dir():
             shutil.rmtree(folder)

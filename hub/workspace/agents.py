@@ -8,6 +8,7 @@ from hub.runtime.errors import ClawError, NotFound
 from hub.workspace.files import Json, read_front_matter
 from hub.workspace.limits import Limits
 from hub.workspace.paths import DEFAULT, Workspace, is_id
+from hub.workspace.references import filled
 from hub.workspace.schema import load, parse
 from hub.workspace.settings import AgentSettings, settings
 
@@ -84,9 +85,19 @@ def resolve(workspace: Workspace, agent_id: str) -> Agent:
         raise NotFound(f'There is no agent "{agent_id}". The agents are: {", ".join(agent_ids(workspace))}.')
     if agent_id != DEFAULT:
         base = impersonal(base)
-    merged = parse(AgentSettings, overlay(base, own or {}))
+    merged = parse(AgentSettings, _with_values(workspace, overlay(base, own or {})))
     directory = workspace.root / Path(merged.directory).expanduser() if merged.directory else home
     return Agent(agent_id, merged, directory)
+
+
+def _with_values(workspace: Workspace, agent: Json) -> Json:
+    """An agent's or a fallback's settings, with what the references in `env` stand for."""
+    agent = dict(agent)
+    if "env" in agent:
+        agent["env"] = {name: filled(value, workspace.secrets) for name, value in agent["env"].items()}
+    if "fallbacks" in agent:
+        agent["fallbacks"] = [_with_values(workspace, fallback) for fallback in agent["fallbacks"]]
+    return agent
 
 
 def is_echo(agent: Agent) -> bool:

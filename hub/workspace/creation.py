@@ -4,22 +4,12 @@ import stat
 
 from hub.runtime.errors import Conflict
 from hub.workspace.agents import ECHO
-from hub.workspace.files import make_folder, storing, write_bytes, write_json
+from hub.workspace.files import make_folder, storing, write_json
+from hub.workspace.gitignore import ignore_secrets
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import FORMAT_VERSION
 
 ROUTERS = ["@clawmini/slash-new", "@clawmini/slash-command"]
-IGNORED = b"""\
-# Secrets, logs and state stay out of git.
-# An agent's `env` is in its settings.json: if it holds a key, add that file.
-/*
-!/.gitignore
-!/settings.json
-!/agents/
-!/commands/
-!/templates/
-/agents/*/sessions/
-"""
 
 
 def init(workspace: Workspace) -> None:
@@ -43,5 +33,4 @@ def keep_private(workspace: Workspace) -> None:
     with storing(workspace.home):
         if stat.S_IMODE(workspace.home.stat().st_mode) != 0o700:
             workspace.home.chmod(0o700)
-    if not (workspace.home / ".gitignore").exists():
-        write_bytes(workspace.home / ".gitignore", IGNORED)
+    ignore_secrets(workspace)

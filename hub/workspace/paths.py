@@ -8,6 +8,7 @@ from pathlib import Path
 from hub.runtime.errors import ClawError, Invalid
 
 DEFAULT = "default"
+SECRETS = "secrets.json"
 SOCKET = "hub.sock"
 ID_RULE = "use 1 to 128 letters, digits, _ and -"
 
@@ -32,12 +33,14 @@ class Workspace:
         self.root = root.expanduser().resolve()
         self.home = self.root / ".clawmini"
         self.settings = self.home / "settings.json"
+        self.secrets = self.home / SECRETS
         self.chats = self.home / "chats"
         self.agents = self.home / "agents"
         self.commands = self.home / "commands"
         self.templates = self.home / "templates"
         self.adapters = self.home / "adapters"
         self.state = self.home / "state"  # survives restarts, but is nothing to edit
+        self.older_agents = self.state / "older-agents.json"  # those from before `auto`, until they are offered it
         self.run = self.home / "run"  # belongs to the running hub
         self.scratch = self.run / "scratch"  # emptied at each start
         self.hub_log = self.home / "hub.log"

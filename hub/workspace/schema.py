@@ -64,7 +64,7 @@ def _keys_of(model: type[BaseModel]) -> list[str]:
 
 def parse(model: type[M], data: object, source: object = "") -> M:
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, context=source)
     except ValidationError as error:
         # Only paths and complaints: pydantic's own text quotes the input, which may be a secret.
         fields = {".".join(map(str, e["loc"])): e["msg"].removeprefix("Value error, ") for e in error.errors()}

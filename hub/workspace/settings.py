@@ -63,6 +63,7 @@ class Settings(Model):
     default_agent: AgentSettings = Field(default_factory=AgentSettings)
     chats: ChatDefaults = Field(default_factory=ChatDefaults)
     routers: list[str] = []
+    project_roots: list[str] = []  # folders under which git repositories lie
     timezone: Zone | None = None
     locale: str | None = None
     max_concurrent_runs: int = Field(4, ge=1)

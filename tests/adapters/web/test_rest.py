@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from hub.workspace.agents import resolve
 from tests.adapters.web.site import history
 from tests.hub.engine.warm import make_warm
 
@@ -138,7 +139,8 @@ def test_env_values_go_in_never_come_out_and_survive_a_save(site):
     seen["fallbacks"][0]["retries"] = 5
     assert "fallbacks" in site.api.put("/api/agents/coder", json=seen).json()["fields"]
     expected = {"env": {"KEY": "hush-1", "NEW": "hush-5"}, "fallbacks": agent["fallbacks"], "model": "small"}
-    assert site.hub.read("agents/coder/settings.json") == expected
+    assert expected.items() <= resolve(site.hub.workspace, "coder").settings.to_json().items()
+    assert "hush" not in str(site.hub.read("agents/coder/settings.json"))
     assert site.api.delete("/api/agents/coder").status_code == 200
     assert site.api.get("/api/agents/coder").status_code == 404
 

@@ -1,5 +1,7 @@
 import json
 
+from hub.workspace.agents import resolve
+
 
 def listed(hub):
     return {agent["id"]: agent for agent in json.loads(hub.cli("agents", "list", "--json").stdout)}
@@ -31,7 +33,7 @@ def test_a_template_is_copied_and_its_settings_become_the_agents(hub):
     hub.write("templates/mine/settings.json", {"directory": "/elsewhere", "env": {"A": "template", "B": "template"}})
     hub.write("templates/mine/docs/.hidden", "x")
     assert "ignored" in hub.cli("agents", "add", "one", "-t", "mine", "-e", "B=flag").stderr
-    assert hub.read("agents/one/settings.json") == {"env": {"A": "template", "B": "flag"}}
+    assert resolve(hub.workspace, "one").settings.env == {"A": "template", "B": "flag"}
     assert [path.name for path in (hub.root / "one").rglob("*")] == ["docs", ".hidden"]
     hub.cli("agents", "add", "two", "-t", "default")
     assert (hub.root / "two/AGENTS.md").is_file()

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from hub.workspace.agents import resolve
+
 ORIGINAL = Path(__file__).parents[2] / "data/original/dot-clawmini"
 
 
@@ -20,7 +22,8 @@ def hub(bare_hub):
 def test_it_opens_as_it_is_and_nothing_old_is_run(hub):
     hub.start().stop()
     hub.start().stop()
-    for path in ORIGINAL.glob("[ac]*/**/*.json*"):
+    assert resolve(hub.workspace, "coder").settings.env == {"MODEL": "big", "STYLE": "terse"}  # STYLE is now a secret
+    for path in set(ORIGINAL.glob("[ac]*/**/*.json*")) - {ORIGINAL / "agents/coder/settings.json"}:
         assert (hub.home / path.relative_to(ORIGINAL)).read_bytes() == path.read_bytes()
     assert "[router] Routing to coder." in hub.cli("messages", "tail", "-c", "triage").stdout
     assert "quota exceeded" in hub.cli("messages", "tail", "-c", "ops", "-n", "4").stdout
