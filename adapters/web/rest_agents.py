@@ -12,7 +12,6 @@ from hub.api import (
     Model,
     NotFound,
     Workspace,
-    add_agent,
     delete_agent,
     describe_agent,
     describe_agents,
@@ -20,6 +19,7 @@ from hub.api import (
     stored_ids,
     update_agent,
 )
+from hub.api.new_agents import create_agent, sandbox_problem
 
 _DESCRIPTIVE = {"id", "builtIn", "effective", "envKeys", "remarks"}  # in an answer, but no setting
 routes = web.RouteTableDef()
@@ -41,10 +41,10 @@ def _settings(body: Json, described: Json) -> Json:
     return given
 
 
-def _add(workspace: Workspace, body: Json) -> Json:
+def _add(workspace: Workspace, body: Json, problem: str | None) -> Json:
     new = parse(NewAgent, {name: body.pop(name, None) for name in ("id", "template")})
     with blaming(NotFound, "template"), blaming(Conflict, "id" if new.id in stored_ids(workspace) else "directory"):
-        remarks = add_agent(workspace, new.id, _settings(body, {}), new.template)
+        remarks = create_agent(workspace, new.id, _settings(body, {}), new.template, problem)
     return describe_agent(workspace, new.id) | {"remarks": remarks}
 
 
@@ -61,7 +61,9 @@ async def list_all(request: web.Request) -> web.Response:
 
 @routes.post("/api/agents")
 async def add(request: web.Request) -> web.Response:
-    agent = await asyncio.to_thread(_add, request.app[HUB].workspace, await json_body(request))
+    hub = request.app[HUB]
+    body = await json_body(request)
+    agent = await asyncio.to_thread(_add, hub.workspace, body, await sandbox_problem(hub.launcher))
     return web.json_response(agent, status=201)
 
 

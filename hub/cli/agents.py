@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from hub.control.terminal import say, variable
-from hub.workspace.agent_edits import add_agent, delete_agent, describe_agents, update_agent
+from hub.workspace.agent_edits import delete_agent, describe_agents, update_agent
 from hub.workspace.agents import agent_ids
 from hub.workspace.files import Json
 from hub.workspace.paths import find
@@ -45,7 +45,12 @@ def _list(args: Namespace) -> None:
 
 def _add(args: Namespace) -> None:
     """make an agent and its working directory"""
-    remarks = add_agent(find(args.workspace), args.id, _given(args), args.template)
+    import asyncio
+
+    from hub.api.new_agents import create_agent
+    from hub.setup.probes import sandbox_trouble
+
+    remarks = create_agent(find(args.workspace), args.id, _given(args), args.template, asyncio.run(sandbox_trouble()))
     say("\n".join([f'Added the agent "{args.id}".', *remarks]))
 
 
