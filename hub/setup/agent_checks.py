@@ -15,17 +15,24 @@ from hub.setup.units import installed
 from hub.workspace import templates
 from hub.workspace.agents import Agent, is_echo, resolve, stored_ids
 from hub.workspace.paths import DEFAULT, Workspace
+from hub.workspace.references import require_filled
 from hub.workspace.schema import load
 from hub.workspace.settings import AgentSettings
 
 
 async def agents(workspace: Workspace) -> AsyncIterator[Finding]:
-    unit, confined = installed(workspace), []
+    unit = installed(workspace)
+    service_env = unit.environment() if unit else {}
+    confined = []
     for agent_id in dict.fromkeys((DEFAULT, *stored_ids(workspace))):
         try:
             agent = resolve(workspace, agent_id)
             confined += [agent_id] * is_sandboxed(agent, traits_of(agent))
-            yield Finding(f"agent {agent_id}", await _examine(agent, unit.search_path() if unit else None))
+            kept = {f"${{env:{name}}}" for name in service_env}
+            require_filled(
+                {name: value for name, value in agent.settings.env.items() if value not in kept}, workspace.secrets
+            )
+            yield Finding(f"agent {agent_id}", await _examine(agent, service_env.get("PATH")))
         except ClawError as error:
             yield Finding(f"agent {agent_id}", str(error), fault=True)
     trouble = await sandbox_trouble()

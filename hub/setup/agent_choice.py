@@ -1,4 +1,4 @@
-"""The part of set-up that picks the default agent: its CLI, its folder and its sandbox."""
+"""The part of set-up that picks the default agent: its CLI, its folder, its sandbox and its fallback."""
 
 import asyncio
 import shutil
@@ -6,23 +6,27 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from hub.api.new_agents import auto_mode, describe_mode
 from hub.control.terminal import invocation, say
 from hub.drivers.contract import Traits
 from hub.drivers.registry import driver_named
 from hub.runtime.errors import ClawError
 from hub.setup.agent_checks import cli_presets
+from hub.setup.flags import NONE
+from hub.setup.logins import GEMINI_KEY
 from hub.setup.probes import sandbox_trouble
 from hub.setup.questions import Questions
 from hub.workspace.agent_edits import add_agent, delete_agent, update_agent
 from hub.workspace.agents import ECHO, resolve, stored
-from hub.workspace.files import Json
+from hub.workspace.files import Json, patched
 from hub.workspace.paths import DEFAULT, Workspace
+from hub.workspace.schema import parse
 from hub.workspace.settings import AgentSettings, chat_settings, settings
 
 NO_CLI = "echo"
 _USUAL_FOLDER = "work"
 _ASKED = ("directory", "sandbox", "approvals")
-_FLAGS = ("agent", "directory", "sandbox", "unconfined")
+_FLAGS = ("agent", "directory", "sandbox", "unconfined", "fallback")
 
 
 @dataclass(frozen=True)
@@ -41,22 +45,34 @@ class Cli:
 
 
 def _unasked(agent: Json) -> Json:
-    return {key: value for key, value in agent.items() if key not in _ASKED and value != {}}
+    asked = (*_ASKED, "fallbacks") if _fallback_of(agent) else _ASKED
+    return {key: value for key, value in agent.items() if key not in asked and value != {}}
+
+
+def _fallback_of(agent: Json) -> str | None:
+    """The CLI that stands in for it, if that is written as set-up writes it."""
+    return next((name for name in cli_presets() if agent.get("fallbacks") == [{"agent": name}]), None)
 
 
 @dataclass(frozen=True)
 class Choice:
     cli: Cli | None  # None for the echo agent
     answers: Json
+    fallback: Cli | None = None
+    fallback_answers: Json | None = None
 
     def save(self, workspace: Workspace) -> None:
-        if (own := stored(workspace, DEFAULT)) is not None:
-            if self.cli and self.cli.made(own):  # the same CLI keeps its sessions
-                return update_agent(workspace, DEFAULT, {"approvals": None} | self.answers)
-            delete_agent(workspace, DEFAULT)
-        if self.cli:
-            add_agent(workspace, DEFAULT, self.answers, self.cli.template)
-        return None
+        own = stored(workspace, DEFAULT)
+        answers = self.answers | {"fallbacks": [{"agent": self.fallback.template}] if self.fallback else None}
+        if own is not None and self.cli and self.cli.made(own):  # the same CLI keeps its sessions
+            update_agent(workspace, DEFAULT, {"approvals": None} | answers)
+        else:
+            if own is not None:
+                delete_agent(workspace, DEFAULT)
+            if self.cli:
+                add_agent(workspace, DEFAULT, answers, self.cli.template)
+        if self.fallback and stored(workspace, self.fallback.template) is None:
+            add_agent(workspace, self.fallback.template, self.fallback_answers or {}, self.fallback.template)
 
 
 def _known() -> dict[str, Cli]:
@@ -78,7 +94,57 @@ def choose(workspace: Workspace, ask: Questions) -> Choice | None:
         return Choice(None, {})
     folder = resolve(workspace, DEFAULT).directory if current else workspace.root / _USUAL_FOLDER
     directory = ask.text("directory", "Which folder should it work in?", str(folder), partial(_folder, workspace))
-    return Choice(cli, {"directory": directory} | _confinement(ask, cli, own or {}))
+    trouble = asyncio.run(sandbox_trouble())
+    walls = _confinement(ask, cli, own or {}, trouble)
+    answers = {"directory": directory} | _with_mode(cli, walls, trouble)
+    if own and cli.made(own) and not cli.preset.sandbox:  # an agent that exists keeps its mode
+        answers["approvals"] = own.get("approvals")
+    say(describe_mode(parse(AgentSettings, patched(cli.preset.to_json(), answers)), trouble))
+    fallback = _pick_fallback(workspace, ask, cli, walls["sandbox"], own)
+    if "gemini" in (cli.template, fallback and fallback.template):
+        say(GEMINI_KEY)
+    if not fallback:
+        return Choice(cli, answers)
+    fallback_answers = {"directory": directory} | _with_mode(fallback, {"sandbox": walls["sandbox"]}, trouble)
+    return Choice(cli, answers, fallback, fallback_answers)
+
+
+def _with_mode(cli: Cli, walls: Json, trouble: str | None) -> Json:
+    """`auto` comes with the sandbox or, where that can't run, with the CLI's own."""
+    declined = not walls["sandbox"] and not trouble
+    return walls if declined else auto_mode(cli.preset, trouble) | walls
+
+
+def _pick_fallback(workspace: Workspace, ask: Questions, first: Cli, sandboxed: bool, own: Json | None) -> Cli | None:
+    def fits(cli: Cli) -> bool:
+        can_start = bool(shutil.which(cli.program)) and (sandboxed or not cli.preset.sandbox)
+        return cli.traits.warm and can_start and _can_have_its_name(workspace, cli)
+
+    current = _fallback_of(own or {})
+    usable = {name: cli for name, cli in _known().items() if name != first.template and (name == current or fits(cli))}
+    offered = [*usable, NONE]
+
+    def check(name: str) -> Cli | None:
+        if name not in offered:
+            raise ClawError(f'"{name}" can\'t be the fallback here. Choose from: {", ".join(offered)}.')
+        return usable.get(name)
+
+    if not usable and ask.flags.fallback is None:
+        return None
+    usual = current if current in usable else NONE
+    if own is None and not ask.flags.yes:  # unasked, no conversation goes to a second company
+        usual = offered[0]
+    question = f"Which CLI should carry on when {first.template} runs out of quota or fails?"
+    return ask.text("fallback", question, usual, check, offered)
+
+
+def _can_have_its_name(workspace: Workspace, cli: Cli) -> bool:
+    """A fallback is an agent named after its CLI. One of that name that runs something else is the owner's."""
+    try:
+        existing = stored(workspace, cli.template)
+    except ClawError:
+        return False
+    return existing is None or existing.get("driver") == cli.preset.driver
 
 
 def _is_custom(workspace: Workspace) -> bool:
@@ -100,7 +166,7 @@ def _pick(workspace: Workspace, ask: Questions, known: dict[str, Cli], current: 
     found = [name for name, cli in known.items() if shutil.which(cli.program)]
     if not found and not ask.flags.agent:
         ways = [f"  {name}: {cli.traits.install}" for name, cli in known.items() if cli.traits.install]
-        say("\n".join(("No agent CLI is on PATH. Install one, and log in to it:", *ways)))
+        say("\n".join(("No agent CLI is on PATH. Install one, and log in to it (Gemini CLI takes an API key):", *ways)))
         say(f"Then run `{invocation(workspace)} setup`. Until then, the echo agent repeats what you send.")
     offered = [*found, NO_CLI]
     return ask.text("agent", "Which agent should answer?", current or offered[0], check, offered)
@@ -122,17 +188,17 @@ def _folder(workspace: Workspace, written: str) -> str:
     return str(folder.relative_to(workspace.root) if folder.is_relative_to(workspace.root) else folder)
 
 
-def _confinement(ask: Questions, cli: Cli, own: Json) -> Json:
-    trouble = None if ask.flags.sandbox is False else asyncio.run(sandbox_trouble())
-    if trouble and (ask.flags.sandbox or (own.get("sandbox") and ask.flags.yes)):
+def _confinement(ask: Questions, cli: Cli, own: Json, trouble: str | None) -> Json:
+    wanted = ask.flags.sandbox or (ask.flags.sandbox is None and own.get("sandbox") and ask.flags.yes)
+    if trouble and wanted:
         raise ClawError(f"{trouble} To do without it, give --no-sandbox.")
-    if trouble:
-        say(f"The agent will run without the sandbox. {trouble}")
-    elif ask.confirm("sandbox", "Let it write only in that folder, with the sandbox?", own.get("sandbox", True)):
+    question = "Keep it to that folder with the sandbox, so that it need not ask?"
+    if not trouble and ask.confirm("sandbox", question, own.get("sandbox", True)):
         return {"sandbox": True}
     if not cli.preset.sandbox:  # a template asks for it if its CLI can't ask for approval
         return {"sandbox": False}
     question = f"{cli.template} runs commands and edits files without asking. Let it do so anywhere, as you?"
     if not ask.confirm("unconfined", question, own.get("approvals") == "never"):
-        raise ClawError(f"{cli.template} never asks before it acts, so it needs the sandbox, or --unconfined.")
+        refusal = f"{cli.template} never asks before it acts, so it needs the sandbox, or --unconfined."
+        raise ClawError(f"{refusal} {trouble}" if trouble else refusal)
     return {"sandbox": False, "approvals": "never"}

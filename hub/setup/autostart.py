@@ -1,5 +1,6 @@
 """`service install` and `service uninstall`."""
 
+import asyncio
 import os
 import re
 import shlex
@@ -9,8 +10,8 @@ from collections.abc import Sequence
 from hub.control import client
 from hub.control.terminal import say
 from hub.runtime.errors import ClawError
-from hub.setup import probes
-from hub.setup.units import STOP_SECONDS, Unit, installed, unit_for
+from hub.setup import probes, service_limits
+from hub.setup.units import LOGIN_VARIABLE, STOP_SECONDS, Launchd, Systemd, Unit, installed, unit_for
 from hub.workspace.files import write_bytes
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import settings
@@ -20,13 +21,18 @@ _KEPT = re.compile(
     r"PATH|LANG|LC_ALL|TZ|(?i:(https?|all|no)_proxy)|SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|REQUESTS_CA_BUNDLE"
     r"|XDG_\w+_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME"
 )
-_PERHAPS_NEEDED = re.compile(r"\w+_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL)|CLAWMINI_(?!WORKSPACE$)\w+")
+_PERHAPS_NEEDED = re.compile(rf"{LOGIN_VARIABLE.pattern}|CLAWMINI_(?!WORKSPACE$)\w+")
 _BOT_TOKEN = re.compile(r"CLAWMINI_\w+_BOT_TOKEN")
 
 
 def install(workspace: Workspace, keep: Sequence[str]) -> None:
     settings(workspace)
     unit, env = unit_for(workspace), _environment(keep)
+    if isinstance(unit, Launchd):
+        asyncio.run(service_limits.require_desktop(unit))
+        warning = service_limits.guarded_folders(workspace)
+        if warning:
+            say(warning)
     if replacing := unit.path.exists():
         _stop(unit)
     write_bytes(unit.path, unit.render(client.serve_command(workspace), env))
@@ -41,10 +47,12 @@ def install(workspace: Workspace, keep: Sequence[str]) -> None:
             _remove(unit)
         raise
     _await_hub(workspace, unit)
-    say(f"The hub is running as a service: {unit.path}\n{unit.advice}")
     for name in sorted(filter(_PERHAPS_NEEDED.fullmatch, os.environ.keys() - env.keys())):
         remedy = "`clawmini pair` stores a token" if _BOT_TOKEN.fullmatch(name) else f"add --keep {name}"
         say(f"The service does not get {name}. If it needs it, {remedy}.")
+    if isinstance(unit, Systemd):
+        asyncio.run(service_limits.enable_lingering())
+    say(f"The hub is running as a service: {unit.path}\n{unit.advice}")
 
 
 def uninstall(workspace: Workspace) -> None:

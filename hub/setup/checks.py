@@ -9,11 +9,14 @@ from collections.abc import AsyncIterator
 from hub.api.checks import Finding
 from hub.control import client
 from hub.runtime.errors import ClawError
+from hub.setup import service_limits
 from hub.setup.probes import probe
-from hub.setup.units import installed
+from hub.setup.units import Launchd, Systemd, installed
 from hub.workspace import chats
 from hub.workspace.agents import agent_ids
 from hub.workspace.paths import Workspace
+from hub.workspace.references import stored_secrets
+from hub.workspace.secret_store import secrets_in, shared_files
 from hub.workspace.settings import chat_settings, settings
 
 _HUB_SECONDS = 10
@@ -31,8 +34,18 @@ async def settings_files(workspace: Workspace) -> AsyncIterator[Finding]:
             yield Finding(f"chat {chat_id}", str(error), fault=True)
 
 
+async def secrets_out_of_git(workspace: Workspace) -> AsyncIterator[Finding]:
+    stored_secrets(workspace.secrets)
+    for file in shared_files(workspace):
+        names = ", ".join(secrets_in(file))
+        if names:
+            text = f"Git would take {names} in {file}. A running hub moves such values to {workspace.secrets.name}."
+            yield Finding("secrets", text, fault=True)
+
+
 async def permissions(workspace: Workspace) -> AsyncIterator[Finding]:
     secrets = [*workspace.adapters.glob("*/config.json"), *workspace.home.glob("web-token")]
+    secrets += filter(os.path.exists, [workspace.secrets])
     exposed = [path for path in (workspace.home, *secrets) if stat.S_IMODE(path.stat().st_mode) & 0o077]
     for path in exposed:
         fix = shlex.join(["chmod", "700" if path.is_dir() else "600", str(path)])
@@ -53,6 +66,11 @@ async def service(workspace: Workspace) -> AsyncIterator[Finding]:
         yield Finding("service", f"It is installed, but the hub is not running. {fix}.", fault=True)
     else:
         yield Finding("service", f"{unit.path} is enabled.")
+    if isinstance(unit, Systemd) and not await service_limits.lingers():
+        yield Finding("service", service_limits.NOT_LINGERING, fault=True)
+    warning = service_limits.guarded_folders(workspace) if isinstance(unit, Launchd) else ""
+    if warning:  # no fault, since nothing says whether the owner has allowed it
+        yield Finding("service", warning)
 
 
 async def connections(workspace: Workspace) -> AsyncIterator[Finding]:

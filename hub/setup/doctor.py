@@ -11,14 +11,16 @@ from hub.api.checks import Check, Finding
 from hub.control.terminal import say, write
 from hub.runtime.errors import ClawError
 from hub.runtime.secrets import redact
-from hub.setup import agent_checks, checks
+from hub.setup import agent_checks, checks, logins
 from hub.workspace.paths import Workspace
 
 TIME_LIMIT = 20
 _OWN: dict[str, Callable[[], Check]] = {
     "settings": lambda: checks.settings_files,
+    "secrets": lambda: checks.secrets_out_of_git,
     "permissions": lambda: checks.permissions,
     "agents": lambda: agent_checks.agents,
+    "logins": lambda: logins.logins,
     "service": lambda: checks.service,
     "hub": lambda: checks.connections,
 }

@@ -39,7 +39,8 @@ class Questions:
 
     def _ask(self, flag: str, read: Callable[[], T]) -> T:
         if not sys.stdin.isatty():
-            raise ClawError(f"There is no terminal to ask on. Give --{flag}, or --yes to take the defaults.")
+            option = flag.replace("_", "-")
+            raise ClawError(f"There is no terminal to ask on. Give --{option}, or --yes to take the defaults.")
         try:
             return read()
         except EOFError:

@@ -13,6 +13,7 @@ from hub.runtime.errors import ClawError
 from hub.workspace.paths import Workspace
 
 STOP_SECONDS = 60  # longer than the hub gives a running turn
+LOGIN_VARIABLE = re.compile(r"\w+_(API_KEY|AUTH_TOKEN|OAUTH_TOKEN|BASE_URL)")
 
 
 def _name(workspace: Workspace) -> str:
@@ -32,7 +33,7 @@ class Systemd:
         self.stop = [*control, "disable", "--now", name]
         self.probe = [*control, "is-enabled", name]
         self.log = f"journalctl --user -u {name}"
-        self.advice = "To keep it running while you are logged out, run `loginctl enable-linger`."
+        self.advice = "It starts with the machine, and runs while you are logged out."
 
     def render(self, argv: Sequence[str], env: Mapping[str, str]) -> bytes:
         lines = [
@@ -55,9 +56,13 @@ class Systemd:
         ]
         return os.fsencode("\n".join(lines) + "\n")
 
-    def search_path(self) -> str | None:
-        line = re.search(r'(?m)^Environment="PATH=(.*)"$', os.fsdecode(self.path.read_bytes()))
-        return line and re.sub(r"\\x(..)", lambda match: chr(int(match[1], 16)), line[1]).replace("%%", "%")
+    def environment(self) -> dict[str, str]:
+        lines = re.findall(r'(?m)^Environment="([^=]+)=(.*)"$', os.fsdecode(self.path.read_bytes()))
+        return {name: _unquoted(value) for name, value in lines}
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"\\x(..)", lambda match: chr(int(match[1], 16)), text).replace("%%", "%")
 
 
 def _quoted(word: str) -> str:
@@ -76,6 +81,7 @@ class Launchd:
         self.start = [self.program, "bootstrap", domain, str(self.path)]
         self.stop = [self.program, "bootout", f"{domain}/{self._label}"]
         self.probe = [self.program, "print", f"{domain}/{self._label}"]
+        self.probe_desktop = [self.program, "print", domain]
         self.log = shlex.join(["tail", str(self._errors)])
         self.advice = "It runs whenever you are logged in."
 
@@ -93,9 +99,8 @@ class Launchd:
             }
         )
 
-    def search_path(self) -> str | None:
-        path: str | None = plistlib.loads(self.path.read_bytes()).get("EnvironmentVariables", {}).get("PATH")
-        return path
+    def environment(self) -> dict[str, str]:
+        return dict(plistlib.loads(self.path.read_bytes()).get("EnvironmentVariables", {}))
 
 
 Unit = Systemd | Launchd

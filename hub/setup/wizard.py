@@ -13,8 +13,8 @@ from zoneinfo import available_timezones
 from hub.control import client
 from hub.control.terminal import Terminal, invocation, say
 from hub.runtime.errors import ClawError
-from hub.setup import agent_choice
-from hub.setup.flags import NO_BOT, add_flags
+from hub.setup import agent_choice, project_roots
+from hub.setup.flags import NONE, add_flags
 from hub.setup.questions import Questions
 from hub.workspace import creation, dates
 from hub.workspace.files import patch_json
@@ -36,7 +36,7 @@ def offer(workspace: Workspace) -> bool:
 
 
 def run(workspace: Workspace, flags: Namespace) -> int:
-    if flags.bot in (None, NO_BOT) and (flags.token or flags.owner):
+    if flags.bot in (None, NONE) and (flags.token or flags.owner):
         raise ClawError("Say with --bot which chat app that is for.")
     say(f"Setting up {workspace.root}.")
     worked, clawmini = _guide(workspace, Questions(flags)), invocation(workspace)
@@ -49,20 +49,23 @@ def run(workspace: Workspace, flags: Namespace) -> int:
 def _guide(workspace: Workspace, ask: Questions) -> bool:
     """Nothing is written until the questions are answered."""
     choice = agent_choice.choose(workspace, ask)
+    roots = project_roots.choose(workspace, ask)
     zone = ask.text("timezone", "Which time zone are you in?", dates.zone(workspace).key, _zone)
     paired = any(workspace.adapters.glob("*/config.json"))
-    usual = NO_BOT if paired or ask.flags.yes else next(iter(ask.flags.bots), NO_BOT)
+    usual = NONE if paired or ask.flags.yes else next(iter(ask.flags.bots), NONE)
     question = "Which chat app should it connect to? You can add one later."
-    bot = ask.text("bot", question, usual, str, [*ask.flags.bots, NO_BOT])
+    bot = ask.text("bot", question, usual, str, [*ask.flags.bots, NONE])
 
     if not workspace.settings.exists():
         creation.init(workspace)
     patch_json(workspace.settings, {"timezone": zone})
+    if roots is not None:
+        patch_json(workspace.settings, {"projectRoots": roots})
     if choice:
         choice.save(workspace)
-    chat_id = None if bot == NO_BOT else _pair(workspace, bot, ask.flags)
+    chat_id = None if bot == NONE else _pair(workspace, bot, ask.flags)
     answered = _test_turn(workspace, chat_id or settings(workspace).chats.default_id)
-    connected = bot == NO_BOT or (chat_id is not None and _welcome(workspace, bot, chat_id, answered))
+    connected = bot == NONE or (chat_id is not None and _connects(workspace, bot))
     return answered and connected
 
 
@@ -108,19 +111,14 @@ def _test_turn(workspace: Workspace, like: str) -> bool:
     return answered
 
 
-def _welcome(workspace: Workspace, bot: str, chat_id: str, answered: bool) -> bool:
-    """A bot's first start sends no history, so the welcome is stored only once it is connected."""
+def _connects(workspace: Workspace, bot: str) -> bool:
     deadline = time.monotonic() + _CONNECT_SECONDS
     while True:
         links = [link for link in client.call(workspace, "status")["connections"] if link["name"] == bot]
         if any(link["lastSuccess"] and not link["problem"] for link in links):
-            break
+            say(f"The hub is connected to {bot}.")
+            return True
         if time.monotonic() > deadline:
             say(" ".join((f"The hub has not connected to {bot}.", *(link["problem"] for link in links))))
             return False
         time.sleep(0.05)
-    state = "Your agent passed its test." if answered else "Your agent failed its test; the terminal says why."
-    text = f"Welcome to clawmini. {state} Write to it here, or send /help for the commands."
-    client.call(workspace, "notify", {"chat": chat_id, "text": text})
-    say("A welcome message is on its way to your DM.")
-    return True

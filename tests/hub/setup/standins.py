@@ -30,6 +30,8 @@ def unquoted(line):
     words = (word.replace("%%", "%") for word in re.findall('"([^"]*)"', line))
     return [re.sub(r"\\\\x(..)", lambda match: chr(int(match[1], 16)), word) for word in words]
 
+if words[0] == "print" and words[1].count("/") == 1: sys.exit(125 * (home / "no-desktop").exists())
+
 leaving = home / "leaving"  # launchd keeps a label for a while after `bootout`: here, until it has been asked once
 if "bootout" in words: leaving.touch()
 if leaving.exists() and "bootstrap" in words: sys.exit("Bootstrap failed: 5: Input/output error")
@@ -57,6 +59,16 @@ elif "disable" in words or "bootout" in words:
         pass
 elif "is-enabled" in words or "print" in words:
     sys.exit(not (home / "pid").exists())
+"""
+
+
+LOGINCTL = """
+import sys
+from pathlib import Path
+linger = Path.home() / "linger"
+if "show-user" in sys.argv: print("Linger=yes" if linger.exists() else "Linger=no")
+elif (Path.home() / "no-polkit").exists(): sys.exit("Could not enable linger: Access denied")
+else: linger.touch()
 """
 
 

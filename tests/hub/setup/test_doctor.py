@@ -1,5 +1,6 @@
 import asyncio
 import json
+from pathlib import Path
 
 from tests.adapters.rig import Bot
 from tests.emulators.telegram import FakeTelegram
@@ -76,3 +77,16 @@ async def test_a_token_and_a_live_connection_are_checked(hub):
         bot.configure(botToken="123:a-revoked-dummy-token")
         found = await asyncio.to_thread(faults, hub)
         assert "token" in found["telegram"] and "revoked-dummy" not in str(found)
+
+
+def test_a_personal_google_login_is_told_to_use_a_key(hub):
+    standins.install(hub.bin, "gemini", "")
+    hub.agent("", "g", driver="acp", program=["gemini", "--acp"])
+    folder = Path(hub.env["HOME"]) / ".gemini"
+    folder.mkdir()
+    (folder / "settings.json").write_text('{"security": {"auth": {"selectedType": "oauth-personal"}}}')
+    assert "GEMINI_API_KEY" in faults(hub)["login of g"]
+
+    (folder / "settings.json").unlink()
+    (folder / ".env").write_text("GEMINI_API_KEY=made-up\n")
+    hub.cli("doctor")

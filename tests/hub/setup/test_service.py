@@ -13,6 +13,7 @@ from tests.hub.setup import standins
 @pytest.fixture
 def bare_hub(tmp_path):
     hub = Hub(tmp_path, 'my "wörk" 100% $HOME')
+    standins.install(hub.bin, "loginctl", standins.LOGINCTL)
     yield hub
     hub.close()
 
@@ -68,3 +69,30 @@ def test_doctor_notices_a_service_whose_hub_is_down(hub):
     hub.cli("down")
 
     assert "the hub is not running. `journalctl --user -u clawmini-" in hub.cli("doctor", code=1).stdout
+
+
+def test_installing_turns_lingering_on_or_fails_saying_why(hub):
+    standins.install(hub.bin, "systemctl", standins.MANAGER)
+    home = Path(hub.env["HOME"])
+    (home / "no-polkit").touch()
+
+    assert "Access denied" in hub.cli("service", "install", code=1).stderr
+    assert "sudo loginctl enable-linger" in hub.cli("doctor", code=1).stdout
+
+    (home / "no-polkit").unlink()
+    hub.cli("service", "install")
+    assert (home / "linger").exists()
+
+
+def test_launchd_names_a_missing_desktop_session_and_a_guarded_folder(hub):
+    standins.install(hub.bin, "launchctl", standins.MANAGER)
+    home = Path(hub.env["HOME"])
+    (home / "no-desktop").touch()
+    hub.cli("agents", "add", "notes", "-d", home / "Documents/notes")
+
+    assert "desktop session" in hub.cli("service", "install", code=1).stderr
+    assert not units(hub)
+
+    (home / "no-desktop").unlink()
+    assert "~/Documents" in hub.cli("service", "install").stderr
+    assert "Full Disk Access" in hub.cli("doctor").stdout

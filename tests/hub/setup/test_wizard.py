@@ -2,11 +2,13 @@
 
 import asyncio
 import os
+from pathlib import Path
 
 import pytest
 
 from hub.control import client
 from hub.workspace.agents import resolve
+from tests import needs
 from tests.adapters.rig import OWNER
 from tests.emulators.discord import FakeDiscord
 from tests.emulators.telegram import FakeTelegram
@@ -44,13 +46,14 @@ async def test_from_an_empty_folder_to_the_first_dm(bare_hub, claude, no_sandbox
             telegram.dm(OWNER, f"/start {code[1]}")
             assert await tty.exit_code() == 0
             screen = tty.screen
-        await telegram.said("Your agent passed its test")
+        await telegram.said("Paired!")
         telegram.dm(OWNER, "hi")
         await telegram.said(f"Hello from {bare_hub.root}/work")
         await asyncio.to_thread(bare_hub.cli, "doctor")
 
     assert "It answered: Hello from" in screen and "without the sandbox" in screen
     assert telegram.token not in screen
+    assert [record["role"] for record in bare_hub.records()] == ["user", "log"]  # no second welcome
     assert bare_hub.read("settings.json")["timezone"] == "America/New_York"
     assert os.listdir(bare_hub.workspace.chats) == ["default"]
     assert [record["content"] for record in bare_hub.records(role="user")] == ["hi"]
@@ -66,7 +69,7 @@ async def test_a_script_answers_every_question_with_a_flag(bare_hub, claude, tmp
         flags = ["-a", "claude", "-d", "../my project", "--no-sandbox", "--tz", "Europe/Berlin", "--bot", "discord"]
         flags += ["--token", "-", "--owner", OWNER]
         await asyncio.to_thread(bare_hub.cli, "setup", *flags, stdin=config["botToken"] + "\n")
-        await discord.said("Your agent passed its test")
+        await discord.said("Paired!")
 
     assert bare_hub.send("hi", chat="any-new-chat")["content"] == f"Hello from {project}"
     assert os.listdir(project) == ["notes.md"]
@@ -119,6 +122,8 @@ async def test_leaving_at_a_question_leaves_nothing(bare_hub, claude, key):
         ("-y -a pi", "needs the sandbox, or --unconfined"),
         ("-y --tz GMT+2", "not a time zone"),
         ("-y --tz Eastern", "not a time zone"),
+        ("-y --fallback codex", "Choose from: none"),
+        ("-y --project-roots nowhere", "is not a folder"),
         ("-y --token 123:abc", "--bot"),
     ],
 )
@@ -160,3 +165,50 @@ def test_the_clis_own_models_are_offered_after_a_turn_and_after_a_restart(bare_h
     buttons = bare_hub.start().send("/model")["buttons"]
 
     assert [button["command"] for button in buttons] == ["/model opus", "/model haiku"]
+
+
+@needs.sandbox
+def test_a_new_agent_gets_auto_and_one_that_exists_keeps_its_mode(bare_hub, claude):
+    bare_hub.cli("setup", "-y", code=None)
+    assert bare_hub.read("agents/default/settings.json")["approvals"] == "auto"
+
+    bare_hub.configure("agents/default/settings.json", approvals="ask")
+    bare_hub.cli("setup", "-y", code=None)
+    assert bare_hub.read("agents/default/settings.json")["approvals"] == "ask"
+
+
+async def test_a_second_cli_is_offered_as_the_fallback_and_can_be_taken_back(bare_hub, claude):
+    standins.install(bare_hub.bin, "codex", "")
+    with Terminal(
+        bare_hub, "setup", "-a", "claude", "-d", "work", "--no-sandbox", "--tz", "UTC", "--bot", "none"
+    ) as tty:
+        await answer(tty, "Which CLI should carry on")
+        assert await tty.exit_code() == 0
+    (bare_hub.bin / "codex").unlink()  # as in a shell with another PATH
+    bare_hub.cli("setup", "-y")
+
+    assert bare_hub.read("agents/default/settings.json")["fallbacks"] == [{"agent": "codex"}]
+    assert resolve(bare_hub.workspace, "codex").cli == "codex"
+
+    bare_hub.cli("setup", "-y", "--fallback", "none")
+    assert "fallbacks" not in bare_hub.read("agents/default/settings.json")
+
+
+def test_yes_sends_no_conversation_to_a_second_cli(bare_hub, claude):
+    standins.install(bare_hub.bin, "codex", "")
+
+    bare_hub.cli("setup", "-y", "--no-sandbox")
+
+    assert "fallbacks" not in bare_hub.read("agents/default/settings.json")
+
+
+def test_folders_with_repositories_are_proposed_and_an_answer_is_kept(bare_hub):
+    for folder in ("Projects/app/.git", "src/org/lib/.git", "code/notes", "Music/band/.git"):
+        (Path(bare_hub.env["HOME"]) / folder).mkdir(parents=True)
+
+    bare_hub.cli("setup", "-y")
+    assert bare_hub.read("settings.json")["projectRoots"] == ["~/Projects", "~/src"]
+
+    bare_hub.cli("setup", "-y", "--project-roots", "none")
+    bare_hub.cli("setup", "-y")
+    assert bare_hub.read("settings.json")["projectRoots"] == []
