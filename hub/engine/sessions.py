@@ -27,6 +27,7 @@ from hub.runtime.text import paragraphs
 from hub.workspace.files import storing
 from hub.workspace.limits import Limits
 from hub.workspace.paths import Workspace
+from hub.workspace.references import require_filled
 from hub.workspace.sessions import Session, forget_session, read_session, save_session
 from hub.workspace.settings import last_good_settings
 
@@ -168,6 +169,7 @@ class SessionPool:
 
     async def _open(self, plan: Plan, session: Session | None) -> AgentProcess:
         agent = plan.agent
+        require_filled(agent.settings.env, self._workspace.secrets)
         async with AsyncExitStack() as stack:
             scratch = self._workspace.scratch / uuid.uuid4().hex
             with storing(scratch):

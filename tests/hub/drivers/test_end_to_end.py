@@ -38,7 +38,9 @@ def add(model, hub):
     def add(name, cli, **settings):
         hub.env |= cli.environment(Path(hub.env["HOME"]), model.url)
         hub.cli("agents", "add", name, "-t", cli.name)
-        hub.configure(f"agents/{name}/settings.json", **cli.settings | settings)
+        hub.configure(
+            f"agents/{name}/settings.json", **{"sandbox": False, "approvals": "ask"} | cli.settings | settings
+        )
 
     return add
 
