@@ -28,6 +28,7 @@ from hub.runtime.timing import time_limit
 from hub.workspace.files import storing
 from hub.workspace.limits import Limits
 from hub.workspace.paths import Workspace
+from hub.workspace.references import require_filled
 from hub.workspace.sessions import Session, forget_session, read_session, save_session
 from hub.workspace.settings import last_good_settings
 
@@ -197,6 +198,7 @@ class SessionPool:
         agent = plan.agent
         for check in self._hooks.starting:
             await check(plan)
+        require_filled(agent.settings.env, self._workspace.secrets)
         async with AsyncExitStack() as stack:
             scratch = self._workspace.scratch / uuid.uuid4().hex
             with storing(scratch):
