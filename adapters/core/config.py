@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, create_m
 from pydantic.alias_generators import to_camel
 
 from hub.api import Id, Invalid, Model, Workspace, parse, protect, read_json
+from hub.api.proxies import proxy_for_address
 
 PLACEHOLDER = "YOUR_"
 
@@ -71,15 +72,8 @@ def load_config(workspace: Workspace, name: str, model: type[C]) -> C | None:
 
 def proxy_for(config: AdapterConfig, address: str) -> str | None:
     """The configured proxy, or else the one that HTTPS_PROXY, ALL_PROXY and NO_PROXY give for this address."""
-    from urllib.request import getproxies, proxy_bypass
-
-    parts, usual = urlsplit(address), getproxies()
-    proxy = config.proxy or (not proxy_bypass(parts.netloc) and (usual.get(parts.scheme) or usual.get("all")))
-    if not proxy:
-        return None
-    # Desktops write `socks://` and people `host:port`, and the client libraries take neither.
-    proxy = proxy.replace("socks://", "socks5://", 1) if "://" in proxy else f"http://{proxy}"
-    protect(urlsplit(proxy).password or "")
+    proxy = proxy_for_address(address, config.proxy)
+    protect(urlsplit(proxy or "").password or "")
     return proxy
 
 
