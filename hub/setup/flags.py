@@ -22,5 +22,6 @@ def add_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--bot", choices=[*bots, NONE], help="the chat app to connect")
     parser.add_argument("--token", help="the bot's token; - reads it from stdin, which keeps it out of `ps`")
     parser.add_argument("--owner", metavar="USER_ID", help="let this user in, instead of finding out who you are")
+    parser.add_argument("--voice", action=BooleanOptionalAction, help="install a transcriber for voice notes")
     parser.add_argument("-y", "--yes", action="store_true", help="take the default for whatever no flag answers")
     parser.set_defaults(bots=bots)

@@ -17,7 +17,7 @@ from hub.setup import agent_choice, project_roots
 from hub.setup.flags import NONE, add_flags
 from hub.setup.questions import Questions
 from hub.workspace import creation, dates
-from hub.workspace.files import patch_json
+from hub.workspace.files import patch_json, read_json
 from hub.workspace.paths import Workspace
 from hub.workspace.settings import chat_settings, settings
 
@@ -55,6 +55,10 @@ def _guide(workspace: Workspace, ask: Questions) -> bool:
     usual = NONE if paired or ask.flags.yes else next(iter(ask.flags.bots), NONE)
     question = "Which chat app should it connect to? You can add one later."
     bot = ask.text("bot", question, usual, str, [*ask.flags.bots, NONE])
+    question = "Should it understand voice notes? That installs a transcriber, which runs on this machine."
+    is_deaf = "voice" not in read_json(workspace.settings)
+    is_asked = bot != NONE and is_deaf and sys.stdin.isatty()  # a script need not answer this one
+    wants_voice = ask.confirm("voice", question, False) if is_asked else ask.flags.voice
 
     if not workspace.settings.exists():
         creation.init(workspace)
@@ -63,6 +67,8 @@ def _guide(workspace: Workspace, ask: Questions) -> bool:
         patch_json(workspace.settings, {"projectRoots": roots})
     if choice:
         choice.save(workspace)
+    if wants_voice:
+        _turn_voice_on(workspace)
     chat_id = None if bot == NONE else _pair(workspace, bot, ask.flags)
     answered = _test_turn(workspace, chat_id or settings(workspace).chats.default_id)
     connected = bot == NONE or (chat_id is not None and _connects(workspace, bot))
@@ -84,6 +90,16 @@ def _zone(written: str) -> str:
     if not zone or (zone.startswith("Etc/GMT") and "/" not in written):
         raise ClawError(f'"{written}" is not a time zone. Use a name such as Europe/Berlin.')
     return zone
+
+
+def _turn_voice_on(workspace: Workspace) -> None:
+    parser = ArgumentParser()
+    entry_points(group="clawmini.commands")["voice"].load()(parser)
+    args = parser.parse_args([], Namespace(workspace=str(workspace.root)))
+    try:
+        args.run(args)
+    except ClawError as error:
+        say(f"{error}\nVoice notes are off. Try again with `{invocation(workspace)} voice`.")
 
 
 def _pair(workspace: Workspace, bot: str, flags: Namespace) -> str | None:

@@ -41,6 +41,7 @@ async def test_from_an_empty_folder_to_the_first_dm(bare_hub, claude, no_sandbox
             await answer(tty, "Which time zone", "Mars/Olympus")
             await answer(tty, "Which time zone", "new york")
             await answer(tty, "Which chat app")
+            await answer(tty, "understand voice notes")
             await answer(tty, "Bot token", telegram.token)
             code = await tty.expect(r"\?start=(\w+)\s")
             telegram.dm(OWNER, f"/start {code[1]}")
