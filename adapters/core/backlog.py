@@ -1,6 +1,5 @@
 """Taking in what was sent while the bot was away."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -19,8 +18,14 @@ class CatchUp:
 
     def hold(self) -> None:
         if self.is_behind and not self._hold:
-            self._hold = ExitStack()
-            self._hold.enter_context(self._hub.catching_up())
+            self.hold_afresh()
+
+    def hold_afresh(self) -> None:
+        earlier = self._hold
+        self._hold = ExitStack()
+        self._hold.enter_context(self._hub.catching_up())
+        if earlier:
+            earlier.close()
 
     def hold_queued_work(self) -> None:
         """At a start. With nothing queued, no turn has to wait for the connection."""
@@ -36,7 +41,7 @@ class CatchUp:
     async def _release(self, hold: ExitStack) -> None:
         with hold:
             while self._is_stop_due():
-                await asyncio.sleep(0.01)
+                await self._hub.changed.wait()
 
     def _is_stop_due(self) -> bool:
         names = {each.command for chat in self._hub.chats.values() for each in chat.pending}

@@ -46,6 +46,7 @@ class Reception:
             await self._save()
 
     def lost(self) -> None:
+        self._stops_ahead.clear()
         self.behind()
         self.catch_up.end()
 
@@ -67,7 +68,14 @@ class Reception:
         if chat := self._intake.chat_stopped_by(received):
             self._supervisor.spawn(chat.stop())
 
+    def _forget_stop(self, received: Received) -> None:
+        self._stops_ahead = [each for each in self._stops_ahead if each.id != received.id]
+        if not (self._stops_ahead or self.catch_up.is_behind):
+            self.catch_up.end()
+
     async def _store(self, received: Received) -> bool:
+        if self._stops_ahead:  # or it would begin to run before the /stop is stored
+            self.catch_up.hold_afresh()
         try:
             is_news = await self._intake.store(received)
         except StorageError:
@@ -82,10 +90,11 @@ class Reception:
 
     async def accept(self, received: Received) -> bool:
         if not self._intake.hears(received):
+            self._forget_stop(received)
             return False
         self.catch_up.hold()
-        self._stops_ahead = [each for each in self._stops_ahead if each.id != received.id]
         is_news = await self._supervisor.until_stored(lambda: self._store(received))
+        self._forget_stop(received)
         if is_news and received.kind == "message":
             self._supervisor.spawn(self._link.reactions.mark(received.conversation, received.id))
         if not self._renderer_loaded:  # while the agent works, rather than when its answer is waiting

@@ -13,6 +13,7 @@ from tests.emulators.pigeon import FakePigeon
 from tests.emulators.telegram import FakeTelegram
 
 PIGEON = Path(__file__).parents[1] / "pigeon"
+PROBE = Path(__file__).parents[1] / "probe"
 
 
 def emulators():
@@ -37,6 +38,14 @@ async def bot(hub, emulator, tmp_path):
         yield Bot(hub, app)
         hub.close()
     assert app.token not in hub.log
+
+
+@pytest.fixture
+def probed(bot, tmp_path):
+    """`bot`, with the feature in `tests/adapters/probe`."""
+    paths = [bot.hub.env.get("PYTHONPATH"), PROBE, register(PROBE, tmp_path / "probe")]
+    bot.hub.env["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, paths)))
+    return bot
 
 
 def register(package, site):

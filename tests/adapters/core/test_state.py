@@ -53,7 +53,7 @@ async def test_after_a_change_of_owner_nothing_goes_to_the_last_one(telegram):
     telegram.app.dm(STRANGER, "mine now")
 
     assert (await telegram.heard("got mine now")).user_id == STRANGER
-    assert telegram.texts == ["got private", "got mine now"]
+    assert [event.text for event in telegram.messages if event.user_id == OWNER] == ["got private"]
 
 
 async def test_records_of_another_programs_making_are_shown_and_block_nothing(telegram):

@@ -80,6 +80,9 @@ class FakeDiscord(Api):
         """The user deletes a message, or a thread."""
         assert self._messages.pop(str(object_id), None) or self.channels.pop(str(object_id))
 
+    def clear_reactions(self, message_id):
+        self._messages[str(message_id)]["reactions"] = []
+
     def redeliver(self, message_id):
         self._publish(self._messages[str(message_id)])
 
