@@ -70,6 +70,9 @@ class Reception:
 
     def _forget_stop(self, received: Received) -> None:
         self._stops_ahead = [each for each in self._stops_ahead if each.id != received.id]
+        self._let_turns_start()
+
+    def _let_turns_start(self) -> None:
         if not (self._stops_ahead or self.catch_up.is_behind):
             self.catch_up.end()
 
@@ -112,7 +115,7 @@ class Reception:
     async def alive(self) -> None:
         self._link.connection.health.ok()
         self.catch_up.is_behind = False
-        self.catch_up.end()
+        self._let_turns_start()
         self._intake.answerable.is_prompt = True
         now = self._link.connection.clock.now()
         before = self._state.last_contact
