@@ -136,3 +136,12 @@ async def test_a_script_is_told_what_is_missing_and_nothing_is_saved(hub, discor
     stderr = (await pair(hub, "discord", *args, code=1)).stderr
     assert complaint in stderr and "discord.token" not in stderr
     assert hub.read(DISCORD) == before
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+async def test_pairing_explains_the_setting_that_opens_a_topic_for_each_message(hub, telegram, allowed):
+    telegram.users.add(ME)
+    telegram.users_create_topics = allowed
+    with Terminal(hub, "pair", "telegram", "--token", telegram.token, "--owner", str(ME)) as terminal:
+        assert await terminal.exit_code() == 0
+        assert ("@BotFather." in terminal.screen) == allowed
