@@ -46,6 +46,7 @@ class Reception:
             await self._save()
 
     def lost(self) -> None:
+        self._stops_ahead.clear()
         self.behind()
         self.catch_up.end()
 
@@ -67,7 +68,17 @@ class Reception:
         if chat := self._intake.chat_stopped_by(received):
             self._supervisor.spawn(chat.stop())
 
+    def _forget_stop(self, received: Received) -> None:
+        self._stops_ahead = [each for each in self._stops_ahead if each.id != received.id]
+        self._let_turns_start()
+
+    def _let_turns_start(self) -> None:
+        if not (self._stops_ahead or self.catch_up.is_behind):
+            self.catch_up.end()
+
     async def _store(self, received: Received) -> bool:
+        if self._stops_ahead:  # or it would begin to run before the /stop is stored
+            self.catch_up.hold_afresh()
         try:
             is_news = await self._intake.store(received)
         except StorageError:
@@ -82,10 +93,11 @@ class Reception:
 
     async def accept(self, received: Received) -> bool:
         if not self._intake.hears(received):
+            self._forget_stop(received)
             return False
         self.catch_up.hold()
-        self._stops_ahead = [each for each in self._stops_ahead if each.id != received.id]
         is_news = await self._supervisor.until_stored(lambda: self._store(received))
+        self._forget_stop(received)
         if is_news and received.kind == "message":
             self._supervisor.spawn(self._link.reactions.mark(received.conversation, received.id))
         if not self._renderer_loaded:  # while the agent works, rather than when its answer is waiting
@@ -103,7 +115,7 @@ class Reception:
     async def alive(self) -> None:
         self._link.connection.health.ok()
         self.catch_up.is_behind = False
-        self.catch_up.end()
+        self._let_turns_start()
         self._intake.answerable.is_prompt = True
         now = self._link.connection.clock.now()
         before = self._state.last_contact
