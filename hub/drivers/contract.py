@@ -1,6 +1,7 @@
 """What the engine and a driver know of each other."""
 
 import enum
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -26,6 +27,18 @@ class Part:
 class Prompt:
     parts: tuple[Part, ...]
     images: tuple[Path, ...] = ()  # named in the text too, for a CLI that takes no pictures
+
+    @property
+    def command(self) -> str:
+        """The name in `/name args`, if the prompt begins with that and the owner typed it."""
+        first = next((part for part in self.parts if part.text), Part(""))
+        found = re.match(r"/([\w:.-]+)(\s|$)", first.text)
+        return found[1] if found and first.typed else ""
+
+    @property
+    def arguments(self) -> str:
+        """What follows `command`."""
+        return self.render().removeprefix(f"/{self.command}").strip()
 
     def render(self, defuse: Callable[[str], str] = str) -> str:
         return "\n\n".join(part.text if part.typed else defuse(part.text) for part in self.parts if part.text)

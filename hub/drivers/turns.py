@@ -1,15 +1,17 @@
 """Connects the turns that a CLI runs with the calls of `run` and `follow` that wait for them.
 
 Every turn begins as the CLI's own, and keeps its events. It becomes a call's when the CLI says that it has taken that
-call's message in, or when `follow` takes it. A request for the owner goes to whichever call is waiting.
+call's message in, or when `follow` takes it. A request for the owner goes to whichever call is waiting. A steering
+message may get a turn of its own, so one call can span several.
 """
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TypeVar
 
-from hub.drivers.contract import Decision, Event, Failure, Listener, Permission, Question, RunResult
+from hub.drivers.contract import Decision, Event, Failure, Listener, Permission, Prompt, Question, RunResult
 from hub.drivers.passages import PassageWriter
 
 _Answer = TypeVar("_Answer")
@@ -45,6 +47,31 @@ class CliTurn:
             self.kept_bytes += _EVENT_BYTES + len(repr(event))
 
 
+class Steer:
+    """A message for the running call, of which it is not yet known whether the CLI will take it in."""
+
+    def __init__(self, prompt: Prompt) -> None:
+        self.prompt = prompt
+        self.id: object = None  # until it is sent
+        self.is_taken: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+
+
+def joined(earlier: RunResult | None, later: RunResult) -> RunResult:
+    """Two turns as one. The later has seen the messages of both, so its outcome counts."""
+    if not earlier:
+        return later
+    usage = later.usage or earlier.usage
+    if earlier.usage and later.usage:
+        costs = [cost for cost in (earlier.usage.cost_usd, later.usage.cost_usd) if cost is not None]
+        usage = replace(
+            later.usage,
+            input_tokens=earlier.usage.input_tokens + later.usage.input_tokens,
+            output_tokens=earlier.usage.output_tokens + later.usage.output_tokens,
+            cost_usd=sum(costs) if costs else None,
+        )
+    return replace(later, text=later.text or earlier.text, usage=usage)
+
+
 class Caller:
     """A call of `run` or `follow` that has not returned."""
 
@@ -54,7 +81,33 @@ class Caller:
         self.turn: CliTurn | None = None
         self.follows_requests = False  # it is a `follow` that found requests, and no turn
         self.is_interrupted = False
+        self.steers: list[Steer] = []  # oldest first
+        self.takes_steers = True  # until one is refused: a later one must not overtake it
+        self.so_far: RunResult | None = None  # of its turns that have ended
         self.result: asyncio.Future[RunResult] = asyncio.get_running_loop().create_future()
+
+    @property
+    def sent_steer_ids(self) -> list[object]:
+        return [steer.id for steer in self.steers if steer.id is not None]
+
+    def settle_steer(self, message_id: object, is_taken: bool) -> None:
+        for steer in [steer for steer in self.steers if steer.id == message_id]:
+            self.steers.remove(steer)
+            steer.is_taken.set_result(is_taken)
+        self._finish_if_answered()
+
+    def refuse_steers(self) -> None:
+        """Those that are unsent, and any that follow."""
+        self.takes_steers = False
+        self.settle_steer(None, is_taken=False)
+
+    def turn_ended(self, result: RunResult) -> None:
+        self.so_far = joined(self.so_far, result)
+        self._finish_if_answered()
+
+    def _finish_if_answered(self) -> None:
+        if self.so_far and self.turn and self.turn.result and not self.sent_steer_ids and not self.result.done():
+            self.result.set_result(self.so_far)
 
 
 class TurnRouter:
@@ -105,6 +158,8 @@ class TurnRouter:
             yield caller
         finally:
             caller.result.cancel()
+            while caller.steers:
+                caller.settle_steer(caller.steers[0].id, is_taken=False)
             self.notify()
             if caller.turn:
                 caller.turn.passages.end_passage()  # it may have been cut off
@@ -133,12 +188,12 @@ class TurnRouter:
             turn.emit(event)
         turn.missed.clear()
         if turn.result:
-            caller.result.set_result(turn.result)
+            caller.turn_ended(turn.result)
 
     def end(self, turn: CliTurn, result: RunResult) -> None:
         turn.result = result
         if self.caller and self.caller.turn is turn:
-            self.caller.result.set_result(result)
+            self.caller.turn_ended(result)
         elif turn.is_empty and turn in self._own_turns:
             self._own_turns.remove(turn)
         self.notify()

@@ -4,12 +4,16 @@ import asyncio
 import itertools
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Coroutine, Iterable
+from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from datetime import UTC, datetime
+from typing import Any, Generic, Literal, TypeVar
 
 from hub.drivers.contract import (
     BackgroundTask,
+    Checklist,
+    CliCommand,
     Failure,
     Listener,
     Next,
@@ -18,9 +22,10 @@ from hub.drivers.contract import (
     Question,
     RunResult,
     Setup,
+    Step,
     Usage,
 )
-from hub.drivers.turns import Caller, CliTurn, TurnRouter
+from hub.drivers.turns import Caller, CliTurn, Steer, TurnRouter, joined
 from hub.drivers.wire import Died, Wire
 from hub.runtime.errors import ClawError
 from hub.workspace.files import Json
@@ -29,6 +34,11 @@ from hub.workspace.settings import AgentSettings
 LONGEST_RETRY = 4.0  # seconds; a longer wait for a rate limit is the engine's to decide on
 START_LIMIT = 180.0  # seconds; a first start may download a plug-in or an MCP server
 KEPT_LIMIT = 32 << 20  # bytes of the CLI's own turns that wait for `follow`
+REPLY_LIMIT = 20.0  # seconds
+OUTPUT_TAIL = 4000  # characters of a background task's output
+COMPACT = CliCommand("compact", "Summarise the conversation, to free its context")
+COMPACTED = "The conversation was summarised, to free its context."
+_STEP_STATES: dict[str, Literal["doing", "done"]] = {"in_progress": "doing", "inProgress": "doing", "completed": "done"}
 
 TurnT = TypeVar("TurnT", bound=CliTurn)
 
@@ -61,6 +71,26 @@ def out_of_turns(setup: Setup) -> Failure:
     return Failure(Next.GIVE_UP, f'The agent was stopped at its limit of {limit} steps ("maxTurns"). It can go on.')
 
 
+def unknown_effort(setup: Setup, offered: Iterable[str]) -> Refused:
+    choices = ", ".join(offered) or "no choice of effort"
+    reason = f'`{setup.traits.program}` has no effort "{setup.agent.settings.effort}" for this model.'
+    return Refused(Failure(Next.GIVE_UP, f"{reason} It offers {choices}."))
+
+
+def refusal(reason: str) -> str:
+    """What the model is told when the owner says no."""
+    return "The user did not allow this." + (f" They said: {reason}" if reason else "")
+
+
+def instant(seconds: float | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None
+
+
+def checklist(items: Iterable[Json], text_key: str = "content") -> Checklist:
+    kept = [item for item in items if item.get("status") != "cancelled"]
+    return Checklist(tuple(Step(item[text_key], _STEP_STATES.get(item.get("status", ""), "todo")) for item in kept))
+
+
 def marked(sign: str, text: str) -> str:
     """Text as a diff shows it."""
     return "\n".join(sign + line for line in text.removesuffix("\n").split("\n"))
@@ -70,23 +100,29 @@ def question(asked: Json) -> Question:
     """Claude Code and Codex give a question the same shape. A button has no room for an option's description."""
     options = asked.get("options") or []
     notes = [f"- {option['label']}: {option['description']}" for option in options if option.get("description")]
-    return Question("\n".join([asked["question"], *notes]), tuple(option["label"] for option in options))
+    labels = tuple(option["label"] for option in options)
+    return Question("\n".join([asked["question"], *notes]), labels, bool(asked.get("multiSelect")))
 
 
 class WarmConversation(ABC, Generic[TurnT]):
-    """A driver's `read` reports each turn with `begin_turn`, `message_taken` and `end_turn`."""
+    """A driver's `read` reports each turn with `begin_turn`, `message_taken` and `end_turn`.
+
+    It reports what became of each steering message that was sent, with `steer_taken` or `steer_dropped`.
+    """
 
     def __init__(self, setup: Setup, wire: Wire) -> None:
         self.setup = setup
         self.wire = wire
         self.session_id = setup.resumed_id
         self.totals = dict(setup.session.totals) if setup.session else {}
-        self.offered: list[str] = []
+        self.offered = Offer()
+        self.needs_defaults = self._note_choices()
         self.router = TurnRouter()
         self.turn: TurnT | None = None  # the one that the CLI is running, whoever began it
         self.last_turn: TurnT | None = None
         self.ids = itertools.count()
         self._replies: dict[object, asyncio.Future[Json]] = {}
+        self._steer_calls: set[asyncio.Future[None]] = set()  # each is done when its call of `steer` has returned
         self._reader = asyncio.create_task(self._read_until_end())
         self._ready = asyncio.create_task(self._greet_in_time())
 
@@ -99,6 +135,16 @@ class WarmConversation(ABC, Generic[TurnT]):
     @abstractmethod
     def send_prompt(self, prompt: Prompt, caller: Caller) -> None:
         """Sends it, and adds its id to `caller.message_ids`."""
+
+    @abstractmethod
+    def send_steer(self, prompt: Prompt, turn: TurnT) -> object:
+        """Sends it into this turn, and returns its id. None if it has to wait for the CLI's next message."""
+
+    def withdraw_steer(self, message_id: object) -> None:
+        """For a CLI that would run it in spite of an interrupt."""
+
+    async def clear_up(self, turn: TurnT) -> None:
+        """Ends what the owner's interrupt has left running."""
 
     @abstractmethod
     def send_interrupt(self, turn: TurnT) -> None: ...
@@ -122,16 +168,19 @@ class WarmConversation(ABC, Generic[TurnT]):
         return await self.router.wait_for_own_turn()
 
     async def run(self, prompt: Prompt, listener: Listener) -> RunResult:
-        with self.router.calling(listener) as caller:
+        async with self._calling(listener) as caller:
             try:
                 await asyncio.shield(self._ready)
             except (Died, Refused) as error:
                 return await self._result_of_error(error)
             self.send_prompt(prompt, caller)
-            return await self._result_for(caller)
+            result = await self._result_for(caller)
+        if prompt.command and not (result.text or result.failure or caller.is_interrupted):
+            return replace(result, text=f"`{self.setup.traits.program}` ran /{prompt.command}, which printed nothing.")
+        return result
 
     async def follow(self, listener: Listener) -> RunResult:
-        with self.router.calling(listener) as caller:
+        async with self._calling(listener) as caller:
             self.router.follow(caller)
             return await self._result_for(caller)
 
@@ -140,6 +189,7 @@ class WarmConversation(ABC, Generic[TurnT]):
         caller = self.router.caller
         if caller:
             caller.is_interrupted = True
+            self._withdraw_steers(caller)
             if caller.follows_requests:
                 caller.result.set_result(RunResult())
         if self.turn:
@@ -153,11 +203,26 @@ class WarmConversation(ABC, Generic[TurnT]):
         return self.wire.child.pid
 
     async def steer(self, prompt: Prompt) -> bool:
-        return False
+        caller = self.router.caller
+        if not (caller and caller.takes_steers and self.setup.traits.steers):
+            return False
+        if prompt.command:  # it needs a turn of its own
+            caller.takes_steers = False
+            return False
+        steer = Steer(prompt)
+        caller.steers.append(steer)
+        returned: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._steer_calls.add(returned)
+        try:
+            self._send_steers()
+            return await asyncio.shield(steer.is_taken)
+        finally:
+            self._steer_calls.remove(returned)
+            returned.set_result(None)
 
     async def offer(self) -> Offer:
         await asyncio.wait([self._ready])
-        return Offer(tuple(self.offered))
+        return self.offered
 
     async def background(self) -> tuple[BackgroundTask, ...]:
         return ()
@@ -189,6 +254,13 @@ class WarmConversation(ABC, Generic[TurnT]):
             raise self._reader.result()
         return reply.result()
 
+    async def call_if_alive(self, request_id: object, request: Json) -> Json:
+        """Like `call`, but a process that has ended or does not answer gives an empty reply."""
+        try:
+            return await asyncio.wait_for(self.call(request_id, request), REPLY_LIMIT)
+        except (Died, Refused, ClawError, TimeoutError):
+            return {}
+
     def replied(self, request_id: object, reply: Json) -> None:
         waiting = self._replies.get(request_id)
         if waiting and not waiting.done():
@@ -214,10 +286,30 @@ class WarmConversation(ABC, Generic[TurnT]):
         if caller.is_interrupted:
             self.stop_turn(turn)
 
-    def message_settled(self, failure: Failure | None) -> None:
+    def message_settled(self, failure: Failure | None, output: str = "") -> None:
         """The awaited message will get no turn."""
         assert self.router.caller
-        self.router.caller.result.set_result(self._result("", failure, None))
+        self.router.caller.result.set_result(self._result(output, failure, None))
+
+    @property
+    def steer_ids(self) -> list[object]:
+        """Of the steering messages that are sent, and neither taken in nor dropped yet."""
+        return self.router.caller.sent_steer_ids if self.router.caller else []
+
+    def steer_taken(self, message_id: object, turn: TurnT) -> None:
+        """By the turn that it was sent into, or by a later one."""
+        caller = self.router.caller
+        assert caller
+        self.router.hand_over(turn, caller)
+        caller.settle_steer(message_id, is_taken=True)
+        if caller.is_interrupted:
+            self.stop_turn(turn)
+
+    def steer_dropped(self, message_id: object) -> None:
+        caller = self.router.caller
+        assert caller
+        caller.refuse_steers()
+        caller.settle_steer(message_id, is_taken=False)
 
     def allow_interrupt(self, turn: TurnT) -> None:
         turn.can_interrupt = True
@@ -228,6 +320,8 @@ class WarmConversation(ABC, Generic[TurnT]):
         if not turn.is_stopping:
             turn.is_stopping = True
             turn.failure = failure
+            if self.router.caller and self.router.caller.turn is turn:
+                self._withdraw_steers(self.router.caller)
         if turn.can_interrupt and turn is self.turn:
             turn.can_interrupt = False
             self.send_interrupt(turn)
@@ -252,6 +346,38 @@ class WarmConversation(ABC, Generic[TurnT]):
 
     # The rest
 
+    def _note_choices(self) -> bool:
+        """Whether a resumed session remembers a model or an effort that is no longer asked for."""
+        settings = self.setup.agent.settings
+        chosen = {"chosenModel": float(bool(settings.model)), "chosenEffort": float(bool(settings.effort))}
+        is_dropped = any(self.totals.get(key) and not chosen[key] for key in chosen)
+        self.totals |= chosen
+        return is_dropped
+
+    @asynccontextmanager
+    async def _calling(self, listener: Listener) -> AsyncIterator[Caller]:
+        with self.router.calling(listener) as caller:
+            yield caller
+        if self._steer_calls:
+            await asyncio.wait(self._steer_calls)
+
+    def _send_steers(self) -> None:
+        """They wait until the call's own message is being worked on, or they could overtake it."""
+        caller = self.router.caller
+        turn = self.turn
+        if not (caller and turn and turn is caller.turn and turn.can_interrupt):
+            return
+        for steer in caller.steers:
+            if steer.id is None:
+                steer.id = self.send_steer(steer.prompt, turn)
+            if steer.id is None:
+                return
+
+    def _withdraw_steers(self, caller: Caller) -> None:
+        for message_id in caller.sent_steer_ids:
+            self.withdraw_steer(message_id)
+        caller.refuse_steers()
+
     async def _greet_in_time(self) -> None:
         try:
             await asyncio.wait_for(self.greet(), START_LIMIT)
@@ -264,6 +390,7 @@ class WarmConversation(ABC, Generic[TurnT]):
         try:
             while True:
                 self.read(await self.wire.receive())
+                self._send_steers()
                 if self.router.kept_bytes > KEPT_LIMIT:
                     raise ClawError(f"`{self.wire.program}` went on writing with nobody listening, and was stopped.")
                 if self.router.has_own_turn:
@@ -283,11 +410,13 @@ class WarmConversation(ABC, Generic[TurnT]):
         await self._unless_ended(caller.result)
         if caller.result.done():
             result = caller.result.result()
+            if caller.is_interrupted and self.last_turn and self.last_turn is caller.turn:
+                await self.clear_up(self.last_turn)
         else:
             result = await self._result_of_error(self._reader.result())
             if caller.turn:
                 caller.turn.passages.end_passage()
-                result = replace(result, text=caller.turn.passages.last)
+                result = joined(caller.so_far, replace(result, text=caller.turn.passages.last))
         if result.failure and result.failure.next is Next.LOG_IN:
             await self.close()  # a CLI may read its login only as it starts
         return replace(result, totals=dict(self.totals))  # as they are now, since a turn may be followed late

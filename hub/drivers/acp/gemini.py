@@ -29,6 +29,7 @@ class Gemini(Profile):
     takes_system_prompt = True
     marks_responses = True
     forgets_interrupted = True
+    relays_errors = True
     login_prompt = b"visit the following URL to authorize"
     own_files = ("~/.gemini/tmp/*", "~/.gemini/skills/*")
 
@@ -36,10 +37,19 @@ class Gemini(Profile):
     def traits(self) -> Traits:
         return replace(
             super().traits,
+            honours=super().traits.honours - {"effort"},
             enforces=frozenset({"full", "read-only", "search-only"}),
             state=(f"{variable(self.settings, 'GEMINI_CLI_HOME', '~')}/.gemini",),
             install="npm install -g @google/gemini-cli",
             resume=("gemini", "--resume"),
+        )
+
+    @property
+    def login(self) -> str:
+        return (
+            "It needs an API key, since Google refuses personal logins. Create one at "
+            "https://aistudio.google.com/apikey. Run `gemini` in a terminal on the hub's machine, enter /auth, choose "
+            '"Use Gemini API Key", and paste it.'
         )
 
     def command(self, setup: Setup) -> tuple[list[str], dict[str, str]]:

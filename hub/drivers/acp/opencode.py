@@ -31,6 +31,7 @@ class Opencode(Profile):
             honours=super().traits.honours | {"temperature"},
             enforces=frozenset({"full", "read-only", "search-only"}),
             state=(data, state),
+            steers=True,
             reports_cost=True,
             install="npm install -g opencode-ai",
             resume=("opencode", "--session"),

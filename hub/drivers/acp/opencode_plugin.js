@@ -1,6 +1,7 @@
-// Loaded into opencode, which has no option for either job.
+// Loaded into opencode, which has no option for these jobs.
 const { asks } = SETTINGS; // the driver fills this in
 const retrying = new Set();
+const notify = (method, params) => process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method, params })}\n`);
 
 export const Clawmini = async () => ({
   // It asks only about a command line in which it finds a command, so `> file` or `export -p > file` would run unasked.
@@ -9,6 +10,8 @@ export const Clawmini = async () => ({
       args.command = `true; ${args.command}`;
     }
   },
+  // A prompt that joins a running turn gets no reply until that ends.
+  "chat.message": async ({ sessionID: sessionId }) => void notify("_clawmini/message_taken", { sessionId }),
   // Over ACP it does not say that a response broke off and starts again, so this says it as Gemini CLI does.
   event: async ({ event: { type, properties } }) => {
     if (type !== "session.status") return;
@@ -17,7 +20,7 @@ export const Clawmini = async () => ({
       retrying.add(sessionId);
     } else if (retrying.delete(sessionId) && status.type === "busy") {
       const update = { sessionUpdate: "agent_message_chunk", content: { type: "text", text: "" }, _meta: { reset: true } };
-      process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method: "session/update", params: { sessionId, update } })}\n`);
+      notify("session/update", { sessionId, update });
     }
   },
 });

@@ -10,7 +10,7 @@ from acp.schema import FileEditToolCallContent, ToolCallUpdate
 
 from hub.drivers.acp.profile import Profile
 from hub.drivers.confinement import shows_clawmini
-from hub.drivers.contract import Asker, Permission, Setup
+from hub.drivers.contract import Asker, Decision, Permission, Setup
 from hub.drivers.lite import is_lite_command
 from hub.sandbox.protected import is_ordinary_edit, is_within, real
 from hub.workspace.files import Json
@@ -18,9 +18,9 @@ from hub.workspace.files import Json
 _CHANGES, _LOOKS = ("edit", "delete", "move"), ("read", "search")
 
 
-async def allows(setup: Setup, profile: Profile, call: ToolCallUpdate, asker: Asker) -> bool:
+async def decide(setup: Setup, profile: Profile, call: ToolCallUpdate, asker: Asker) -> Decision:
     verdict = await asyncio.to_thread(_judge, setup, profile, call)  # it looks at the disk, and may diff a large file
-    return verdict if isinstance(verdict, bool) else (await asker.permit(verdict)).allowed
+    return Decision(verdict) if isinstance(verdict, bool) else await asker.permit(verdict)
 
 
 def label(call: ToolCallUpdate) -> str:
@@ -43,7 +43,7 @@ def _judge(setup: Setup, profile: Profile, call: ToolCallUpdate) -> bool | Permi
         context = "".join(f"\n{text}" for text in _texts(call) if text not in command)
         folder = _input(call).get("workdir") or _input(call).get("cwd")
         where = f"\n[in {folder}]" if folder and folder != str(setup.agent.directory) else ""
-        return full and Permission(label(call), command + where + context, command + where)
+        return full and Permission(label(call), command + where + context, command + where, "" if where else command)
     if call.kind in _CHANGES + _LOOKS:
         return _judge_files(setup, profile, call)
     if profile.is_lite_tool(call.name or call.title or "", call.field_meta or {}):

@@ -7,13 +7,14 @@ from acp import PROTOCOL_VERSION, RequestError
 
 from hub import __version__
 from hub.drivers.acp.profile import Profile
-from hub.drivers.contract import Failure, Next, Setup
+from hub.drivers.contract import Failure, Next, Offer, Setup
 from hub.drivers.lite import SERVER, has_lite, lite_server, lite_variables
-from hub.drivers.warm import Refused
+from hub.drivers.warm import Refused, unknown_effort
 from hub.workspace.files import Json
 
 AUTH_REQUIRED = -32000
 NOT_FOUND = -32002
+_EFFORT = "thought_level"
 _UNKNOWN = r"session.{0,60}not found|(invalid|unknown|no( previous| such)?) session"
 
 
@@ -25,29 +26,35 @@ def error_text(error: RequestError) -> str:
 class AcpSession:
     def __init__(self, setup: Setup, profile: Profile, send: Callable[[str, Json], Awaitable[Json]]) -> None:
         self.id = setup.resumed_id
+        self.takes_pictures = False
         self._setup = setup
         self._profile = profile
         self._send = send
 
-    async def establish(self, totals: dict[str, float]) -> list[str]:
-        """Returns the models on offer."""
+    async def establish(self, needs_defaults: bool) -> Offer:
         client = {"name": "clawmini", "version": __version__}
         hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}, "clientInfo": client}
         capabilities = (await self._send("initialize", hello)).get("agentCapabilities") or {}
         place = {"cwd": str(self._setup.agent.directory), "mcpServers": self._servers()}
-        model = self._setup.agent.settings.model
+        self.takes_pictures = bool((capabilities.get("promptCapabilities") or {}).get("image"))
+        settings = self._setup.agent.settings
+        defaults: Json = {}
         if self.id:
             state = await self._resume(capabilities, place)
-            if not model and totals.get("chosenModel"):
-                # The session remembers a model that is no longer asked for. Only a new one tells the default.
-                model = _choice(await self._send("session/new", place), "model").get("currentValue")
+            if needs_defaults:  # only a new session tells what they are
+                defaults = await self._send("session/new", place)
         else:
             state = await self._send("session/new", place)
             self.id = state["sessionId"]
         await self._choose(state, "mode", self._profile.mode)
-        await self._choose(state, "model", model)
-        totals["chosenModel"] = float(bool(self._setup.agent.settings.model))
-        return _values(_choice(state, "model").get("options", []))
+        await self._choose(state, "model", settings.model or _choice(defaults, "model").get("currentValue"))
+        efforts = _values(_choice(state, _EFFORT).get("options", []))
+        effort = settings.effort or _choice(defaults, _EFFORT).get("currentValue", "default" if defaults else None)
+        if effort in efforts:
+            await self._choose(state, _EFFORT, effort)
+        elif settings.effort and "effort" in self._setup.traits.honours:
+            raise unknown_effort(self._setup, efforts)
+        return Offer(tuple(_values(_choice(state, "model").get("options", []))), tuple(efforts))
 
     def _servers(self) -> list[Json]:
         env = [{"name": name, "value": self._setup.env[name]} for name in lite_variables(self._setup)]
@@ -67,13 +74,14 @@ class AcpSession:
             raise
 
     async def _choose(self, state: Json, category: str, value: str | None) -> None:
+        """This updates `state`, since one choice can change what the others offer."""
         choice = _choice(state, category)
         if not value or value == choice.get("currentValue"):
             return
         try:
             if "id" in choice:
                 change = {"sessionId": self.id, "configId": choice["id"], "value": value}
-                await self._send("session/set_config_option", change)
+                state.update(await self._send("session/set_config_option", change))
             else:
                 await self._send(f"session/set_{category}", {"sessionId": self.id, f"{category}Id": value})
         except RequestError as error:

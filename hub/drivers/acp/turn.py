@@ -1,5 +1,6 @@
 """Folds one turn's session updates into events and a result."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from acp.schema import ToolCallUpdate
@@ -8,7 +9,7 @@ from hub.drivers.acp.permissions import command_of, label
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Failure, Prompt, Setup, Tool, Usage
 from hub.drivers.turns import CliTurn
-from hub.drivers.warm import cost_of_turn, out_of_turns
+from hub.drivers.warm import checklist, cost_of_turn, out_of_turns
 from hub.drivers.wire import title
 from hub.workspace.files import Json
 
@@ -16,7 +17,10 @@ from hub.workspace.files import Json
 class AcpTurn(CliTurn):
     def __init__(self, setup: Setup, profile: Profile, stop: Callable[["AcpTurn", Failure], None]) -> None:
         super().__init__()
-        self.prompt_id: int | None = None  # None if the agent began it
+        self.is_own = True  # the agent began it
+        self.open_prompt_ids: list[int] = []
+        self.is_steerable = False  # it has said that it holds the last message sent
+        self.untold_refusals: list[str] = []
         self.prompt = Prompt(())
         self.has_briefing = False  # the instructions went ahead of the prompt
         self._setup = setup
@@ -26,6 +30,7 @@ class AcpTurn(CliTurn):
         self._calls: dict[str, Json] = {}
         self._shown: set[str] = set()
         self._context: Json = {}
+        self._tokens: Counter[str] = Counter()
         self._steps = 0
         self._has_responded = True  # since the last step was counted
         self._is_between_responses = False
@@ -42,6 +47,11 @@ class AcpTurn(CliTurn):
                 self._write(text, update.get("messageId"))
             case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(thought)}}:
                 self.fail(self._profile.rate_limit(thought=thought))
+            case {"sessionUpdate": "plan", "entries": list(entries)}:
+                self.emit(checklist(entries))
+            case {"sessionUpdate": "tool_call_update", "rawOutput": {"metadata": {"todos": list(todos)}}}:
+                self.call(update)
+                self.emit(checklist(todos))
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                 self.call(update)
             case {"sessionUpdate": "usage_update"}:
@@ -84,10 +94,13 @@ class AcpTurn(CliTurn):
             if self._steps == self._setup.agent.settings.max_turns:
                 self.fail(out_of_turns(self._setup))
 
-    def usage(self, response: Json, totals: dict[str, float]) -> Usage:
-        tokens = response.get("usage") or {}
+    def count_tokens(self, response: Json) -> None:
+        for key in ("inputTokens", "outputTokens"):
+            self._tokens[key] += (response.get("usage") or {}).get(key) or 0
+
+    def usage(self, totals: dict[str, float]) -> Usage:
         cost = self._context.get("cost") or {}
         spent = cost_of_turn(totals, cost["amount"]) if cost.get("currency") == "USD" else None
         used = self._context.get("used")
         size = self._context.get("size")
-        return Usage(tokens.get("inputTokens") or 0, tokens.get("outputTokens") or 0, spent, used, size or None)
+        return Usage(self._tokens["inputTokens"], self._tokens["outputTokens"], spent, used, size or None)

@@ -1,5 +1,7 @@
 """Claude Code, kept warm over its stream-json protocol."""
 
+import asyncio
+
 from hub.drivers.claude.command import ENVIRONMENT, command
 from hub.drivers.claude.conversation import ClaudeConversation
 from hub.drivers.contract import Setup, Traits
@@ -14,7 +16,10 @@ class ClaudeDriver:
         return Traits(
             warm=True,
             reports_cost=True,
-            honours=frozenset({"model", "prompt", "max_turns"}),
+            honours=frozenset({"model", "prompt", "max_turns", "effort"}),
+            steers=True,
+            own_sandbox=True,
+            reports_background=True,
             enforces=frozenset({"full", "read-only", "search-only"}),
             state=(variable(settings, "CLAUDE_CONFIG_DIR", "~/.claude"),),
             program=program[0],
@@ -23,7 +28,8 @@ class ClaudeDriver:
         )
 
     async def open(self, setup: Setup) -> ClaudeConversation:
-        return ClaudeConversation(setup, await Wire.start(setup, command(setup), ENVIRONMENT))
+        argv = await asyncio.to_thread(command, setup)
+        return ClaudeConversation(setup, await Wire.start(setup, argv, ENVIRONMENT))
 
 
 driver = ClaudeDriver()

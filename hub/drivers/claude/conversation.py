@@ -3,22 +3,50 @@
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from hub.drivers.claude.requests import respond, subject
-from hub.drivers.contract import Failure, Next, Prompt, SessionStarted, Tool, Usage
+from hub.drivers.claude.planning import CANCELLED, HOOKS, PlanMode
+from hub.drivers.claude.requests import respond, subject, success
+from hub.drivers.contract import (
+    BackgroundTask,
+    CliCommand,
+    Failure,
+    Next,
+    Offer,
+    Prompt,
+    Quota,
+    QuotaWindow,
+    SessionStarted,
+    Setup,
+    Tool,
+    Usage,
+)
 from hub.drivers.diagnosis import bad_history
+from hub.drivers.pictures import pictures
 from hub.drivers.turns import Caller, CliTurn
-from hub.drivers.warm import LONGEST_RETRY, Refused, WarmConversation, cost_of_turn, out_of_turns, system_prompt
-from hub.drivers.wire import defuse, title
+from hub.drivers.warm import (
+    COMPACTED,
+    LONGEST_RETRY,
+    OUTPUT_TAIL,
+    Refused,
+    WarmConversation,
+    checklist,
+    cost_of_turn,
+    instant,
+    out_of_turns,
+    system_prompt,
+    unknown_effort,
+    variable,
+)
+from hub.drivers.wire import Wire, defuse, title
 from hub.workspace.files import Json
 
 RETRIES = 2  # of a refused request, before the turn is stopped: alone, it would go on for minutes
 LOG_IN = "Claude Code is not logged in. Run `claude auth login` on the hub's machine."
 _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 _SYNTHETIC = "<synthetic>"  # the "model" of a message that Claude Code wrote: an API error, or a command's output
-
-
-def _control(subtype: str, **fields: object) -> Json:
-    return {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
+_WINDOWS = {"five_hour": "5-hour", "seven_day": "weekly"}
+# These need a terminal or a tool that is off, or would change what the hub sets.
+_UNFIT_COMMANDS = {"doctor", "color", "focus", "reload-plugins", "heapdump", "model", "effort", "loop", "list-agents"}
+_UNFIT_COMMANDS |= {"auto-mode-setup", "deep-research", "workflow-authoring", "workflow-launch-exec"}
 
 
 class ClaudeTurn(CliTurn):
@@ -30,6 +58,7 @@ class ClaudeTurn(CliTurn):
         self.context_tokens: int | None = None
         self.error = ""  # Claude Code's name for the kind of the last API error
         self.resets_at: datetime | None = None
+        self.outcome = ""  # of a command that prints nothing
 
     def read_stream(self, event: Json) -> None:
         match event:
@@ -57,46 +86,105 @@ class ClaudeTurn(CliTurn):
             elif block["type"] == "tool_use":
                 if is_main:
                     self.passages.end_passage()
-                self.emit(Tool(title(block["name"], subject(block["input"]))))
+                if block["name"] != "TodoWrite":
+                    self.emit(Tool(title(block["name"], subject(block["input"]))))
         size = _input_tokens(body.get("usage", {}))
         if is_main and size:
             self.model = body["model"]
             self.context_tokens = size
 
+    def read_limits(self, limits: Json) -> None:
+        if limits.get("status") == "rejected":
+            self.resets_at = instant(limits.get("resetsAt"))
+        windows = [
+            QuotaWindow(_WINDOWS.get(name, name), min(window["utilization"], 1), instant(window.get("resetsAt")))
+            for name, window in (limits.get("unifiedWindows") or {}).items()
+            if window and window.get("utilization") is not None
+        ]
+        if windows:
+            self.emit(Quota(tuple(windows)))
+
 
 class ClaudeConversation(WarmConversation[ClaudeTurn]):
-    _names_messages = False
+    def __init__(self, setup: Setup, wire: Wire) -> None:
+        super().__init__(setup, wire)
+        self._names_messages = False
+        self._plan_mode = PlanMode(setup)
+        self._tasks: dict[str, str] = {}  # in the background: the title by the id
 
     @property
     def shown_command(self) -> str:
         return self.wire.program  # the rest is pages of settings
 
     async def greet(self) -> None:
-        reply = await self.call("initialize", _control("initialize", appendSystemPrompt=system_prompt(self.setup)))
-        self.offered = [model["value"] for model in reply.get("response", {}).get("models", [])]
+        settings = self.setup.agent.settings
+        # With `perTaskStopAffordance`, an interrupt spares its background sub-agents as it does its commands.
+        hello = {"appendSystemPrompt": system_prompt(self.setup), "hooks": HOOKS, "perTaskStopAffordance": True}
+        self.offered = _offer(await self._call("initialize", **hello), settings.model)
+        if self.needs_defaults and not settings.model:
+            configured = (await self._call("get_settings")).get("effective", {}).get("model")
+            await self._call("set_model", model=variable(settings, "ANTHROPIC_MODEL", configured or "default"))
+        if settings.effort and (await self._call("get_settings")).get("applied", {}).get("effort") != settings.effort:
+            raise unknown_effort(self.setup, () if settings.effort in self.offered.efforts else self.offered.efforts)
+
+    def _control(self, subtype: str, **fields: object) -> Json:
+        request = {"subtype": subtype, **fields}
+        return {"type": "control_request", "request_id": str(next(self.ids)), "request": request}
+
+    async def _call(self, subtype: str, **fields: object) -> Json:
+        request = self._control(subtype, **fields)
+        return (await self.call(request["request_id"], request)).get("response") or {}
+
+    async def _call_if_alive(self, subtype: str, **fields: object) -> Json:
+        request = self._control(subtype, **fields)
+        return (await self.call_if_alive(request["request_id"], request)).get("response") or {}
+
+    async def background(self) -> tuple[BackgroundTask, ...]:
+        tasks = []
+        for task_id, description in self._tasks.items():
+            output = (await self._call_if_alive("get_task_output", task_id=task_id)).get("output", "")
+            tasks.append(BackgroundTask(task_id, description, output[-OUTPUT_TAIL:]))
+        return tuple(task for task in tasks if task.id in self._tasks and self.alive)
+
+    async def stop_background(self, task_id: str) -> None:
+        await self._call_if_alive("stop_task", task_id=task_id)
 
     def send_prompt(self, prompt: Prompt, caller: Caller) -> None:
+        caller.message_ids.add(self._send_message(prompt))
+
+    def send_steer(self, prompt: Prompt, turn: ClaudeTurn) -> str | None:
+        return self._send_message(prompt) if self._names_messages else None
+
+    def _send_message(self, prompt: Prompt) -> str:
         message_id = str(uuid.uuid4())  # never used twice: Claude Code drops a repeat, even after a resume
-        caller.message_ids.add(message_id)
-        message = {"role": "user", "content": prompt.render(defuse)}
-        self.wire.send({"type": "user", "uuid": message_id, "message": message})
+        self.wire.send({"type": "user", "uuid": message_id, "message": {"role": "user", "content": _content(prompt)}})
+        return message_id
+
+    def withdraw_steer(self, message_id: object) -> None:
+        self.wire.send(self._control("cancel_async_message", message_uuid=message_id))
 
     def send_interrupt(self, turn: ClaudeTurn) -> None:
-        self.wire.send(_control("interrupt"))
+        self.wire.send(self._control("interrupt"))
 
     def read(self, message: Json) -> None:
-        for message_id in filter(self.is_awaited, self._answered_ids(message)):
-            self._taken(message_id)
+        for message_id in self._answered_ids(message):
+            self._message_moved(message_id, "started")
         match message:
             case {"type": "control_response", "response": reply}:
                 self.replied(reply.get("request_id"), reply)
+            case {"type": "control_request", "request": {"subtype": "hook_callback", "input": call}}:
+                self.wire.send(success(message["request_id"], self._plan_mode.hook_output(call)))
             case {"type": "control_request", "request_id": request_id, "request": request}:
                 turn = None if request.get("agent_id") else self.turn
-                self.answer(request_id, respond(self.setup, self.router, message), turn)
+                self.answer(request_id, respond(self.setup, self.router, self._plan_mode, message), turn)
             case {"type": "control_cancel_request", "request_id": request_id}:
                 self.withdraw(request_id)
-            case {"type": "command_lifecycle", "command_uuid": message_id} if self.is_awaited(message_id):
+            case {"type": "command_lifecycle", "command_uuid": message_id}:
                 self._message_moved(message_id, message["state"])
+            case {"type": "system", "subtype": "background_tasks_changed", "tasks": tasks}:
+                self._tasks = {task["task_id"]: task.get("description", "") for task in tasks}
+            case {"type": "system", "subtype": "status", "permissionMode": mode}:
+                self._plan_mode.is_on = mode == "plan"
             case {"type": "system", "subtype": "init", "session_id": session_id}:
                 self._started(self._running(), session_id)
             case {"type": "result"}:
@@ -117,9 +205,14 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
         return self.turn or self.begin_turn(ClaudeTurn())
 
     def _message_moved(self, message_id: str, state: str) -> None:
-        if state == "started":
+        is_over = state in ("cancelled", "completed")
+        if message_id in self.steer_ids and state == "started":
+            self.steer_taken(message_id, self._running())
+        elif message_id in self.steer_ids and is_over:
+            self.steer_dropped(message_id)
+        elif self.is_awaited(message_id) and state == "started":
             self._taken(message_id)
-        elif state in ("cancelled", "completed"):
+        elif self.is_awaited(message_id) and is_over:
             self.message_settled(Failure(Next.RETRY, "Claude Code dropped the message before it was read."))
 
     def _taken(self, message_id: str) -> None:
@@ -140,8 +233,14 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
                 turn.read_stream(event)
             case {"type": "assistant"}:
                 turn.read_blocks(message)
-            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": instant}}:
-                turn.resets_at = datetime.fromtimestamp(instant, UTC)
+            case {"type": "rate_limit_event", "rate_limit_info": limits}:
+                turn.read_limits(limits)
+            case {"type": "user", "parent_tool_use_id": None, "tool_use_result": {"newTodos": todos}}:
+                turn.emit(checklist(todos))
+            case {"type": "conversation_reset"}:
+                turn.outcome = "The conversation was cleared."
+            case {"type": "system", "subtype": "compact_boundary", "compact_metadata": {"trigger": "manual"}}:
+                turn.outcome = COMPACTED
             case {"type": "system", "subtype": "api_retry", "error": "rate_limit" | "authentication_failed"}:
                 self._retrying(turn, message)
 
@@ -162,12 +261,17 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
             raise Refused(self._failure(turn, result))
         failure = None
         output = ""
-        if result.get("terminal_reason", "").startswith("aborted"):
+        if self._plan_mode.is_cancelled:
+            self._plan_mode.is_cancelled = False
+            self.wire.send(self._control("set_permission_mode", mode="default"))
+            turn.passages.end_passage()
+            turn.passages.end_block(CANCELLED)
+        elif result.get("terminal_reason", "").startswith("aborted"):
             failure = turn.failure
         elif result["is_error"]:  # `subtype` says "success" even then
             failure = self._failure(turn, result)
         elif not turn.has_model_text:
-            output = result.get("result") or ""
+            output = result.get("result") or turn.outcome
         self.end_turn(turn, failure, self._usage(turn, result), output)
 
     def _usage(self, turn: ClaudeTurn, result: Json) -> Usage:
@@ -192,6 +296,26 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
             return Failure(Next.WAIT_FOR_QUOTA, f"Claude Code is out of quota: {said}", turn.resets_at)
         next_step = Next.GIVE_UP if 400 <= status < 500 else Next.RETRY
         return bad_history(said) or Failure(next_step, f"Claude Code failed: {said}")
+
+
+def _content(prompt: Prompt) -> str | list[Json]:
+    text = prompt.render(defuse)
+    sources = [{"type": "base64", "media_type": one.media_type, "data": one.data} for one in pictures(prompt)]
+    if not sources:
+        return text
+    return [*({"type": "image", "source": source} for source in sources), {"type": "text", "text": text}]
+
+
+def _offer(greeting: Json, model: str | None) -> Offer:
+    models = greeting.get("models", [])
+    in_use = [one for one in models if model in (one["value"], one.get("resolvedModel"))] or models
+    efforts = in_use[0].get("supportedEffortLevels", ()) if in_use else ()
+    commands = [
+        CliCommand(one["name"], one.get("menuDescription") or one.get("description", ""))
+        for one in greeting.get("commands", [])
+        if one["name"] not in _UNFIT_COMMANDS and not one["name"].startswith("_")
+    ]
+    return Offer(tuple(one["value"] for one in models), tuple(efforts), tuple(commands))
 
 
 def _input_tokens(usage: Json) -> int:

@@ -5,9 +5,10 @@ import json
 from urllib.parse import urlsplit
 
 from hub.drivers.claude.command import EDITORS
+from hub.drivers.claude.planning import REFUSAL, PlanMode
 from hub.drivers.contract import Asker, Permission, Setup
 from hub.drivers.lite import is_lite_command
-from hub.drivers.warm import marked, question
+from hub.drivers.warm import marked, question, refusal
 from hub.sandbox.protected import is_ordinary_edit
 from hub.workspace.files import Json
 
@@ -19,26 +20,36 @@ def subject(arguments: Json) -> str:
     return next((str(arguments[key]) for key in _SUBJECTS if key in arguments), "")
 
 
-async def respond(setup: Setup, asker: Asker, message: Json) -> Json:
+def success(request_id: str, response: Json) -> Json:
+    outcome = {"request_id": request_id, "subtype": "success", "response": response}
+    return {"type": "control_response", "response": outcome}
+
+
+async def respond(setup: Setup, asker: Asker, plan_mode: PlanMode, message: Json) -> Json:
     request = message["request"]
     if request["subtype"] == "can_use_tool":
-        decision = await _decide(setup, asker, request["tool_name"], request["input"])
-        outcome = {"subtype": "success", "response": decision}
-    else:
-        outcome = {"subtype": "error", "error": "This client does not support that request."}
+        decision = await _decide(setup, asker, plan_mode, request["tool_name"], request["input"])
+        return success(message["request_id"], decision)
+    outcome = {"subtype": "error", "error": "This client does not support that request."}
     return {"type": "control_response", "response": {"request_id": message["request_id"], **outcome}}
 
 
-async def _decide(setup: Setup, asker: Asker, tool: str, arguments: Json) -> Json:
+async def _decide(setup: Setup, asker: Asker, plan_mode: PlanMode, tool: str, arguments: Json) -> Json:
     if tool == "AskUserQuestion":
         return await _answer(asker, arguments)
-    ordinary = tool in EDITORS and await asyncio.to_thread(
-        is_ordinary_edit, setup.workspace, setup.agent, subject(arguments)
-    )
-    lite = tool == "Bash" and is_lite_command(arguments["command"])
-    if ordinary or lite or await asker.permit(_permission(tool, arguments)):
-        return {"behavior": "allow", "updatedInput": arguments}
-    return {"behavior": "deny", "message": "The user did not allow this."}
+    if tool == "ExitPlanMode":
+        return await plan_mode.review(asker, arguments)
+    if plan_mode.forbids(tool, arguments):  # in case the hook did not run
+        return {"behavior": "deny", "message": REFUSAL}
+    allowed = {"behavior": "allow", "updatedInput": arguments}
+    if tool == "EnterPlanMode" or plan_mode.is_plan_edit(tool, arguments):
+        return allowed
+    if tool in EDITORS and await asyncio.to_thread(is_ordinary_edit, setup.workspace, setup.agent, subject(arguments)):
+        return allowed
+    if tool == "Bash" and is_lite_command(arguments["command"]):
+        return allowed
+    decision = await asker.permit(_permission(tool, arguments))
+    return allowed if decision else {"behavior": "deny", "message": refusal(decision.reason)}
 
 
 async def _answer(asker: Asker, arguments: Json) -> Json:
@@ -55,7 +66,9 @@ def _permission(tool: str, arguments: Json) -> Permission:
     about = subject(arguments)
     if tool == "Bash":
         escape = "\n\n(outside Claude Code's sandbox)" if arguments.get("dangerouslyDisableSandbox") else ""
-        return Permission(tool, about + escape, about + escape)
+        return Permission(tool, about + escape, about + escape, command="" if escape else about)
+    if tool == "SandboxNetworkAccess":
+        return Permission("Network", f"Connect to {arguments['host']}", arguments["host"])
     if tool == "Write":
         return Permission(tool, f"{about}\n{marked('+', arguments['content'])}", about)
     if tool == "Edit":

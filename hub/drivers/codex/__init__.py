@@ -12,7 +12,9 @@ class CodexDriver:
         program = settings.program or ["codex"]
         return Traits(
             warm=True,
-            honours=frozenset({"model", "prompt", "max_turns"}),
+            honours=frozenset({"model", "prompt", "max_turns", "effort"}),
+            steers=True,
+            own_sandbox=True,
             enforces=frozenset({"full", "read-only", "search-only"}),
             state=(variable(settings, "CODEX_HOME", "~/.codex"),),
             program=program[0],

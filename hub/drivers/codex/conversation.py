@@ -2,26 +2,40 @@
 
 import asyncio
 import zlib
+from dataclasses import dataclass, replace
 
 from hub import __version__
-from hub.drivers.codex.requests import respond, steer, text_input
-from hub.drivers.codex.thread import is_unrestricted, thread_settings
+from hub.drivers.codex.requests import respond, script, steer, text_input
+from hub.drivers.codex.thread import is_left_to_hub, is_unrestricted, thread_settings
 from hub.drivers.codex.turn import CodexTurn, failure_of
 from hub.drivers.confinement import is_sandboxed
-from hub.drivers.contract import Failure, Next, Prompt, SessionStarted, Setup
+from hub.drivers.contract import BackgroundTask, CliCommand, Failure, Next, Offer, Prompt, SessionStarted, Setup
+from hub.drivers.pictures import pictures
 from hub.drivers.turns import Caller
-from hub.drivers.warm import LONGEST_RETRY, Refused, WarmConversation, out_of_turns
+from hub.drivers.warm import (
+    COMPACT,
+    LONGEST_RETRY,
+    OUTPUT_TAIL,
+    Refused,
+    WarmConversation,
+    checklist,
+    out_of_turns,
+    unknown_effort,
+)
 from hub.drivers.wire import Wire
 from hub.workspace.files import Json
 
-_UNWANTED = ("item/commandExecution/outputDelta", "turn/diff/updated", "thread/status/changed")
+_UNWANTED = ("turn/diff/updated", "thread/status/changed")
 _CAPABILITIES = {"experimentalApi": True, "optOutNotificationMethods": _UNWANTED}
 _LOST = ("no rollout found", "invalid session id", "invalid thread id")
+_NEXT_TURN = ""  # in place of an id that Codex does not tell
 
 
-def _request(method: str, **params: object) -> Json:
-    """For a kind of request of which one is open at a time, so that the method can serve as its id."""
-    return {"id": method, "method": method, "params": params}
+@dataclass
+class _RunningCommand:
+    title: str
+    turn: CodexTurn | None  # in which it began
+    output: str = ""
 
 
 class CodexConversation(WarmConversation[CodexTurn]):
@@ -29,21 +43,81 @@ class CodexConversation(WarmConversation[CodexTurn]):
         super().__init__(setup, wire)
         self._patches: dict[str, Json] = {}  # by item id, since a request for approval holds only that
         self._accepted: dict[str, object] = {}  # a turn that has yet to start -> the message that it is for
+        self._commands: dict[str, _RunningCommand] = {}  # by item id
+        self._skills: dict[str, Json] = {}  # by name
+        self._model = ""
 
     async def greet(self) -> None:
         client = {"name": "clawmini", "version": __version__}
         await self._call("initialize", clientInfo=client, capabilities=_CAPABILITIES)
         self.wire.send({"method": "initialized"})
-        self.wire.send(_request("model/list"))  # it may go to the network, so nothing waits for it
         unwanted: Json = {}
         if not is_unrestricted(self.setup):  # nothing holds the user's MCP servers to an access level
-            unwanted = (await self._call("config/read", cwd=".")).get("config", {}).get("mcp_servers") or {}
-        settings = thread_settings(self.setup, unwanted, await self._has_own_sandbox())
+            unwanted = (await self._configuration()).get("mcp_servers") or {}
+        is_confined = not is_left_to_hub(self.setup) and await self._has_own_sandbox()
+        settings = await asyncio.to_thread(thread_settings, self.setup, unwanted, is_confined)
+        if self.needs_defaults:  # once a provider is named, it restores neither the thread's model nor its effort
+            settings["modelProvider"] = (await self._configuration()).get("model_provider") or "openai"
         if self.session_id:
-            await self._call("thread/resume", threadId=self.session_id, excludeTurns=True, **settings)
+            opened = await self._call("thread/resume", threadId=self.session_id, excludeTurns=True, **settings)
         else:
-            self.session_id = (await self._call("thread/start", **settings))["thread"]["id"]
+            opened = await self._call("thread/start", **settings)
+        self.session_id = opened["thread"]["id"]
+        self._model = opened["model"]
         await self._renew_instructions(settings["developerInstructions"])
+        await self._read_skills()
+        await self._check_effort()
+
+    async def _configuration(self) -> Json:
+        return (await self._call("config/read", cwd=".")).get("config") or {}
+
+    async def _read_skills(self) -> None:
+        folders = (await self._call_if_alive("skills/list")).get("data", [])
+        self._skills = {skill["name"]: skill for folder in folders for skill in folder["skills"] if skill["enabled"]}
+        skills = (CliCommand(name, skill["description"]) for name, skill in self._skills.items())
+        self.offered = Offer(commands=(COMPACT, *skills))
+
+    async def _read_models(self) -> None:
+        """This may go to the network, so a turn waits for it only if it must."""
+        models = (await self._call_if_alive("model/list", includeHidden=True)).get("data", [])
+        levels = [level for one in models if one["model"] == self._model for level in one["supportedReasoningEfforts"]]
+        self.offered = replace(
+            self.offered,
+            models=tuple(one["model"] for one in models if not one["hidden"]),
+            efforts=tuple(level["reasoningEffort"] for level in levels),
+        )
+
+    async def _check_effort(self) -> None:
+        """Codex takes any word. For a model that it does not know, the provider is left to judge."""
+        effort = self.setup.agent.settings.effort
+        if effort:
+            await self._read_models()
+            if self.offered.efforts and effort not in self.offered.efforts:
+                raise unknown_effort(self.setup, self.offered.efforts)
+
+    async def offer(self) -> Offer:
+        if not (await super().offer()).models:
+            await self._read_models()
+        return self.offered
+
+    async def background(self) -> tuple[BackgroundTask, ...]:
+        """The commands that have outlived their turn."""
+        left = {key: one for key, one in self._commands.items() if not self.turn or one.turn is not self.turn}
+        running = await self._running_processes() if left else {}
+        return tuple(BackgroundTask(running[key], one.title, one.output) for key, one in left.items() if key in running)
+
+    async def stop_background(self, task_id: str) -> None:
+        await self._call_if_alive("thread/backgroundTerminals/terminate", threadId=self.session_id, processId=task_id)
+
+    async def clear_up(self, turn: CodexTurn) -> None:
+        for item_id, process_id in (await self._running_processes()).items():
+            if item_id not in self._commands or self._commands[item_id].turn in (turn, None):
+                await self.stop_background(process_id)
+
+    async def _running_processes(self) -> dict[str, str]:
+        """Each one's id, by the id of its item."""
+        listed = await self._call_if_alive("thread/backgroundTerminals/list", threadId=self.session_id)
+        return {terminal["itemId"]: terminal["processId"] for terminal in listed.get("data", [])}
 
     async def _has_own_sandbox(self) -> bool:
         """It can't start on stock Ubuntu 24.04, in most containers, or inside the hub's as root."""
@@ -71,33 +145,62 @@ class CodexConversation(WarmConversation[CodexTurn]):
             await self._call("thread/inject_items", threadId=self.session_id, items=[item])
         self.totals["instructions"] = checksum
 
+    def _request(self, method: str, **params: object) -> Json:
+        return {"id": next(self.ids), "method": method, "params": params}
+
+    async def _call_if_alive(self, method: str, **params: object) -> Json:
+        request = self._request(method, **params)
+        return (await self.call_if_alive(request["id"], request)).get("result") or {}
+
     async def _call(self, method: str, **params: object) -> Json:
-        reply = await self.call(method, _request(method, **params))
+        request = self._request(method, **params)
+        reply = await self.call(request["id"], request)
         if "error" in reply:
             raise _refused(reply["error"])
         result: Json = reply["result"]
         return result
 
     def send_prompt(self, prompt: Prompt, caller: Caller) -> None:
-        request = _request("turn/start", threadId=self.session_id, input=text_input(prompt.render()))
-        request["id"] = next(self.ids)
-        if not self.setup.tools:  # with no environment there is nothing for a tool to act on
-            request["params"]["environments"] = []
+        if prompt.command == COMPACT.name:
+            request = self._request("thread/compact/start", threadId=self.session_id)
+            self._accepted[_NEXT_TURN] = request["id"]
+        else:
+            request = self._request("turn/start", threadId=self.session_id, input=self._input(prompt))
+            if not self.setup.tools:  # with no environment there is nothing for a tool to act on
+                request["params"]["environments"] = []
         caller.message_ids.add(request["id"])
         self.wire.send(request)
 
+    def send_steer(self, prompt: Prompt, turn: CodexTurn) -> str:
+        message_id = f"steer-{next(self.ids)}"
+        params = {"threadId": self.session_id, "expectedTurnId": turn.id, "clientUserMessageId": message_id}
+        self.wire.send({"id": message_id, "method": "turn/steer", "params": params | {"input": self._input(prompt)}})
+        return message_id
+
+    async def _send_reason(self, params: Json) -> None:
+        await self._call_if_alive("turn/steer", **params)
+
+    def _input(self, prompt: Prompt) -> list[Json]:
+        images = [{"type": "image", "url": f"data:{one.media_type};base64,{one.data}"} for one in pictures(prompt)]
+        skill = self._skills.get(prompt.command)
+        if not skill:
+            return [*images, *text_input(prompt.render())]
+        named = {"type": "skill", "name": skill["name"], "path": skill["path"]}
+        return [*images, *text_input(f"${prompt.command} {prompt.arguments}"), named]
+
     def send_interrupt(self, turn: CodexTurn) -> None:
-        self.wire.send(_request("turn/interrupt", threadId=self.session_id, turnId=turn.id))
+        self.wire.send(self._request("turn/interrupt", threadId=self.session_id, turnId=turn.id))
 
     def read(self, message: Json) -> None:
         match message:
             case {"id": request_id, "method": _, "params": params}:
                 patch = self._patches.get(params.get("itemId"), {})
-                self.answer(request_id, respond(self.setup, self.router, message, patch), self._turn_of(params))
+                reply = respond(self.setup, self.router, message, patch, self._send_reason)
+                self.answer(request_id, reply, self._turn_of(params))
             case {"method": method, "params": params}:
                 self._notified(method, params)
-            case {"id": "model/list", "result": {"data": models}}:
-                self.offered = [model["model"] for model in models]
+            case {"id": message_id, "error": _} if message_id in self.steer_ids:
+                self.steer_dropped(message_id)
             case {"id": message_id} if self.is_awaited(message_id):
                 self._prompt_answered(message_id, message)
             case {"id": request_id}:
@@ -111,6 +214,8 @@ class CodexConversation(WarmConversation[CodexTurn]):
         """The reply names a new turn, or the running one that the prompt has joined. Its notifications may be ahead."""
         if "error" in reply:
             raise _refused(reply["error"])
+        if "turn" not in reply["result"]:
+            return
         turn_id = reply["result"]["turn"]["id"]
         self._accepted[turn_id] = message_id
         turn = self.turn or self.last_turn
@@ -118,7 +223,7 @@ class CodexConversation(WarmConversation[CodexTurn]):
             self._take_accepted(turn)
 
     def _take_accepted(self, turn: CodexTurn) -> None:
-        message_id = self._accepted.pop(turn.id, None)
+        message_id = self._accepted.pop(turn.id if turn.id in self._accepted else _NEXT_TURN, None)
         if self.is_awaited(message_id):
             turn.emit(SessionStarted(self.session_id))
             self.message_taken(message_id, turn)
@@ -136,6 +241,10 @@ class CodexConversation(WarmConversation[CodexTurn]):
                 self._item_started(item)
             case "item/completed", {"item": item}:
                 self._patches.pop(item["id"], None)
+                self._commands.pop(item["id"], None)
+            case "item/commandExecution/outputDelta", {"itemId": item_id, "delta": delta} if item_id in self._commands:
+                command = self._commands[item_id]
+                command.output = (command.output + delta)[-OUTPUT_TAIL:]
             case "serverRequest/resolved", {"requestId": request_id}:
                 self.withdraw(request_id)
             case "account/rateLimits/updated", {"rateLimits": limits} if self.turn:
@@ -156,6 +265,8 @@ class CodexConversation(WarmConversation[CodexTurn]):
     def _item_started(self, item: Json) -> None:
         if item["type"] == "fileChange":
             self._patches[item["id"]] = item
+        if item["type"] == "commandExecution":
+            self._commands[item["id"]] = _RunningCommand(script(item["command"]), self.turn)
         if self.turn:
             self.turn.item_started(item)
 
@@ -163,9 +274,15 @@ class CodexConversation(WarmConversation[CodexTurn]):
         match method, params:
             case "item/started", {"item": {"type": "agentMessage"}}:
                 turn.passages.discard_draft()  # of a message that never completed, which the model has forgotten
+            case "item/started", {"item": {"type": "userMessage"} as item}:
+                turn.passages.discard_draft()  # a steering message cuts it off
+                if item.get("clientId") in self.steer_ids:
+                    self.steer_taken(item["clientId"], turn)
+            case "turn/plan/updated", {"plan": steps}:
+                turn.emit(checklist(steps, "step"))
             case "item/agentMessage/delta", {"delta": delta}:
                 turn.passages.write(delta)
-            case "item/completed", {"item": {"type": "agentMessage"} as item}:
+            case "item/completed", {"item": {"type": "agentMessage" | "plan"} as item}:
                 turn.passages.end_block(item["text"])
                 turn.passages.end_passage()
                 if item.get("questions"):
@@ -190,7 +307,9 @@ class CodexConversation(WarmConversation[CodexTurn]):
             failure = turn.failure
         elif ended["status"] == "failed":
             failure = failure_of(ended["error"], turn.resets_at)
-        self.end_turn(turn, failure, turn.usage(self.totals))
+        for message_id in self.steer_ids:  # Codex keeps none beyond its turn
+            self.steer_dropped(message_id)
+        self.end_turn(turn, failure, turn.usage(self.totals), turn.outcome if ended["status"] == "completed" else "")
 
 
 def _refused(error: Json) -> Refused:

@@ -4,14 +4,16 @@ import asyncio
 import contextlib
 import json
 import shlex
+from collections.abc import Awaitable, Callable
 
 from hub.drivers.codex.thread import denies_home, is_unrestricted
-from hub.drivers.contract import Asker, Permission, Question, Setup
-from hub.drivers.warm import marked, question
+from hub.drivers.contract import Asker, Decision, Permission, Question, Setup
+from hub.drivers.warm import marked, question, refusal
 from hub.sandbox.protected import is_ordinary_edit, is_within, real
 from hub.workspace.files import Json
 
 METHOD_NOT_FOUND = -32601
+_Permit = Callable[[Permission], Awaitable[Decision]]
 
 
 def script(command: str) -> str:
@@ -29,24 +31,33 @@ def paths(changes: list[Json]) -> list[str]:
     return [path for change in changes for path in (change["path"], change["kind"].get("move_path")) if path]
 
 
-async def respond(setup: Setup, asker: Asker, request: Json, patch: Json) -> Json:
+async def respond(
+    setup: Setup, asker: Asker, request: Json, patch: Json, send_steer: Callable[[Json], Awaitable[object]]
+) -> Json:
     """`patch` is the item that a request to change files is about, as it was announced."""
     params = request["params"]
+
+    async def permit(permission: Permission) -> Decision:
+        decision = await asker.permit(permission)
+        if not decision and decision.reason:  # the reply has no room for it
+            await send_steer(_steer_params(params, refusal(decision.reason)))
+        return decision
+
     result: Json
     match request["method"]:
         case "item/commandExecution/requestApproval":
-            result = _decision(await asker.permit(_command(setup, params)))
+            result = _decision(await permit(_command(setup, params)))
         case "item/fileChange/requestApproval":
-            result = _decision(await _may_patch(setup, asker, patch.get("changes", [])))
+            result = _decision(await _may_patch(setup, permit, patch.get("changes", [])))
         case "item/tool/requestUserInput":
             choices = {asked["id"]: await asker.ask(question(asked)) for asked in params["questions"]}
             result = {"answers": {key: {"answers": [choice]} for key, choice in choices.items() if choice}}
         case "item/permissions/requestApproval":
             detail = _plain(params["permissions"])
-            granted = await asker.permit(Permission("Permissions", detail, detail))
+            granted = await permit(Permission("Permissions", detail, detail))
             result = {"permissions": params["permissions"] if granted else {}, "scope": "turn"}
         case "mcpServer/elicitation/request":
-            result = await _elicit(asker, params)
+            result = await _elicit(permit, params)
         case _:
             return {"id": request["id"], "error": {"code": METHOD_NOT_FOUND, "message": "Not supported."}}
     return {"id": request["id"], "result": result}
@@ -56,11 +67,13 @@ async def steer(asker: Asker, notice: Json) -> Json:
     """The newer models ask without waiting, and take the answer as a message in the running turn."""
     lines = []
     for asked in notice["item"]["questions"]:
-        options = tuple(asked["options"] or ())
-        choice = await asker.ask(Question(asked["title"], options)) if options else None
+        choice = await asker.ask(Question(asked["title"], tuple(asked["options"] or ())))
         lines.append(f"{asked['title']}\n{choice or '(Not answered. Ask again in your final message.)'}")
-    turn = {"threadId": notice["threadId"], "expectedTurnId": notice["turnId"]}
-    return {"id": "steer", "method": "turn/steer", "params": turn | {"input": text_input("\n\n".join(lines))}}
+    return {"id": "steer", "method": "turn/steer", "params": _steer_params(notice, "\n\n".join(lines))}
+
+
+def _steer_params(about: Json, text: str) -> Json:
+    return {"threadId": about["threadId"], "expectedTurnId": about.get("turnId"), "input": text_input(text)}
 
 
 def text_input(text: str) -> list[Json]:
@@ -87,10 +100,11 @@ def _command(setup: Setup, params: Json) -> Permission:
     if host := (params.get("networkApprovalContext") or {}).get("host"):
         notes.append(f"(connects to {host})")
     detail = "\n".join([script(params.get("command") or params.get("reason") or ""), *notes])
-    return Permission("Shell", detail, detail)
+    is_plain = params.get("command") and not (notes or extra)
+    return Permission("Shell", detail, detail, command=detail if is_plain else "")
 
 
-async def _may_patch(setup: Setup, asker: Asker, changes: list[Json]) -> bool:
+async def _may_patch(setup: Setup, permit: _Permit, changes: list[Json]) -> bool:
     targets = [setup.agent.directory / path for path in paths(changes)]
     if not (targets and is_unrestricted(setup)):
         return False
@@ -98,7 +112,7 @@ async def _may_patch(setup: Setup, asker: Asker, changes: list[Json]) -> bool:
         return False
     if not await asyncio.to_thread(all, (is_ordinary_edit(setup.workspace, setup.agent, path) for path in targets)):
         request = Permission("Edit", "\n\n".join(map(_shown, changes)), "\n".join(paths(changes)))
-        if not await asker.permit(request):
+        if not await permit(request):
             return False
     if denies_home(setup):  # Codex then lets the patch write in each file's folder, but not create that folder
         for path in targets:
@@ -113,11 +127,11 @@ def _shown(change: Json) -> str:
     return f"{kind} {' -> '.join(paths([change]))}\n{marked(sign, change['diff']) if sign else change['diff']}"
 
 
-async def _elicit(asker: Asker, params: Json) -> Json:
+async def _elicit(permit: _Permit, params: Json) -> Json:
     """This is how Codex asks about another MCP server's tool. A form with fields can't be filled in from a chat."""
     meta = params.get("_meta") or {}
     if meta.get("codex_approval_kind") == "mcp_tool_call":
         detail = f"{params['message']}\n{_plain(meta.get('tool_params', {}))}"
-        if await asker.permit(Permission(params["serverName"], detail, detail)):
+        if await permit(Permission(params["serverName"], detail, detail)):
             return {"action": "accept", "content": {}}
     return {"action": "decline", "content": None}

@@ -1,17 +1,19 @@
 """What is known of one Codex turn, and how its failures are typed."""
 
 import asyncio
-from datetime import UTC, datetime
+from datetime import datetime
 
 from hub.drivers.codex.requests import paths, script
-from hub.drivers.contract import Failure, Next, Tool, Usage
+from hub.drivers.contract import Failure, Next, Quota, QuotaWindow, Tool, Usage
 from hub.drivers.diagnosis import bad_history
 from hub.drivers.turns import CliTurn
+from hub.drivers.warm import COMPACTED, instant
 from hub.drivers.wire import title
 from hub.workspace.files import Json
 
 _QUOTA = ("usageLimitExceeded", "rateLimitExceeded")
 _LASTING = ("badRequest", "modelNotFound")
+_WINDOWS = {10080: "weekly", 1440: "daily"}  # by their minutes
 
 
 class CodexTurn(CliTurn):
@@ -23,10 +25,13 @@ class CodexTurn(CliTurn):
         self.tokens: Json = {}
         self.resets_at: datetime | None = None
         self.rate_limit_timer: asyncio.TimerHandle | None = None  # runs until the model answers again
+        self.outcome = ""  # of a command that prints nothing
         self._totals_before = dict(totals)
 
     def item_started(self, item: Json) -> None:
         self.cancel_rate_limit_timer()
+        if item["type"] == "contextCompaction":
+            self.outcome = COMPACTED
         shown = _tool(item)
         self.is_calling_tools = bool(shown)
         if shown:
@@ -38,10 +43,12 @@ class CodexTurn(CliTurn):
         self.rate_limit_timer = None
 
     def note_limits(self, limits: Json) -> None:
-        windows = [limits.get(name) or {} for name in ("primary", "secondary")]
-        spent = [w["resetsAt"] for w in windows if w.get("usedPercent", 0) >= 100 and w.get("resetsAt")]
+        windows = tuple(_window(limits[name], name) for name in ("primary", "secondary") if limits.get(name))
+        spent = [window.resets_at for window in windows if window.used == 1 and window.resets_at]
         if spent:
-            self.resets_at = datetime.fromtimestamp(max(spent), UTC)
+            self.resets_at = max(spent)
+        if windows and limits.get("limitId") in (None, "codex"):  # the others are for one model or feature
+            self.emit(Quota(windows))
 
     def usage(self, totals: dict[str, float]) -> Usage:
         def spent(key: str) -> int:
@@ -49,6 +56,12 @@ class CodexTurn(CliTurn):
 
         size = self.tokens.get("last", {}).get("totalTokens")
         return Usage(spent("inputTokens"), spent("outputTokens"), None, size, self.tokens.get("modelContextWindow"))
+
+
+def _window(window: Json, rank: str) -> QuotaWindow:
+    minutes = window.get("windowDurationMins")
+    name = _WINDOWS.get(minutes, f"{minutes / 60:g}-hour") if minutes else rank
+    return QuotaWindow(name, min(window["usedPercent"] / 100, 1), instant(window.get("resetsAt")))
 
 
 def _tool(item: Json) -> str | None:

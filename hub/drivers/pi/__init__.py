@@ -24,7 +24,8 @@ class PiDriver:
     def traits(self, settings: AgentSettings) -> Traits:
         return Traits(
             warm=True,
-            honours=frozenset({"model", "prompt", "max_turns"}),
+            honours=frozenset({"model", "prompt", "max_turns", "effort"}),
+            steers=True,
             enforces=frozenset({"full", "read-only", "search-only"}),
             unasked=True,
             reports_cost=True,
@@ -49,6 +50,7 @@ class PiDriver:
         argv = [*(settings.program or ["pi"]), "--mode", "rpc"]
         argv += ["--append-system-prompt", str(instructions), "--extension", str(extension)]
         argv += ["--model", settings.model] if settings.model else []
+        argv += ["--thinking", settings.effort] if settings.effort else []
         # With --session an unknown id is an error; --session-id would start afresh without a word.
         argv += ["--session", setup.resumed_id] if setup.resumed_id else []
         argv += ["--tools", _TOOLS[settings.access]] if setup.tools else ["--no-tools"]

@@ -3,10 +3,11 @@
 import json
 import re
 
-from hub.drivers.contract import Failure, Next, Prompt, Question, SessionStarted, Setup, Tool, Usage
+from hub.drivers.contract import CliCommand, Failure, Next, Offer, Prompt, Question, SessionStarted, Setup, Tool, Usage
 from hub.drivers.diagnosis import diagnose
+from hub.drivers.pictures import picture_blocks
 from hub.drivers.turns import Caller, CliTurn
-from hub.drivers.warm import Refused, WarmConversation, out_of_turns
+from hub.drivers.warm import COMPACT, COMPACTED, Refused, WarmConversation, out_of_turns, unknown_effort
 from hub.drivers.wire import Died, Wire, defuse, title
 from hub.workspace.files import Json
 
@@ -36,13 +37,17 @@ class PiConversation(WarmConversation[PiTurn]):
     def __init__(self, setup: Setup, wire: Wire) -> None:
         super().__init__(setup, wire)
         self._state: Json = {}
+        self._commands: dict[str, Json] = {}  # by the name that the owner types
+        self._notices: list[str] = []  # from extensions, since the last prompt
+        self._last_queued = ""
+        self._queued: dict[object, str] = {}  # the text of each steering message that waits, as pi has rewritten it
 
     async def greet(self) -> None:
         try:
             self._state = await self._call("get_state")
-            if self.totals.get("chosenModel") and not self.setup.agent.settings.model:
-                await self._return_to_default_model()
-            models = (await self._call("get_available_models")).get("models", [])
+            if self.needs_defaults:
+                await self._return_to_defaults()
+            await self._read_offer()
         except Died:  # pi exits at once if it lacks the session or the model
             said = (await self.wire.died()).stderr
             if self.session_id and re.search("No session found|Session found in different", said):
@@ -51,15 +56,26 @@ class PiConversation(WarmConversation[PiTurn]):
             if failure.next is not Next.RETRY:
                 raise Refused(failure) from None
             raise
-        self.totals["chosenModel"] = float(bool(self.setup.agent.settings.model))
-        self.offered = [f"{model['provider']}/{model['id']}" for model in models]
+        if self.setup.agent.settings.effort not in (None, "", self._state.get("thinkingLevel")):
+            raise unknown_effort(self.setup, self.offered.efforts)
 
-    async def _return_to_default_model(self) -> None:
-        """The session remembers a model that is no longer asked for. Only a new one tells the default."""
+    async def _read_offer(self) -> None:
+        models = (await self._call("get_available_models")).get("models", [])
+        efforts = (await self._call("get_available_thinking_levels")).get("levels", [])
+        commands = (await self._call("get_commands")).get("commands", [])
+        self._commands = {command["name"].removeprefix("skill:"): command for command in reversed(commands)}
+        listed = (CliCommand(name, one.get("description") or "") for name, one in sorted(self._commands.items()))
+        names = tuple(f"{model['provider']}/{model['id']}" for model in models)
+        self.offered = Offer(names, tuple(efforts), (COMPACT, *listed))
+
+    async def _return_to_defaults(self) -> None:
+        """Only a new session tells what they are."""
         await self._call("new_session")
-        default = (await self._call("get_state")).get("model", {})
+        fresh = await self._call("get_state")
+        default = fresh.get("model", {})
         await self._call("switch_session", sessionPath=self._state["sessionFile"])
         await self._call("set_model", provider=default.get("provider"), modelId=default.get("id"))
+        await self._call("set_thinking_level", level=fresh.get("thinkingLevel"))
         self._state = await self._call("get_state")
 
     async def _call(self, command: str, **arguments: object) -> Json:
@@ -68,10 +84,26 @@ class PiConversation(WarmConversation[PiTurn]):
         return reply.get("data") or {}
 
     def send_prompt(self, prompt: Prompt, caller: Caller) -> None:
-        message_id = str(next(self.ids))
-        caller.message_ids.add(message_id)
+        self._notices.clear()
+        if prompt.command == COMPACT.name:
+            caller.message_ids.add(self._send({"type": "compact", "customInstructions": prompt.arguments}))
+        else:
+            caller.message_ids.add(self._send_message(prompt, "followUp"))
+
+    def send_steer(self, prompt: Prompt, turn: PiTurn) -> str:
+        return self._send_message(prompt, "steer")
+
+    def _send_message(self, prompt: Prompt, behavior: str) -> str:
         text = prompt.render(defuse)
-        self.wire.send({"id": message_id, "type": "prompt", "message": text, "streamingBehavior": "followUp"})
+        if prompt.command in self._commands:
+            text = text.replace(prompt.command, self._commands[prompt.command]["name"], 1)
+        images = picture_blocks(prompt)
+        return self._send({"type": "prompt", "message": text, "images": images, "streamingBehavior": behavior})
+
+    def _send(self, command: Json) -> str:
+        message_id = str(next(self.ids))
+        self.wire.send({"id": message_id} | command)
+        return message_id
 
     def send_interrupt(self, turn: PiTurn) -> None:
         self.wire.send({"type": "clear_queue"})  # or a message that waits there would run with the next one
@@ -81,8 +113,14 @@ class PiConversation(WarmConversation[PiTurn]):
         match message:
             case {"type": "response", "id": message_id} if self.is_awaited(message_id):
                 self._prompt_answered(message_id, message)
+            case {"type": "response", "id": message_id} if message_id in self.steer_ids:
+                self._steer_answered(message_id, message)
             case {"type": "response", "id": request_id}:
                 self.replied(request_id, message)
+            case {"type": "queue_update", "steering": [*_, str(text)]}:
+                self._last_queued = text
+            case {"type": "extension_ui_request", "method": "notify", "message": str(text)} if self.router.caller:
+                self._notices.append(text)
             case {"type": "extension_ui_request", "method": "select" | "confirm" | "input" | "editor"}:
                 self.answer(message["id"], self._choice(message, may_ask=not self.is_greeting), self.turn)
             case {"type": "agent_start"}:
@@ -94,18 +132,62 @@ class PiConversation(WarmConversation[PiTurn]):
         return self.turn or self.begin_turn(PiTurn())
 
     def _prompt_answered(self, message_id: str, reply: Json) -> None:
-        if not reply["success"]:
+        if reply["command"] == "compact":
+            self.message_settled(None, COMPACTED if reply["success"] else f"pi did not compact: {reply.get('error')}")
+        elif not reply["success"]:
             self.message_settled(diagnose("pi", reply.get("error", ""), _LOGIN))
+        elif reply["command"] == "get_state":
+            self._command_ran(reply["data"])
         elif reply["data"]["disposition"] == "handled" and not self.turn:  # it was an extension's command
-            self.message_settled(None)
+            self.wire.send({"id": message_id, "type": "get_state"})
         else:
             self.message_taken(message_id, self._running())
             if not self.session_id:
                 self.session_id = self._state["sessionId"]
                 self._running().emit(SessionStarted(self.session_id))
 
+    def _command_ran(self, state: Json) -> None:
+        """It may have changed the session. One with no messages is not stored yet, so its first turn reports it."""
+        assert self.router.caller
+        if state["sessionId"] != self._state["sessionId"]:
+            self.session_id = state["sessionId"] if state["messageCount"] else None
+            if self.session_id:
+                self.router.caller.listener.emit(SessionStarted(self.session_id))
+        self._state = state
+        self.message_settled(None, "\n".join(self._notices))
+
+    def _steer_answered(self, message_id: str, reply: Json) -> None:
+        assert self.router.caller
+        if not reply["success"]:
+            self.steer_dropped(message_id)
+        elif reply["data"]["disposition"] == "handled":  # by an extension
+            self.router.caller.settle_steer(message_id, is_taken=True)
+        elif reply["data"]["disposition"] == "started":  # the turn had just ended
+            self.steer_taken(message_id, self._running())
+        else:
+            self._queued[message_id] = self._last_queued
+            if not self.turn:
+                self._drop_queued()
+
+    def _message_read(self, turn: PiTurn, content: list[Json]) -> None:
+        text = "".join(part["text"] for part in content if part["type"] == "text")
+        message_id = next((one for one in self.steer_ids if self._queued.get(one) == text), None)
+        if message_id:
+            del self._queued[message_id]
+            self.steer_taken(message_id, turn)
+
+    def _drop_queued(self) -> None:
+        if self._queued:
+            self.wire.send({"type": "clear_queue"})
+        for message_id in self.steer_ids:
+            if message_id in self._queued:
+                self.steer_dropped(message_id)
+        self._queued.clear()
+
     def _read_event(self, turn: PiTurn, event: Json) -> None:
         match event:
+            case {"type": "message_start", "message": {"role": "user", "content": list(content)}}:
+                self._message_read(turn, content)
             case {"type": "message_start", "message": {"role": "assistant"}}:
                 turn.passages.end_passage()  # of a response that failed, and was not retried
             case {"assistantMessageEvent": {"type": "text_delta", "delta": str(delta)}}:
@@ -141,12 +223,15 @@ class PiConversation(WarmConversation[PiTurn]):
         failure = turn.failure
         if turn.error is not None and not turn.is_stopping:
             failure = diagnose("pi", turn.error, _LOGIN)
+        self._drop_queued()
         self.end_turn(turn, failure, turn.usage(self._state.get("model", {}).get("contextWindow")))
 
     async def _choice(self, dialog: Json, may_ask: bool) -> Json:
         """One of the owner's extensions asks something, and waits for ever."""
         options = ("Yes", "No") if dialog["method"] == "confirm" else tuple(dialog.get("options", ()))
         text = f"{dialog.get('title', '')}\n{dialog.get('message', '')}".strip()
-        choice = await self.router.ask(Question(text, options)) if may_ask and options else None
+        choice = await self.router.ask(Question(text, options)) if may_ask else None
+        if choice is not None and options:  # the extension expects one of them
+            choice = next((option for option in options if option.casefold() == choice.strip().casefold()), None)
         answer = {"cancelled": True} if choice is None else {"value": choice, "confirmed": choice == "Yes"}
         return {"type": "extension_ui_response", "id": dialog["id"]} | answer

@@ -11,6 +11,7 @@ INPUT_TOKENS = 100
 OUTPUT_TOKENS = 20
 TOTAL_TOKENS = INPUT_TOKENS + OUTPUT_TOKENS
 TICK = "tick "
+TICKS = 120
 SIGNATURE = base64.b64encode(b"scripted").decode()
 
 
@@ -31,7 +32,7 @@ def _text_blocks(response):
     """The pieces of each block of text."""
     blocks = [_pieces(text) for text in response.texts]
     if response.slowly:
-        blocks[-1] = [TICK] * 120 + blocks[-1]
+        blocks[-1] = [TICK] * TICKS + blocks[-1]
     return blocks
 
 

@@ -20,6 +20,7 @@ ENDPOINTS = {
     "enerateContent": dialects.gemini,
 }
 KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
+QUOTA_WINDOWS = (("5h", "primary", 300), ("7d", "secondary", 10080))
 BAD_PICTURE = {
     "anthropic": "Could not process image",
     "responses": "The image data you provided does not represent a valid image. Please check your input and try again.",
@@ -40,6 +41,7 @@ class ModelServer:
         self.default_script = "[[say]]"  # for a turn with no markers, such as one that the CLI begins by itself
         self.refuses_pictures = False  # a request with one anywhere in its history gets a 400
         self.refused_text = {}  # a request that holds a key, anywhere in its history, gets a 400 with the value
+        self.quota_used = None  # the shares of a subscription's 5-hour and weekly allowance, for answers to report
         self._dropped = set()
 
     async def __aenter__(self):
@@ -76,7 +78,19 @@ class ModelServer:
         if response.dropped and response.dropped not in self._dropped:
             self._dropped.add(response.dropped)
             return await _break_off(http, dialect, response.dropped, request.model)
-        return await _stream(http, events)
+        return await _stream(http, events, self._quota_headers())
+
+    def _quota_headers(self):
+        if not self.quota_used:
+            return {}
+        headers = {"anthropic-ratelimit-unified-status": "allowed"}
+        for used, (claim, rank, minutes) in zip(self.quota_used, QUOTA_WINDOWS, strict=True):
+            headers[f"anthropic-ratelimit-unified-{claim}-utilization"] = used
+            headers[f"anthropic-ratelimit-unified-{claim}-reset"] = self.resets_at
+            headers[f"x-codex-{rank}-used-percent"] = used * 100
+            headers[f"x-codex-{rank}-window-minutes"] = minutes
+            headers[f"x-codex-{rank}-reset-at"] = self.resets_at
+        return {name: str(value) for name, value in headers.items()}
 
     def _standing_refusal(self, request, headers):
         """One that no script asked for."""
@@ -113,8 +127,8 @@ class ModelServer:
         return web.json_response({"type": "error", "error": error}, status=status, headers=headers)
 
 
-async def _stream(http, events):
-    response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+async def _stream(http, events, headers=None):
+    response = web.StreamResponse(headers={"content-type": "text/event-stream"} | (headers or {}))
     await response.prepare(http)
     for event in events:
         frame = _frame(event).encode()

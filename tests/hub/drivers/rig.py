@@ -28,8 +28,11 @@ INSTRUCTIONS = "You are talking to a phone."
 class Owner:
     """A listener. It answers with `allow` and `choice`; with `allow` None it never answers."""
 
-    def __init__(self, allow=False, choice=None):
+    def __init__(self, allow=False, choice=None, reason="", verdicts=()):
         self.allow, self.choice = allow, choice
+        self.reason = reason  # for a refusal
+        self.verdicts = list(verdicts)  # one for each plan
+        self.plans = []
         self.delay = 0  # seconds before each answer
         self.events = []
         self.permissions = []
@@ -43,7 +46,14 @@ class Owner:
         self.permissions.append(request)
         self.read_before_request = self.passages
         await asyncio.sleep(self.delay)
-        return await asyncio.Future() if self.allow is None else Decision(self.allow)
+        return await asyncio.Future() if self.allow is None else Decision(self.allow, self.reason)
+
+    async def review(self, proposal):
+        self.plans.append(proposal)
+        return self.verdicts.pop(0)
+
+    def last(self, kind):
+        return [event for event in self.events if isinstance(event, kind)][-1]
 
     async def ask(self, question):
         self.questions.append(question)
@@ -144,12 +154,12 @@ class Rig:
         fields |= {"instructions": INSTRUCTIONS, "scratch": scratch, "launcher": self.launcher}
         self.conversation = await driver.open(Setup(**fields | (setup or {})))
 
-    async def turn(self, *parts, owner=None):
+    async def turn(self, *parts, owner=None, images=()):
         """A turn on the warm process, or on a new one. A plain string is what the owner typed."""
         if not self.conversation:
             await self.open()
         owner = owner or Owner()
-        prompt = Prompt(tuple(Part(part, typed=True) if isinstance(part, str) else part for part in parts))
+        prompt = Prompt(tuple(Part(part, typed=True) if isinstance(part, str) else part for part in parts), tuple(images))
         result = await self.conversation.run(prompt, owner)
         assert "CLAWMINI_TEST_RECORD" not in result.stderr, result.stderr  # the driver strayed from the recording
         known = self.session.to_json() if self.session else {}

@@ -84,18 +84,6 @@ async def test_the_sandbox_leaves_nothing_behind_and_mcp_works_in_it(rig):
     assert [path.name for path in rig.directory.iterdir()] == [".clawmini"]
 
 
-@ours
-async def test_the_default_model_returns_when_the_setting_is_removed(rig):
-    await rig.turn("MSG-one")
-    default = rig.model.requests[-1].model
-    assert len((await rig.conversation.offer()).models) > 1
-    await rig.open(model=rig.cli.other_model)
-    await rig.turn("MSG-two")
-    await rig.open()
-    assert (await rig.turn("MSG-three")).text.endswith("MSG-one,MSG-two,MSG-three")
-    assert rig.model.requests[-1].model == default
-
-
 @pytest.mark.clis("opencode", "pi")
 async def test_an_unknown_model_is_named(rig):
     await rig.open(model="nobody/nothing")

@@ -60,7 +60,7 @@ async def test_no_login_says_what_to_run(rig):
 async def test_what_the_owner_types_may_be_a_command(rig):
     await rig.turn("MSG-one")
     first = rig.session.env["SESSION_ID"]
-    assert not (await rig.turn("/clear")).failure
+    assert (await rig.turn("/clear")).text == "The conversation was cleared."
     await rig.open()
     assert (await rig.turn("MSG-two")).text == f"{HELLO} seen=MSG-two"
     assert rig.session.env["SESSION_ID"] != first

@@ -8,7 +8,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hub.drivers.claude.command import ENVIRONMENT
 from hub.drivers.codex import thread
 from hub.runtime.errors import ClawError
 from tests.emulators.events import until
@@ -28,11 +27,10 @@ pi.registerCommand("wake", { handler: async () => {
 
 
 @pytest.fixture(autouse=True)
-def background_work(monkeypatch):
-    """The drivers switch it off."""
-    monkeypatch.delitem(ENVIRONMENT, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS")
+def goals(monkeypatch):
+    """Codex's driver switches them off."""
     config = thread._config
-    monkeypatch.setattr(thread, "_config", lambda setup: config(setup) | {"features.goals": True})
+    monkeypatch.setattr(thread, "_config", lambda *given: config(*given) | {"features.goals": True})
 
 
 async def provoke(rig, script):

@@ -4,6 +4,7 @@ from tests.emulators.model.script import call
 from tests.hub.drivers.clis import Cli
 
 MODEL = {"cost": {"input": 3, "output": 15, "cacheRead": 0, "cacheWrite": 0}, "contextWindow": 1_000_000}
+MODEL["reasoning"] = True
 MODEL["input"] = ["text", "image"]
 
 
