@@ -4,6 +4,9 @@ import json
 import re
 from pathlib import Path
 
+import os
+import subprocess
+import sys
 from hub.drivers.confinement import is_sandboxed, shows_clawmini
 from hub.drivers.contract import Setup
 from hub.drivers.lite import SERVER, has_lite, lite_server
@@ -18,7 +21,7 @@ _UNFIT = (
     *("CronCreate", "CronDelete", "CronList", "ScheduleWakeup", "Monitor", "Workflow", "SendMessage", "ListAgents"),
     *("EnterWorktree", "ExitWorktree"),
 )
-_LITE = "clawmini-lite:*"
+_LITE = "Bash(clawmini-lite:*)"
 ENVIRONMENT = {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1", "CLAUDE_CODE_ENABLE_TASKS": "0"}  # TodoWrite gives whole lists
 _PROTOCOL = (
     *("--print", "--input-format=stream-json", "--output-format=stream-json", "--verbose"),
@@ -42,32 +45,59 @@ def command(setup: Setup) -> list[str]:
     else:  # naming these two turns them on, for searches that need no approval, and for planning
         argv.append("--allowedTools=Grep(./**),Glob(./**)")
     sandbox = own_sandbox(setup)
-    overrides: Json = {"permissions": _rules(setup, sandbox), "sandbox": _sandbox(setup, sandbox)}
+    is_confined = bool(sandbox) and _can_start_sandbox(setup)
+    overrides: Json = {"permissions": _rules(setup, sandbox, is_confined)}
+    overrides["sandbox"] = _sandbox(setup, sandbox) if sandbox and is_confined else _no_unasked_sandbox(setup)
     overrides["plansDirectory"] = ""  # the default, where the driver expects a plan
     return [*argv, f"--settings={json.dumps(overrides)}"]
 
 
-def _rules(setup: Setup, sandbox: OwnSandbox | None) -> dict[str, list[str]]:
+def _rules(setup: Setup, sandbox: OwnSandbox | None, is_confined: bool) -> dict[str, list[str]]:
     """Deny beats ask, and ask beats allow, so no rule in the user's own settings lets an edit past the driver."""
     closed = [f"{_pattern(setup.workspace.home)}/**", "**/.clawmini/**"]
     if sandbox:
         closed += [_pattern(path) + ("/**" if path.is_dir() else "") for path in sandbox.credentials]
     hidden = [f"{tool}({pattern})" for tool in ("Read", "Edit") for pattern in closed]
     # In its own directory it runs `grep -r` or `cat .*/*` unasked, whatever its file tools are denied.
-    # A command in its sandbox is exempt from this rule, so there it holds only if that sandbox is missing.
-    asked = [*EDITORS, "Bash"] if sandbox or shows_clawmini(setup) else [*EDITORS]
-    return {"deny": [*hidden, *_UNFIT], "ask": asked, "allow": [f"Bash({_LITE})", f"mcp__{SERVER}"]}
+    asked = [*EDITORS]
+    if is_confined:  # the driver lets it out, to reach the hub
+        asked.append(_LITE)
+    elif sandbox or shows_clawmini(setup):
+        asked.append("Bash")
+    return {"deny": [*hidden, *_UNFIT], "ask": asked, "allow": [_LITE, f"mcp__{SERVER}"]}
 
 
 def _pattern(path: Path) -> str:
     return "/" + re.sub(r"[][*?()\\]", r"\\\g<0>", str(path))
 
 
-def _sandbox(setup: Setup, sandbox: OwnSandbox | None) -> Json:
-    if is_sandboxed(setup.agent, setup.traits):  # inside the hub's, it could only get in the way
-        return {"enabled": False}
-    if not sandbox:
-        return {"autoAllowBashIfSandboxed": False}
+def _can_start_sandbox(setup: Setup) -> bool:
+    """On Linux it needs bubblewrap, user namespaces and socat. Behind a wrapper there is no telling."""
+    if setup.agent.settings.wrapper:
+        return False
+    if sys.platform == "darwin":
+        return True
+    trial = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "socat", "-V"]
+    search_path = setup.env.get("PATH", os.environ.get("PATH", ""))
+    try:
+        return not subprocess.run(trial, env={"PATH": search_path}, capture_output=True, timeout=30).returncode
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+
+
+def confines_all(effective: Json) -> bool:
+    """Whether these merged settings put every command in `_sandbox`, unless it asks to leave."""
+    sandbox = effective.get("sandbox") or {}
+    is_on = all(sandbox.get(name) for name in ("enabled", "failIfUnavailable", "autoAllowBashIfSandboxed"))
+    return is_on and not sandbox.get("excludedCommands")
+
+
+def _no_unasked_sandbox(setup: Setup) -> Json:
+    """The user's own settings may turn it on. Inside the hub's, it could only get in the way."""
+    return {"enabled": False} if is_sandboxed(setup.agent, setup.traits) else {"autoAllowBashIfSandboxed": False}
+
+
+def _sandbox(setup: Setup, sandbox: OwnSandbox) -> Json:
     files = {
         "allowWrite": sandbox.writable,
         "denyWrite": sandbox.read_only,
@@ -75,7 +105,8 @@ def _sandbox(setup: Setup, sandbox: OwnSandbox | None) -> Json:
     }
     return {
         "enabled": True,
+        "failIfUnavailable": True,
         "autoAllowBashIfSandboxed": True,
-        "excludedCommands": [_LITE],  # it has to reach the hub
+        "allowUnsandboxedCommands": True,
         "filesystem": {name: list(map(str, paths)) for name, paths in files.items()},
     }

@@ -4,7 +4,7 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 from hub.drivers.claude.planning import CANCELLED, HOOKS, PlanMode
-from hub.drivers.claude.requests import respond, subject, success
+from hub.drivers.claude.requests import Responder, subject, success
 from hub.drivers.contract import (
     BackgroundTask,
     CliCommand,
@@ -110,6 +110,7 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
         super().__init__(setup, wire)
         self._names_messages = False
         self._plan_mode = PlanMode(setup)
+        self._responder = Responder(setup, self.router, self._plan_mode, self._call_if_alive)
         self._tasks: dict[str, str] = {}  # in the background: the title by the id
 
     @property
@@ -176,7 +177,7 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
                 self.wire.send(success(message["request_id"], self._plan_mode.hook_output(call)))
             case {"type": "control_request", "request_id": request_id, "request": request}:
                 turn = None if request.get("agent_id") else self.turn
-                self.answer(request_id, respond(self.setup, self.router, self._plan_mode, message), turn)
+                self.answer(request_id, self._responder.respond(message), turn)
             case {"type": "control_cancel_request", "request_id": request_id}:
                 self.withdraw(request_id)
             case {"type": "command_lifecycle", "command_uuid": message_id}:

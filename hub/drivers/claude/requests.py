@@ -4,6 +4,8 @@ import asyncio
 import json
 from urllib.parse import urlsplit
 
+from collections.abc import Awaitable, Callable
+from hub.drivers.claude.command import confines_all
 from hub.drivers.claude.command import EDITORS
 from hub.drivers.claude.planning import REFUSAL, PlanMode
 from hub.drivers.contract import Asker, Permission, Setup
@@ -25,31 +27,46 @@ def success(request_id: str, response: Json) -> Json:
     return {"type": "control_response", "response": outcome}
 
 
-async def respond(setup: Setup, asker: Asker, plan_mode: PlanMode, message: Json) -> Json:
-    request = message["request"]
-    if request["subtype"] == "can_use_tool":
-        decision = await _decide(setup, asker, plan_mode, request["tool_name"], request["input"])
-        return success(message["request_id"], decision)
-    outcome = {"subtype": "error", "error": "This client does not support that request."}
-    return {"type": "control_response", "response": {"request_id": message["request_id"], **outcome}}
+class Responder:
+    def __init__(self, setup: Setup, asker: Asker, plan_mode: PlanMode, call: Callable[[str], Awaitable[Json]]) -> None:
+        self._setup = setup
+        self._asker = asker
+        self._plan_mode = plan_mode
+        self._call = call
 
+    async def respond(self, message: Json) -> Json:
+        request = message["request"]
+        if request["subtype"] == "can_use_tool":
+            return success(message["request_id"], await self._decide(request["tool_name"], request["input"]))
+        outcome = {"subtype": "error", "error": "This client does not support that request."}
+        return {"type": "control_response", "response": {"request_id": message["request_id"], **outcome}}
 
-async def _decide(setup: Setup, asker: Asker, plan_mode: PlanMode, tool: str, arguments: Json) -> Json:
-    if tool == "AskUserQuestion":
-        return await _answer(asker, arguments)
-    if tool == "ExitPlanMode":
-        return await plan_mode.review(asker, arguments)
-    if plan_mode.forbids(tool, arguments):  # in case the hook did not run
-        return {"behavior": "deny", "message": REFUSAL}
-    allowed = {"behavior": "allow", "updatedInput": arguments}
-    if tool == "EnterPlanMode" or plan_mode.is_plan_edit(tool, arguments):
-        return allowed
-    if tool in EDITORS and await asyncio.to_thread(is_ordinary_edit, setup.workspace, setup.agent, subject(arguments)):
-        return allowed
-    if tool == "Bash" and is_lite_command(arguments["command"]):
-        return allowed
-    decision = await asker.permit(_permission(tool, arguments))
-    return allowed if decision else {"behavior": "deny", "message": refusal(decision.reason)}
+    async def _decide(self, tool: str, arguments: Json) -> Json:
+        if tool == "AskUserQuestion":
+            return await _answer(self._asker, arguments)
+        if tool == "ExitPlanMode":
+            return await self._plan_mode.review(self._asker, arguments)
+        if self._plan_mode.forbids(tool, arguments):  # in case the hook did not run
+            return {"behavior": "deny", "message": REFUSAL}
+        if tool == "Bash" and is_lite_command(arguments["command"]):
+            leave = {"dangerouslyDisableSandbox": True} if self._setup.agent.settings.approvals == "auto" else {}
+            return {"behavior": "allow", "updatedInput": arguments | leave}
+        if not await self._needs_no_approval(tool, arguments):
+            decision = await self._asker.permit(_permission(tool, arguments))
+            if not decision:
+                return {"behavior": "deny", "message": refusal(decision.reason)}
+        return {"behavior": "allow", "updatedInput": arguments}
+
+    async def _needs_no_approval(self, tool: str, arguments: Json) -> bool:
+        setup = self._setup
+        if tool == "EnterPlanMode" or self._plan_mode.is_plan_edit(tool, arguments):
+            return True
+        if tool in EDITORS:
+            return await asyncio.to_thread(is_ordinary_edit, setup.workspace, setup.agent, subject(arguments))
+        if tool != "Bash" or setup.agent.settings.approvals != "auto" or arguments.get("dangerouslyDisableSandbox"):
+            return False
+        # Even in its sandbox, it asks about a command that it can't analyse, such as one with a variable.
+        return confines_all((await self._call("get_settings")).get("effective", {}))
 
 
 async def _answer(asker: Asker, arguments: Json) -> Json:

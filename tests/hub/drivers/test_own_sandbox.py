@@ -36,6 +36,9 @@ async def test_work_inside_goes_unasked_and_the_walls_hold(rig, folder):
     assert "ran-42" in await run(rig, "sh build.sh", owner)
     assert owner.permissions == []
     await rig.turn(rig.cli.read(secrets[0]) + rig.cli.read(secrets[1]), owner=Owner(allow=True))
+    for command in (f"log $(cat {secrets[0]})", f"log - < {secrets[0]}", f"log a; cat {secrets[0]}"):
+        await run(rig, f"clawmini-lite {command}")
+    assert "made-up-secret" not in "".join(rig.api_calls)
     assert not rig.model.saw("made-up-secret")
     assert (rig.directory / ".git/config").read_text() == config
     assert not (rig.directory / ".git/hooks/pre-commit").exists()
@@ -59,7 +62,9 @@ async def test_an_escape_and_the_network_are_asked(rig):
 
 
 async def test_where_that_sandbox_cannot_start_commands_are_asked(rig):
-    closed = ["bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/", rig.cli.name]
+    (rig.root / "bin/bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions to create namespace' >&2; exit 1\n")
+    (rig.root / "bin/bwrap").chmod(0o755)
+    closed = ["/usr/bin/bwrap", "--unshare-user", "--disable-userns", "--dev-bind", "/", "/", rig.cli.name]
     await rig.open(approvals="auto", program=closed)
     for allow in (False, True):
         owner = Owner(allow=allow)
@@ -88,3 +93,12 @@ async def test_inside_the_hubs_sandbox_commands_write_and_connect_at_once(rig):
     assert "405" in said
     assert (rig.directory / "a.txt").exists()
     assert not rig.model.saw("request permission as you run it")
+
+
+@pytest.mark.clis("claude")
+async def test_a_command_that_the_user_keeps_out_of_that_sandbox_is_asked(rig):
+    (rig.home / ".claude").mkdir()
+    (rig.home / ".claude/settings.json").write_text(json.dumps({"sandbox": {"excludedCommands": ["touch:*"]}}))
+    await rig.open(approvals="auto")
+    await run(rig, f"touch {rig.home}/outside")
+    assert not (rig.home / "outside").exists()
