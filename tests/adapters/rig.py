@@ -26,7 +26,7 @@ class Bot:
         self.config, self.state = (f"adapters/{app.name}/{name}.json" for name in ("config", "state"))
         self._marks, self._timers = itertools.count(), {}
         hub.write(self.config, app.config(OWNER) | {"debounceMs": 0})
-        hub.configure(startupReport="off")
+        hub.configure(startupReport="off", snapshots=False)  # or each answer would end with what `runs` gained
         hub.agent(AGENT)
 
     def configure(self, **keys):

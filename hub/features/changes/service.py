@@ -1,14 +1,48 @@
 """Joins it to the hub."""
 
+import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from functools import partial
 
-from hub.api import Command, Hub
-from hub.features.changes.diff import diff
+from hub.api import Command, Hub, Stage
+from hub.features.changes.files import file
+from hub.features.changes.folders import Folders
+from hub.features.changes.notes import Notes
+from hub.features.changes.review import Reviewer
+from hub.features.changes.shell import OUTSIDE, Shell
+from hub.features.changes.showing import diff
+from hub.features.changes.tracking import Tracker
+from hub.features.changes.undoing import Undoer
+
+GROUP = "Files"
 
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    with hub.commands.using(Command("diff", "Show the changes in the working directory", partial(diff, hub))):
+    folders = Folders(hub)
+    await asyncio.to_thread(folders.delete_unused)
+    notes = Notes()
+    shell = Shell()
+    tracker = Tracker(hub, folders)
+    reviewer = Reviewer(folders)
+    undoer = Undoer(hub, folders, notes)
+    commands = [
+        Command("diff", "Show the last turn's changes, or all, or one file's", partial(diff, reviewer)),
+        Command("undo", "Take back the last turn's changes", partial(undoer.command, "undo")),
+        Command("redo", "Put back what was undone", partial(undoer.command, "redo"), group=GROUP),
+        Command("file", "Send a file, or list a folder", file, group=GROUP),
+        Command("sh", "Run a shell command in the chat's folder", group=GROUP),
+        Command(OUTSIDE, ""),
+    ]
+    with (
+        closing(folders),
+        hub.commands.using(*commands),
+        hub.hooks.prepare.using(shell.prepare, order=Stage.FETCH),
+        hub.hooks.around_run.using(tracker.around_run),
+        hub.hooks.finishing.using(shell.finishing, notes.finishing, tracker.finishing),
+        hub.hooks.preamble.using(notes.preamble),
+        hub.hooks.deleted.using(partial(asyncio.to_thread, folders.forget_chat)),
+        hub.hooks.features.using(reviewer),
+    ):
         yield

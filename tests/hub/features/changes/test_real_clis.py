@@ -1,0 +1,44 @@
+"""Claude Code's work, as the phone shows it."""
+
+import asyncio
+from pathlib import Path
+
+import pytest
+
+from tests.adapters.rig import Bot
+from tests.emulators.events import until
+from tests.emulators.telegram import FakeTelegram
+from tests.hub.drivers.test_end_to_end import CLIS, add, model  # noqa: F401
+
+# ruff: noqa: F811
+pytestmark = pytest.mark.real_cli
+
+
+async def test_review_and_undo_from_telegram(hub, add, model):
+    claude = CLIS["claude"]
+    async with FakeTelegram() as app:
+        bot = Bot(hub, app)
+        add("me", claude, sandbox=True, approvals="auto")
+        hub.configure(snapshots=True, chats={"defaultAgent": "me"})
+        calc = Path(hub.root, "me/calc.py")
+        calc.write_text("def add(a, b):\n    return a - b\n")
+        await bot.start()
+        bot.dm(claude.run("sed -i s/-/+/ calc.py; echo Adds. > README"))
+        answer = await bot.heard("2 files, +2 −1")
+        bot.press(answer, "Diff")
+        await bot.heard("-    return a - b\n+    return a + b")
+        bot.press(answer, "Undo")
+        await bot.heard("Undone: README, calc.py")
+        assert "a - b" in calc.read_text()
+        await bot.ask("/sh cat calc.py", "return a - b")
+        await bot.ask("/file", "calc.py")
+
+        bot.dm("MSG-idle [[slow]]")
+        await until(lambda: any("MSG-idle" in request.text for request in model.requests))
+        assert "took back" in model.requests[-1].text
+        calc.write_text("the owner's\n")
+        model.hurried = True
+        assert not (await bot.heard("seen=MSG-idle")).buttons
+        for e in bot.messages:
+            print("-----", e.text, list(e.buttons), e.files, sep="\n")
+        await asyncio.to_thread(hub.close)
