@@ -42,15 +42,12 @@ def turns(count, limit):
             "a turn that changes nothing": lambda hub: hub.send("true"),
             "a turn after the owner's edit": after_an_edit,
             "a turn that changes a file": lambda hub: hub.send("echo x >> agents"),
-            "a turn that changes .gitignore, with two whole scans": lambda hub: hub.send("echo x >> .gitignore"),
+            "a turn that changes .gitignore, which needs a whole scan": lambda hub: hub.send("echo x >> .gitignore"),
         }
         status = command(covered, "git", "status", "--porcelain")
         for what, turn in kinds.items():
             with_them, without, base = medians(lambda t=turn: t(covered), lambda t=turn: t(bare), status, rounds=15)
-            snapshots = 2 if "two" in what else 1
-            ratio(
-                f"  added by each snapshot to {what}, to `git status`", (with_them - without) / snapshots, base, limit
-            )
+            ratio(f"  added to {what}, to `git status`", with_them - without, base, limit)
         sizes = [psutil.Process(hub.process.pid).memory_info().rss / 2**20 for hub in (covered, bare)]
         figure("  memory added", sizes[0] - sizes[1], "MiB", 3)
 

@@ -117,7 +117,7 @@ def _hunks_by_file(patch: bytes) -> list[tuple[Hunk, ...]]:
 
 
 def _hunks(section: str) -> tuple[Hunk, ...]:
-    from unidiff import PatchSet
+    from unidiff.patch import PatchSet
 
     _, found, body = section.partition("\n@@ ")
     if not found:

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from hub.chatlog.allocator import release_large_blocks
 from hub.git import ignoring
 from hub.git.repository import Repository
 from hub.git.running import GitFailed, joined, separated
@@ -77,6 +78,7 @@ class Snapshots:
         self._excluded = ""
         self._forced: list[str] = []  # ignored, but in the owner's repository all the same
         self._may_hold_ignored = True
+        self._is_index_ahead = True  # of the latest snapshot
 
     async def take(self, progress: Progress | None = None, tidy: bool = False, also: Collection[str] = ()) -> Snapshot:
         """`tidy` lets go of files that have become ignored, which at the end of a turn would look like deleting them.
@@ -84,11 +86,13 @@ class Snapshots:
         The files in `also` are saved even if they are ignored, and reach the disk before this returns.
         """
         self._note_touched()
-        if self.latest and self._unscanned == set() and not also and not (tidy and self._may_hold_ignored):
-            return self.latest
+        is_fresh = self._unscanned == set() and not also
         try:
+            if self.latest and is_fresh and not (tidy and await self._held_but_ignored()):
+                return self.latest
             return await self._update(progress, tidy, also)
         except GitFailed:  # a file changed while git read it, or the store is damaged
+            self._is_index_ahead = True
             with storing(self._store.path):
                 (self._store.path / "index").unlink(missing_ok=True)
             return await self._update(progress, tidy, also)
@@ -115,7 +119,9 @@ class Snapshots:
         touched = self._unscanned
         self._unscanned = None  # so it stays if this fails or is cancelled
         scope = await self._scope(touched)
-        if tidy and self._may_hold_ignored and await self._drop_ignored():
+        ignored = await self._held_but_ignored() if tidy else set()
+        if ignored:
+            await self._remove(ignored)
             scope = None
         named = [*(touched or ()), *self._forced]
         self.latest = await self._save(scope, named, also, progress)
@@ -135,6 +141,7 @@ class Snapshots:
     async def _scope(self, touched: set[str] | None) -> set[str] | None:
         """The paths to scan; None for all."""
         if not self._personal_ignore_file:
+            release_large_blocks()  # git's listings of a large folder
             self._personal_ignore_file = await self._repository.personal_ignore_file()
         excluded = ignoring.patterns(self._store.folder, self._personal_ignore_file)
         has_new_rules = touched is None or any(PurePosixPath(path).name == ".gitignore" for path in touched)
@@ -153,15 +160,17 @@ class Snapshots:
         nested = [folder for folder in ancestry(path) if os.path.lexists(f"{self._store.folder}/{folder}/.git")]
         return nested[-1] if nested else path
 
-    async def _drop_ignored(self) -> bool:
+    async def _held_but_ignored(self) -> set[str]:
+        if not self._may_hold_ignored:
+            return set()
         listed = await self._store.git("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
         ignored = set(separated(listed)).difference(self._forced)
-        await self._remove(ignored)
-        self._may_hold_ignored = False
-        return bool(ignored)
+        self._may_hold_ignored = bool(ignored)
+        return ignored
 
     async def _remove(self, paths: Collection[str]) -> None:
         if paths:
+            self._is_index_ahead = True
             await self._store.git("update-index", "--force-remove", "-z", "--stdin", stdin=joined(paths))
 
     async def _save(
@@ -177,18 +186,20 @@ class Snapshots:
             await progress(len(scan.present))
         await self._remove(scan.gone)
         if scan.present:
+            self._is_index_ahead = True
             adding = ("update-index", "--add", "--replace", "--remove", "-z", "--stdin")
             await self._store.git(*adding, stdin=joined(scan.present), env=_DURABLY if also else None)
         if scan.modes != earlier.modes:
             await asyncio.to_thread(write_bytes, self._store.path / "modes.json", json.dumps(scan.modes).encode())
         tree = earlier.tree
-        if scan.present or scan.gone or scope is None:
+        if self._is_index_ahead:
             tree = (await self._store.git("write-tree", env=_DURABLY if also else None)).strip()
         if tree != earlier.tree:
             self.added_bytes += scan.size + 4096 * (len(scan.present) + 4)
-        if tree != earlier.tree and scope is None:  # `git status` lists all that differs from HEAD, so keep that short
+        if len(scan.present) + len(scan.gone) > MOST_NAMED:  # `git status` lists all that differs from HEAD
             commit = await self._store.git("commit-tree", "-m", "snapshot", tree)
             await self._store.git("update-ref", "--no-deref", "HEAD", commit.strip())
+        self._is_index_ahead = False
         return Snapshot(tree, scan.omitted, scan.modes)
 
     def _stored_modes(self) -> dict[str, int]:

@@ -42,7 +42,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hub.hooks.around_run.using(tracker.around_run),
         hub.hooks.finishing.using(shell.finishing, notes.finishing, tracker.finishing),
         hub.hooks.preamble.using(notes.preamble),
-        hub.hooks.deleted.using(partial(asyncio.to_thread, folders.forget_chat)),
+        hub.hooks.deleted.using(lambda chat_id: asyncio.to_thread(folders.forget_chat, chat_id)),
         hub.hooks.features.using(reviewer),
     ):
         yield
