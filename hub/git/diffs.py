@@ -1,5 +1,6 @@
 """What differs between two trees of a store."""
 
+import asyncio
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -80,7 +81,8 @@ class Comparison:
         is_cut = output.size > len(patch)
         if is_cut:
             patch = patch[: patch.rfind(b"\ndiff --git ") + 1]
-        hunks = dict(zip((file.path for file in files), _hunks_by_file(patch), strict=False))
+        parsed = await asyncio.to_thread(_hunks_by_file, patch)
+        hunks = dict(zip((file.path for file in files), parsed, strict=False))
         return Diff(tuple(replace(file, hunks=hunks.get(file.path, ())) for file in files), patch, is_cut)
 
 
@@ -122,7 +124,7 @@ def _hunks(section: str) -> tuple[Hunk, ...]:
     _, found, body = section.partition("\n@@ ")
     if not found:
         return ()
-    [file] = PatchSet(f"--- a\n+++ b\n@@ {body.removesuffix(chr(10))}\n")
+    [file] = PatchSet("--- a\n+++ b\n@@ " + body.removesuffix("\n") + "\n")
     hunks = []
     for hunk in file:
         lines = tuple(line.line_type + line.value.rstrip("\r\n") for line in hunk if line.line_type in ("+", "-", " "))

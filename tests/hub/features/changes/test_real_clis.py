@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from tests.adapters.rig import Bot
-from tests.emulators.events import until
 from tests.emulators.telegram import FakeTelegram
 from tests.hub.drivers.test_end_to_end import CLIS, add, model  # noqa: F401
 
@@ -33,12 +32,13 @@ async def test_review_and_undo_from_telegram(hub, add, model):
         await bot.ask("/sh cat calc.py", "return a - b")
         await bot.ask("/file", "calc.py")
 
-        bot.dm("MSG-idle [[slow]]")
-        await until(lambda: any("MSG-idle" in request.text for request in model.requests))
+        class OwnerEditsMeanwhile(list):
+            def append(self, request):
+                calc.write_text("the owner's\n")
+                super().append(request)
+
+        model.requests = OwnerEditsMeanwhile()
+        with_no_tool = await bot.ask("MSG-idle", "seen=MSG-idle")
+        assert not with_no_tool.buttons
         assert "took back" in model.requests[-1].text
-        calc.write_text("the owner's\n")
-        model.hurried = True
-        assert not (await bot.heard("seen=MSG-idle")).buttons
-        for e in bot.messages:
-            print("-----", e.text, list(e.buttons), e.files, sep="\n")
         await asyncio.to_thread(hub.close)

@@ -189,3 +189,12 @@ def test_old_turns_are_pruned_and_the_rest_still_undo(project):
     assert "-9\n+10" in project.say(f"/diff #{oldest['id']}")
     blob = project.owner("echo 3 | git hash-object --stdin")
     assert not (home / "git/objects" / blob[:2] / blob[2:]).exists()
+
+
+def test_odd_names_and_the_executable_bit(project):
+    project.owner("echo x > script; chmod 640 script")
+    project.say(r"""chmod +x script; echo x > "$(printf 'bad\377\n`name')"; echo x > ':(top)*'""")
+    assert "3 files" in project.say("/diff")
+    project.say("/undo")
+    assert sorted(path.name for path in project.root.iterdir()) == [".clawmini", "script"]
+    assert (project.root / "script").stat().st_mode & 0o777 == 0o640
