@@ -198,3 +198,10 @@ def test_odd_names_and_the_executable_bit(project):
     project.say("/undo")
     assert sorted(path.name for path in project.root.iterdir()) == [".clawmini", "script"]
     assert (project.root / "script").stat().st_mode & 0o777 == 0o640
+
+
+def test_a_sub_agents_work_is_part_of_the_turn_that_waited_for_it(project):
+    answer = project.hub.send("touch parents; clawmini-lite subagents spawn 'touch childs'")
+    assert answer["footer"] == "2 files"
+    assert project.say("/undo") == "Undone: `childs`, `parents`"
+    assert project.say("/undo") == "There is nothing to undo."
