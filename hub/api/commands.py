@@ -37,6 +37,7 @@ class Command:
     group: str = ""  # the heading that it has in /help; empty for an everyday command
     urgent: bool = False  # it passes other commands that are slow
     stops: bool = False  # it stops the chat, which is done even if the disk has no room for the message
+    switches: bool = False  # it may switch the conversation to another chat, so what follows it waits for it
 
 
 class CommandTable(Registry[Command]):
