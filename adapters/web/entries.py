@@ -35,7 +35,7 @@ _ACCOUNTED_FOR = {
     *("files", "buttons", "request", "error", "agentId", "answeredBy", "amends", "typed", "holdMs", "more", "sentAt"),
     *("quoted", "forwardedFrom", "agent", "session", "extra", "limits", "continues", "env"),
     *("silent", "about", "transcript", "continued", "sessionId", "format", "fallback", "waiting", "alreadySent"),
-    *("earlier", "footer", "live", "answerable", "endsRequest"),
+    *("earlier", "footer", "live", "answerable", "endsRequest", "opensChat"),
     *("contentFile", "stdoutFile", "stderrFile", *_DETAILS),
 }
 _VIA = {"telegram": "You, on Telegram", "discord": "You, on Discord", "job": "Job", "subagent": "Sub-agent"}
@@ -54,6 +54,7 @@ class Entry:
     cut: int  # the length of the whole, if `body` is only its start
     files: list[Json]
     buttons: tuple[Button, ...]
+    opens_chat: str
     request: str  # the id of an approval or question that is still open
     details: list[tuple[str, str]]
     details_cut: bool
@@ -89,6 +90,7 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
         cut=len(text) if len(body) < len(text) else 0,
         files=files,
         buttons=() if request and request not in asking else buttons,
+        opens_chat=record.opens_chat if isinstance(record, Output) and record.opens_chat != chat.id else "",
         request=request if request in asking else "",
         details=[(name, value if whole or len(value) <= DETAIL else f"{value[:DETAIL]}…") for name, value in details],
         details_cut=not whole and any(len(value) > DETAIL for _, value in details),

@@ -22,9 +22,21 @@ class Reply:
     files: Sequence[File] = ()
     silent: bool = False  # it causes no notification
     ends_request: str = ""  # see `Output`
+    opens_chat: str = ""  # see `Output`
 
 
 OWN_WORDS = "(own words)"  # the command that gets typed text which answers a request. Nobody can type its name
+BUILT_IN = "clawmini:"  # before a command's name, it reaches the hub's command even if the owner has one of that name
+# Every other command gives way to the owner's own, so that a new one takes no name away from anybody.
+RESERVED = frozenset(
+    {"help", "status", "stop", "interrupt", "retry", "cancel", "approve", "deny", "answer", "agent", "diff", "handoff"}
+    | {"usage", "jobs", "tasks", "managed", "compact", "tts", "model", "memory", "search", "chat"}
+)
+
+
+def follow_up_key(command_id: str) -> str:
+    """For the message that a command sends to an agent in the owner's name. A terminal then waits for that too."""
+    return f"follow-up:{command_id}"
 
 
 @dataclass(frozen=True)
@@ -44,17 +56,26 @@ class CommandTable(Registry[Command]):
     def __init__(self) -> None:
         super().__init__()
         self.per_chat: Registry[Callable[[str], Iterable[Command]]] = Registry()
+        self.owners: Registry[Callable[[str], bool]] = Registry()  # whether the owner has a command of this name
+
+    def _gives_way(self, name: str) -> bool:
+        return name not in RESERVED and any(has(name) for has in self.owners)
+
+    def spelled(self, name: str) -> str:
+        """What a button has to send to reach the hub's command."""
+        return f"/{BUILT_IN}{name}" if self._gives_way(name) else f"/{name}"
 
     def _all(self, chat_id: str) -> Iterable[Command]:
-        yield from self
+        yield from (command for command in self if not self._gives_way(command.name))
         for source in self.per_chat:
             yield from source(chat_id)
 
     def menu(self, chat_id: str) -> list[Command]:
+        """The everyday commands first."""
         first: dict[str, Command] = {}
         for command in self._all(chat_id):
             first.setdefault(command.name, command)
-        return [command for command in first.values() if command.help]
+        return sorted((command for command in first.values() if command.help), key=lambda command: bool(command.group))
 
     def knows(self, chat_id: str, name: str) -> bool:
         return bool(name) and any(command.name.lower() == name for command in self._all(chat_id))
@@ -63,4 +84,6 @@ class CommandTable(Registry[Command]):
         """The command of this name, if it is one that skips the queue."""
         if not name:
             return None
-        return next((command for command in self if command.name == name and command.handler), None)
+        plain = name.removeprefix(BUILT_IN)
+        found = next((command for command in self if command.name == plain and command.handler), None)
+        return None if found and name == plain and self._gives_way(name) else found

@@ -113,6 +113,7 @@ class Output(Record):
     buttons: tuple[Button, ...] = ()
     ends_request: str = ""  # it only says what became of this request. A bot edits the request in its place
     silent: bool = False  # it causes no notification
+    opens_chat: str = ""  # the owner goes on in this chat. The page links to it, and `clawmini chat` switches
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -60,4 +60,5 @@ class CommandLoop:
             files=tuple(reply.files),
             silent=reply.silent,
             ends_request=reply.ends_request,
+            opens_chat=reply.opens_chat,
         )
