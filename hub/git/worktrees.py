@@ -1,9 +1,10 @@
-"""A git worktree for an agent: made before its turn, and removed afterwards unless it holds work."""
+"""The workspace's worktrees. A sub-agent's is made before its turn, and removed afterwards unless it holds work."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from hub.git.repositories import Repository
 from hub.git.running import Git
 from hub.runtime.errors import ClawError
 from hub.sandbox.protected import SETTINGS
@@ -11,7 +12,7 @@ from hub.workspace.agents import Agent
 from hub.workspace.files import storing, write_bytes
 
 FOLDER = ".worktrees"  # not in `.clawmini`, which agents' file tools may not touch
-GIT_SECONDS = 300
+_changing = asyncio.Lock()  # git can't add and remove worktrees side by side
 
 
 @dataclass(frozen=True)
@@ -23,62 +24,80 @@ class Worktree:
 
 class Worktrees:
     def __init__(self, git: Git) -> None:
-        self._runner = git
+        self._git = git
         self._folder = git.workspace.root / FOLDER
-        self._lock = asyncio.Lock()  # git can't add and remove worktrees side by side
+
+    def path(self, name: str) -> Path:
+        return _unlinked(self._folder / name)
+
+    def directory(self, name: str, prefix: str) -> Path:
+        """The directory to work in. Git makes none that holds no file of the repository's."""
+        directory = _unlinked(self.path(name) / prefix)
+        with storing(directory):
+            directory.mkdir(parents=True, exist_ok=True)
+        return directory
 
     async def plan(self, agent: Agent, origin: Path) -> Worktree:
         try:
-            found = await self._git(agent, origin, "rev-parse", "HEAD", "--show-prefix")
+            found = await (await Repository.at(self._git, agent, origin)).run("rev-parse", "HEAD", "--show-prefix")
         except ClawError as error:
             raise ClawError(f"A worktree needs {origin} to be in a git repository with a commit. {error}") from error
         base, _, prefix = found.partition("\n")
         return Worktree(origin=origin, prefix=prefix, base=base)
 
+    async def add(self, agent: Agent, origin: Path, name: str, branch: str, base: str) -> None:
+        """Unless it is there. A branch that exists is checked out as it is."""
+        async with _changing:
+            path = self.path(name)
+            if path.is_dir():
+                return
+            await asyncio.to_thread(write_bytes, _unlinked(self._folder / ".gitignore"), b"*\n")
+            repository = await Repository.at(self._git, agent, origin)
+            listed = await repository.run("worktree", "list", "--porcelain")
+            was_deleted_by_hand = f"worktree {path}" in listed.splitlines()
+            options = ["--force"] if was_deleted_by_hand else []
+            if await repository.commit_of(f"refs/heads/{branch}"):
+                options += ["--", str(path), branch]
+            else:
+                options += ["-b", branch, "--", str(path), base]
+            await repository.run("worktree", "add", *options, writable=[self._folder])
+
+    async def remove(self, agent: Agent, origin: Path, name: str, branch: str, delete_at: str) -> None:
+        """Git refuses if it has changes, or a repository inside. The branch is deleted if it is at `delete_at`."""
+        async with _changing:
+            repository = await Repository.at(self._git, agent, origin)
+            await repository.run("worktree", "remove", str(self.path(name)), writable=[self._folder])
+            if delete_at:
+                await repository.run("update-ref", "-d", f"refs/heads/{branch}", delete_at)
+
     async def enter(self, agent: Agent, name: str, plan: Worktree) -> Path:
-        """The directory to work in. It is made again if it was removed after an earlier turn."""
-        path = self._folder / name
-        async with self._lock:
-            if not _unlinked(path).is_dir():
-                await asyncio.to_thread(write_bytes, _unlinked(self._folder / ".gitignore"), b"*\n")
-                taken = await self._git(agent, plan.origin, "branch", "--list", branch_of(name))
-                where = [str(path), branch_of(name)] if taken else ["-b", branch_of(name), str(path), plan.base]
-                await self._git(agent, plan.origin, "worktree", "add", "--force", *where, managing=True)
-        with storing(path):
-            _unlinked(path / plan.prefix).mkdir(parents=True, exist_ok=True)
-        return path / plan.prefix
+        """A sub-agent's directory. It is made again if it was removed after an earlier turn."""
+        await self.add(agent, plan.origin, name, branch_of(name), plan.base)
+        return self.directory(name, plan.prefix)
 
     async def leave(self, agent: Agent, name: str, plan: Worktree) -> str:
-        """Remove it if it is unchanged. Otherwise, or if git can't tell, keep it and say where it is."""
+        """Remove a sub-agent's if it is unchanged. Otherwise, or if git can't tell, keep it and say where it is."""
         path = self._folder / name
         kept = f"Its work is in the worktree {path}, on the branch {branch_of(name)}."
-        async with self._lock:
-            if not path.is_dir():
-                return ""
-            try:
-                heads = await self._git(agent, _unlinked(path), "rev-parse", "HEAD", f"refs/heads/{branch_of(name)}")
-                if set(heads.split()) != {plan.base} or await self._has_changes(agent, path):
-                    return kept
-                await self._git(agent, plan.origin, "worktree", "remove", "--force", str(path), managing=True)
-                await self._git(agent, plan.origin, "update-ref", "-d", f"refs/heads/{branch_of(name)}", plan.base)
-            except ClawError as error:
-                return f"{kept} {error}" if path.is_dir() else str(error)
+        if not path.is_dir():
+            return ""
+        try:
+            work = await Repository.at(self._git, agent, self.path(name))
+            heads = await work.run("rev-parse", "HEAD", f"refs/heads/{branch_of(name)}")
+            # A new worktree has no ignored file, so one there now may be the result.
+            if set(heads.split()) != {plan.base} or await work.status() or await ignored_files(work):
+                return kept
+            await self.remove(agent, plan.origin, name, branch_of(name), plan.base)
+        except ClawError as error:
+            return f"{kept} {error}" if path.is_dir() else str(error)
         return ""
 
-    async def _has_changes(self, agent: Agent, path: Path) -> bool:
-        """A new worktree has no ignored file, so one there now may be the result, or else is a placeholder."""
-        status = await self._git(agent, path, "status", "--porcelain", "-z", "--ignored", "--untracked-files=normal")
-        placeholders = SETTINGS | {".clawmini"} if agent.settings.sandbox else frozenset()
-        entries = filter(None, status.split("\0"))
-        return not all(entry.startswith("!! ") and Path(entry[3:]).name in placeholders for entry in entries)
 
-    async def _git(self, agent: Agent, directory: Path, *args: str, managing: bool = False) -> str:
-        # Even for a read-only sub-agent, git has to write: the parent, which asked for this, has full access.
-        agent = replace(agent.overlaid({"access": "full"}), directory=directory)
-        ran = await self._runner.run(agent, *args, seconds=GIT_SECONDS, writable=[self._folder] if managing else [])
-        if ran.exit_code:
-            raise ClawError(f"`git {args[0]}` failed: {ran.stderr.tail.strip()}")
-        return ran.stdout.text.rstrip("\n")
+async def ignored_files(work: Repository) -> list[str]:
+    """All but the sandbox's placeholders."""
+    placeholders = SETTINGS | {".clawmini"} if work.agent.settings.sandbox else frozenset()
+    ignored = [entry[3:] for entry in await work.status("--ignored") if entry.startswith("!! ")]
+    return [path for path in ignored if Path(path).name not in placeholders]
 
 
 def branch_of(name: str) -> str:
