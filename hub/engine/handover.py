@@ -1,13 +1,18 @@
-"""Tells an agent what was said without it: after a lost session or a failover, or if it has no memory."""
+"""Tells an agent what was said without it: after a lost session, a failover or /agent, or if it has no memory."""
 
 import asyncio
+import heapq
 import itertools
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from hub.api.values import Plan
-from hub.chatlog.history import PastTurn, of_sessions, with_originals
+from hub.chatlog.history import PastTurn, turns, with_originals
+from hub.chatlog.records import Result
 from hub.chatlog.transcripts import framed, transcript
 from hub.drivers.registry import keeps_conversation
+from hub.workspace.chats import joined
 from hub.workspace.paths import Workspace
 from hub.workspace.sessions import stand_ins
 
@@ -17,7 +22,8 @@ async def missed(workspace: Workspace, plan: Plan, resumed: bool, lost: bool) ->
     agent = plan.agent
     keeps = keeps_conversation(agent)
     owed = lost or agent.settings.replay or plan.session_id != plan.for_session_id
-    if not (owed or (keeps and await _had_stand_in(workspace, plan))):
+    others = _followed(workspace, plan) if keeps else set()
+    if not (owed or others or (keeps and await _had_stand_in(workspace, plan))):
         return ""
 
     def is_news(turn: PastTurn) -> bool:
@@ -26,12 +32,26 @@ async def missed(workspace: Workspace, plan: Plan, resumed: bool, lost: bool) ->
         return not (resumed and keeps) or answered != (agent.id, plan.session_id)
 
     log = workspace.chat_log(plan.chat_id)
+    news: Iterable[PastTurn]
     if lost:
-        turns = with_originals(log, replace(agent, id=plan.for_agent_id), plan.for_session_id)
+        own = with_originals(log, replace(agent, id=plan.for_agent_id), plan.for_session_id)
+        news = heapq.merge(own, _answered(log, others), key=lambda turn: turn.end, reverse=True)
     else:
-        past = of_sessions(log, plan.for_agent_id, [plan.for_session_id])
-        turns = itertools.takewhile(is_news, (turn for turn in past if turn.result.outcome == "answered"))
-    return framed(await asyncio.to_thread(transcript, turns))
+        news = itertools.takewhile(is_news, _answered(log, others | {(plan.for_agent_id, plan.for_session_id)}))
+    return framed(await asyncio.to_thread(transcript, news))
+
+
+def _followed(workspace: Workspace, plan: Plan) -> set[tuple[str, str]]:
+    """The agents, each with its session, whose conversation this session has joined."""
+    entry = joined(workspace, plan.chat_id, plan.for_agent_id)
+    return set(entry.follows.items()) if entry and entry.session == plan.for_session_id else set()
+
+
+def _answered(log: Path, sessions: set[tuple[str, str]]) -> Iterable[PastTurn]:
+    def wanted(result: Result) -> bool:
+        return result.outcome == "answered" and (result.agent_id, result.session_id) in sessions
+
+    return turns(log, wanted) if sessions else ()
 
 
 async def _had_stand_in(workspace: Workspace, plan: Plan) -> bool:

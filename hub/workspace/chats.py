@@ -1,15 +1,31 @@
 """Lists, adds and deletes chats, and saves what each has chosen."""
 
+import contextlib
 import os
 import shutil
 import tempfile
+import uuid
+from pathlib import Path
 
-from hub.runtime.errors import ClawError, Conflict, NotFound
-from hub.workspace.agents import resolve
+from hub.runtime.errors import ClawError, Conflict, Invalid, NotFound
+from hub.workspace.agents import BUILT_IN, resolve, stored
 from hub.workspace.files import Json, editing, make_folder, patch_json, storing
 from hub.workspace.paths import DEFAULT, Workspace, check_id, is_id
-from hub.workspace.sessions import stand_ins
+from hub.workspace.schema import Id, Model, load
+from hub.workspace.sessions import current_session, stand_in_id, stand_ins
 from hub.workspace.settings import chat_settings, settings
+
+
+class Joined(Model):
+    """How an agent came into a conversation that others had begun. It is under `joined` in the chat's settings."""
+
+    session: Id  # the one that it came in with
+    follows: dict[str, Id] = {}  # each of the others, with its session
+    directory: str | None = None  # where they worked, if that is not where it would work anyway
+
+
+class _JoinedAgents(Model):
+    joined: dict[str, Joined] = {}
 
 
 def all_ids(workspace: Workspace) -> list[str]:
@@ -45,15 +61,35 @@ def named(workspace: Workspace, chat_id: str | None) -> str:
     return default
 
 
-def add(workspace: Workspace, chat_id: str, agent_id: str | None = None) -> None:
+def add(workspace: Workspace, chat_id: str, agent_id: str | None = None, directory: Path | None = None) -> None:
     folder = workspace.chat(chat_id)
     if folder.exists():
         raise Conflict(f'There is already a chat "{chat_id}".')
+    chosen: Json = {}
     if agent_id:
-        switch_agent(workspace, chat_id, agent_id)
+        chosen["defaultAgent"] = resolve(workspace, agent_id).id
+    if directory:
+        chosen["directory"] = str(project_folder(workspace, directory))
+    if chosen:
+        update(workspace, chat_id, chosen)
     with storing(folder):
         make_folder(folder)
         workspace.chat_log(chat_id).touch(0o600)
+
+
+def project_folder(workspace: Workspace, directory: Path) -> Path:
+    """Its real path, if a chat may work there."""
+    if not os.path.isdir(os.path.expanduser(directory)):
+        raise Invalid(f"There is no folder {directory}.", {"directory": "there is no such folder"})
+    folder = directory.expanduser().resolve()
+    home = Path.home().resolve()
+    if any(os.path.samefile(folder, each) for each in (home, *home.parents) if each.exists()):
+        why = "is your home folder or holds it, with all your keys"
+    elif folder.is_relative_to(workspace.home.resolve()):
+        why = "holds the hub's own files"
+    else:
+        return folder
+    raise Invalid(f"{folder} {why}, so it can't be a project. Choose another folder.", {"directory": f"it {why}"})
 
 
 def delete(workspace: Workspace, chat_id: str) -> None:
@@ -64,14 +100,29 @@ def delete(workspace: Workspace, chat_id: str) -> None:
 def set_aside(workspace: Workspace, chat_id: str) -> tempfile.TemporaryDirectory[str]:
     """The quick part of deleting. The chat's own sessions go too, so that its name is fresh again."""
     require(workspace, chat_id)
+    sharing = _sharing_default_session(workspace) if chat_id == DEFAULT else set()
+    kept = {workspace.session(agent_id, chat_id).parent for agent_id in sharing}
+    kept_names = {stand_in_id(agent_id, chat_id) for agent_id in sharing}
     own = [*workspace.agents.glob(f"*/sessions/{chat_id}"), *stand_ins(workspace, chat_id)]
-    sessions = own if chat_id != DEFAULT else ()  # other chats may share that one
+    sessions = [folder for folder in own if folder not in kept and folder.name not in kept_names]
     with storing(workspace.chat(chat_id)):
         workspace.scratch.mkdir(parents=True, exist_ok=True)
         remains = tempfile.TemporaryDirectory(dir=workspace.scratch)
         for number, folder in enumerate([workspace.chat(chat_id), *sessions]):
             shutil.move(folder, f"{remains.name}/{number}")
+    for agent_id in sharing:
+        choose(workspace, chat_id, agent_id, str(uuid.uuid4()))
     return remains
+
+
+def _sharing_default_session(workspace: Workspace) -> set[str]:
+    """The agents with which another chat uses the default chat's session, as the original clawmini's chats did."""
+    found: set[str] = set()
+    for chat_id in set(all_ids(workspace)) - {DEFAULT}:
+        with contextlib.suppress(ClawError):  # a broken chat uses none
+            chosen = chat_settings(workspace, chat_id).sessions
+            found.update(agent_id for agent_id in chosen if chosen[agent_id] == DEFAULT and is_id(agent_id))
+    return found
 
 
 def set_default(workspace: Workspace, chat_id: str) -> None:
@@ -88,7 +139,41 @@ def update(workspace: Workspace, chat_id: str, changes: Json) -> None:
 
 def switch_agent(workspace: Workspace, chat_id: str, agent_id: str) -> None:
     resolve(workspace, agent_id)
-    update(workspace, chat_id, {"defaultAgent": agent_id})
+    changes: Json = {"defaultAgent": agent_id}
+    if agent_id != chat_settings(workspace, chat_id).default_agent and joined(workspace, chat_id, agent_id):
+        changes["joined"] = {agent_id: None}
+    update(workspace, chat_id, changes)
+
+
+def joined(workspace: Workspace, chat_id: str, agent_id: str) -> Joined | None:
+    return load(_JoinedAgents, workspace.chat_settings(chat_id)).joined.get(agent_id)
+
+
+def join(workspace: Workspace, chat_id: str, agent_id: str, after_id: str, directory: Path) -> bool:
+    """Bring an agent into the conversation that another was having in a folder. False if it works elsewhere."""
+    own = resolve(workspace, agent_id).directory
+    moves = not chat_settings(workspace, chat_id).directory and own.resolve() != directory.resolve()
+    if moves and _has_own_project(workspace, agent_id):
+        return False
+    session_id = current_session(workspace, chat_id, after_id)
+    earlier = joined(workspace, chat_id, after_id)
+    follows = earlier.follows if earlier and earlier.session == session_id else {}
+    entry = {
+        "session": current_session(workspace, chat_id, agent_id),
+        "follows": follows | {after_id: session_id, agent_id: None},
+        "directory": str(directory) if moves else None,
+    }
+    update(workspace, chat_id, {"joined": {agent_id: entry}})
+    return True
+
+
+def _has_own_project(workspace: Workspace, agent_id: str) -> bool:
+    """Whether its settings name a folder, or there are files in the one that it was given."""
+    if (stored(workspace, agent_id) or {}).get("directory"):
+        return True
+    if agent_id in BUILT_IN or workspace.agent(agent_id).with_suffix(".md").is_file():
+        return False
+    return any(path.name != "clawmini-files" for path in resolve(workspace, agent_id).directory.glob("*"))
 
 
 def choose(workspace: Workspace, chat_id: str, agent_id: str, session_id: str, unless_set: bool = False) -> None:

@@ -1,13 +1,18 @@
 """A session's file holds what an agent needs to resume its conversation."""
 
+import contextlib
 import hashlib
+import time
 from pathlib import Path
 
+from hub.runtime.errors import ClawError
 from hub.workspace.agents import Agent
-from hub.workspace.files import editing, write_json
+from hub.workspace.files import editing, patch_json, write_json
 from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.schema import Env, Model, load
 from hub.workspace.settings import chat_settings
+
+HANDOFF_SECONDS = 12 * 3600
 
 
 class Session(Model):
@@ -16,6 +21,13 @@ class Session(Model):
     driver: str | None = None
     totals: dict[str, float] = {}  # the CLI's running totals after the last turn
     lost: bool = False  # whatever starts it again is owed the conversation so far
+    shared: bool = False  # a terminal began it or was handed it, and so may open it
+    handed_off_at: float = 0
+
+    @property
+    def is_handed_off(self) -> bool:
+        """For this long no process of the hub's holds it between turns, so each side sees what the other did."""
+        return time.time() - self.handed_off_at < HANDOFF_SECONDS
 
     @property
     def native_id(self) -> str | None:
@@ -64,3 +76,31 @@ def save_session(
 
 def forget_session(workspace: Workspace, agent_id: str, session_id: str) -> None:
     write_json(workspace.session(agent_id, session_id), {"lost": True})
+
+
+def of_agent(workspace: Workspace, agent_id: str) -> dict[str, Session]:
+    """By id."""
+    found = {}
+    for path in workspace.agent(agent_id).glob("sessions/*/settings.json"):
+        with contextlib.suppress(ClawError):  # a broken one says so when it is used
+            found[path.parent.name] = load(Session, path)
+    return found
+
+
+def adopt(workspace: Workspace, agent: Agent, session_id: str, native_id: str, totals: dict[str, float]) -> None:
+    """Make a session of the hub's out of one that a terminal began."""
+    session = {"env": {"SESSION_ID": native_id}, "directory": str(agent.directory), "driver": agent.cli}
+    write_json(workspace.session(agent.id, session_id), session | {"shared": True, "totals": totals})
+
+
+def hand_off(workspace: Workspace, agent_id: str, session_id: str) -> None:
+    patch_json(workspace.session(agent_id, session_id), {"shared": True, "handedOffAt": time.time()})
+
+
+def note_totals(workspace: Workspace, agent_id: str, session_id: str, totals: dict[str, float]) -> None:
+    patch_json(workspace.session(agent_id, session_id), {"totals": totals})
+
+
+def continue_in_fork(workspace: Workspace, agent_id: str, session_id: str, native_id: str) -> None:
+    changes = {"env": {"SESSION_ID": native_id}, "shared": None, "handedOffAt": None}
+    patch_json(workspace.session(agent_id, session_id), changes)
