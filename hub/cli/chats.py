@@ -2,12 +2,13 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from hub.control import client
 from hub.control.terminal import say
 from hub.workspace import chats as stored
 from hub.workspace.paths import find
-from hub.workspace.settings import settings
+from hub.workspace.settings import chat_settings, settings
 
 
 def chats(parser: ArgumentParser) -> None:
@@ -20,6 +21,8 @@ def chats(parser: ArgumentParser) -> None:
         action = actions.add_parser(name, help=run.__doc__)
         action.add_argument("id")
         action.set_defaults(run=run)
+        if name == "add":
+            action.add_argument("-d", "--directory", type=Path, help="the folder that its agents work in")
 
 
 def _list(args: Namespace) -> None:
@@ -30,8 +33,10 @@ def _list(args: Namespace) -> None:
 
 def _add(args: Namespace) -> None:
     """make a chat"""
-    stored.add(find(args.workspace), args.id)
-    say(f'Added the chat "{args.id}".')
+    workspace = find(args.workspace)
+    stored.add(workspace, args.id, directory=args.directory)
+    directory = chat_settings(workspace, args.id).directory
+    say(f'Added the chat "{args.id}".' + (f" It works in {directory}." if directory else ""))
 
 
 def _delete(args: Namespace) -> None:

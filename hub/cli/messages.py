@@ -22,7 +22,7 @@ def messages(parser: ArgumentParser) -> None:
     actions = parser.add_subparsers(required=True)
     send = actions.add_parser("send", help="send a message and print the answer; exits 1 if the turn failed")
     send.add_argument("text", help="- reads it from standard input")
-    send.add_argument("-s", "--session", help="saved in the chat")
+    send.add_argument("-s", "--session", help="a name, or the CLI's own id for one; saved in the chat")
     send.add_argument("-a", "--agent", help="saved in the chat")
     send.add_argument("-f", "--file", action="append", default=[], help="attach a file; repeatable")
     send.add_argument("--no-wait", action="store_true", help="return once the message is stored")
@@ -55,7 +55,10 @@ def _send(args: Namespace) -> int:
         if terminal.stored:
             say("The message is stored. `clawmini messages tail` shows what becomes of it.")
         raise
-    return 0 if args.no_wait or _conclude(terminal, result) else 1
+    is_answered = args.no_wait or _conclude(terminal, result)
+    if result.opens_chat:
+        say(f"Write to that chat with `-c {result.opens_chat}`.")
+    return 0 if is_answered else 1
 
 
 def _conclude(terminal: Terminal, result: View) -> bool:
@@ -80,17 +83,21 @@ def chat(parser: ArgumentParser) -> None:
 def _chat(args: Namespace) -> None:
     import readline  # noqa: F401 - gives `input` editing and history
 
-    terminal = Terminal(find(args.workspace), args.chat)
+    terminal = Terminal(find(args.workspace), args.chat, converses=True)
     while True:
+        prompt = "> " if terminal.chat_id == args.chat else f"{terminal.chat_id}> "
         try:
-            line = terminal.typed_ahead.pop(0) if terminal.typed_ahead else input("> " if sys.stdin.isatty() else "")
+            line = input(prompt if sys.stdin.isatty() else "")
         except EOFError:
             return
         text, terminal.buttons = terminal.buttons.get(line.strip(), line), {}
         try:
             if text.strip():
                 _conclude(terminal, terminal.send(text))
+            while terminal.unanswered:
+                _conclude(terminal, terminal.watch())
         except KeyboardInterrupt:
+            terminal.unanswered.clear()
             _conclude(terminal, terminal.send("/stop"))
         except ClawError as error:
             say(str(error))

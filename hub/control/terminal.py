@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TextIO
 
 from hub.control import client
+from hub.runtime.errors import ClawError
 from hub.workspace.paths import Workspace, locate
 
 
@@ -52,37 +53,66 @@ class View(NamedTuple):
     asks: bool = False
     outcome: str = ""
     is_answer: bool = False
+    opens_chat: str = ""
 
 
 class Terminal:
     """Sends messages to one chat and shows what comes of them."""
 
-    def __init__(self, workspace: Workspace, chat_id: str | None) -> None:
-        self._workspace, self._chat_id = workspace, chat_id
-        self._live, self._interactive = sys.stderr.isatty(), sys.stdin.isatty() and sys.stderr.isatty()
+    def __init__(self, workspace: Workspace, chat_id: str | None, converses: bool = False) -> None:
+        """One that `converses` sends what is typed during a turn at once, and follows a switch to another chat."""
+        self._workspace = workspace
+        self.chat_id = chat_id
+        self._converses = converses
+        self._shows_progress = sys.stderr.isatty()
+        self._interactive = sys.stdin.isatty() and sys.stderr.isatty()
+        self._seen: set[str] = set()  # one record can come to several messages
         self._asking = False
         self.buttons: dict[str, str] = {}  # the number to type -> the command
-        self.typed_ahead: list[str] = []
+        self.unanswered: list[dict[str, Any]] = []  # where the messages are that have not been waited for
         self.stored = False
 
     def send(self, text: str, **options: Any) -> View:
         """Its outcome, if it is waited for."""
-        body = {"text": text, "chat": self._chat_id, "wait": True, "progress": self._live} | options
+        self.stored = False
+        return self._wait("send", self._body(text) | options)
+
+    def watch(self) -> View:
+        """The outcome of the oldest unanswered message. It is empty if that has been shown with another's."""
+        return self._wait("watch", self.unanswered.pop(0))
+
+    def _body(self, text: str) -> dict[str, Any]:
+        return {"text": text, "chat": self.chat_id, "wait": True, "live": self._converses}
+
+    def _wait(self, call: str, body: dict[str, Any]) -> View:
         result = View()
-        self.stored = self._asking = False
+        self._asking = False
+        listen = self._listen if self._interactive else None
         try:
-            for update in client.stream(self._workspace, "send", body, self._listen if self._interactive else None):
+            for update in client.stream(self._workspace, call, body | {"progress": self._shows_progress}, listen):
                 self.stored = True
                 self._status_line(update.get("progress"))
-                if "notice" in update:
-                    notice = View(**update["view"])
-                    self._asking = notice.asks
-                    self.show(notice, sys.stderr)
-                elif "result" in update:
-                    result = View(**update["view"])
+                result = self._take_in(update) or result
         finally:
             self._status_line(None)
         return result
+
+    def _take_in(self, update: dict[str, Any]) -> View | None:
+        """Shows a notice, and returns a result."""
+        if update.get("watch"):
+            self.unanswered.append(update["watch"])
+        record = update.get("notice") or update.get("result")
+        if not record or record["id"] in self._seen:
+            return None
+        self._seen.add(record["id"])
+        view = View(**update["view"])
+        if view.opens_chat and self._converses:
+            self.chat_id = view.opens_chat
+        if "result" in update:
+            return view
+        self._asking = view.asks
+        self.show(view, sys.stderr)
+        return None
 
     def show(self, view: View, to: TextIO) -> None:
         """Only its own text goes to `to`."""
@@ -100,7 +130,7 @@ class Terminal:
                 say("Type a number and press Enter.")
 
     def _status_line(self, progress: dict[str, Any] | None) -> None:
-        if self._live and not self._asking:
+        if self._shows_progress and not self._asking:
             doing = progress and f"{progress['seconds']} s  {progress['tool']}  {progress['text']}"
             plain = "".join(filter(str.isprintable, " ".join((doing or "").split())))
             width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
@@ -108,14 +138,20 @@ class Terminal:
             print(f"\r\x1b[K\x1b[?7l{plain[:width]}\x1b[?7h", end="", file=sys.stderr, flush=True)
 
     def _listen(self, connection: socket.socket) -> None:
-        """Until the hub says more, take button presses and commands from the keyboard."""
+        """Until the hub says more, take button presses, commands and further messages from the keyboard."""
         while self._interactive and connection not in select.select([connection, sys.stdin], [], [])[0]:
             line = sys.stdin.readline()
             self._interactive = bool(line)
             text = self.buttons.get(line.strip(), line.strip())
-            if text in self.buttons.values() or text in ("/stop", "/approve", "/deny"):
-                self._asking = False
-                answer = client.call(self._workspace, "send", {"text": text, "chat": self._chat_id, "wait": True})
-                self.show(View(**answer["view"]), sys.stderr)
-            elif text:
-                self.typed_ahead.append(text)
+            is_answer = text in self.buttons.values() or text in ("/stop", "/approve", "/deny")
+            if text and (is_answer or self._converses):
+                self._interject(text)
+
+    def _interject(self, text: str) -> None:
+        self._asking = False
+        try:
+            for update in client.stream(self._workspace, "send", self._body(text) | {"wait": "command"}):
+                if result := self._take_in(update):
+                    self.show(result, sys.stderr)
+        except ClawError as error:  # the turn that is being shown goes on
+            say(str(error))

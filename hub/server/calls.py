@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from hub.api.chat import Chat
+from hub.api.commands import follow_up_key
 from hub.api.hooks import ControlCall
 from hub.api.hub import Hub
 from hub.api.summary import overview
@@ -17,6 +18,7 @@ from hub.chatlog.display import passages, shown
 from hub.chatlog.encoding import encode
 from hub.chatlog.reader import Stored
 from hub.chatlog.records import File, Message, Notice, Output, Result
+from hub.drivers.stored_sessions.lookup import session_named
 from hub.runtime.errors import ClawError, NotFound
 from hub.workspace import chats
 from hub.workspace.files import Json
@@ -27,6 +29,7 @@ PROGRESS_EVERY = 0.2
 
 def table(hub: Hub) -> list[ControlCall]:
     handlers = {"status": _status, "send": _send, "follow": _follow, "notify": _notify, "chats.delete": _delete}
+    handlers["watch"] = _watch
     return [ControlCall(name, partial(handler, hub)) for name, handler in handlers.items()]
 
 
@@ -63,13 +66,17 @@ async def _attach(chat: Chat, source: Path) -> File:
 
 
 async def _send(hub: Hub, body: Json) -> AsyncIterator[Json]:
-    """Yields `stored`; with `wait`, each `notice` and then the `result`; with `progress`, that too."""
+    """Yields `stored`; with `wait`, each `notice` and then the `result`; with `progress`, that too.
+
+    With `wait: "command"` it waits only for a command, which is quick. `watch` then waits for anything else.
+    """
     chat = _chat(hub, body)
     agent_id = body.get("agent") or ""
     session_id = body.get("session") or ""
     if agent_id:
         await chat.switch_agent(agent_id)
     if session_id:
+        session_id = await asyncio.to_thread(session_named, hub.workspace, chat.plan().agent, session_id)
         await chat.keep_addresses(session=True)
         await asyncio.to_thread(chats.choose, hub.workspace, chat.id, chat.settings.default_agent, session_id)
     files = tuple([await _attach(chat, Path(path)) for path in body.get("files", ())])
@@ -78,10 +85,33 @@ async def _send(hub: Hub, body: Json) -> AsyncIterator[Json]:
         Message(body["text"], typed=True, live=body.get("live", False), files=files, agent=agent_id, session=session_id)
     )
     assert message
+    place = {"chat": chat.id, "id": message.id, "offset": offset}
+    is_for_agent = any(each.id == message.id and not hub.commands.immediate(each.command) for each in chat.pending)
+    if body.get("wait") == "command" and is_for_agent:
+        yield {"stored": message.id, "watch": place}
+        return
     yield {"stored": message.id}
     if body.get("wait"):
-        async for update in _updates(chat, message.id, offset, body.get("progress", False)):
+        async for update in _watch(hub, body | place):
             yield update
+
+
+async def _watch(hub: Hub, body: Json) -> AsyncIterator[Json]:
+    """What comes of a stored message. If a command has sent one on, `watch` in its result says where that is."""
+    chat = _chat(hub, body)
+    async for update in _updates(chat, body["id"], body["offset"], body.get("progress", False)):
+        key = follow_up_key(body["id"])
+        if "result" in update and hub.has_seen(key):
+            there = hub.chat(update["view"]["opens_chat"] or chat.id)
+            update["watch"] = await asyncio.to_thread(_place_of, there, key)
+        yield update
+
+
+def _place_of(chat: Chat, key: str) -> Json | None:
+    for stored in reader.backward(chat.log.path, holding=key):
+        if stored.record.key == key:
+            return {"chat": chat.id, "id": stored.record.id, "offset": stored.end}
+    return None
 
 
 async def _updates(chat: Chat, message_id: str, offset: int, progress: bool) -> AsyncIterator[Json]:
@@ -118,5 +148,6 @@ def _view(stored: Stored) -> Json:
         view |= {"outcome": closing.outcome, "is_answer": closing.outcome == "answered" and bool(closing.text.strip())}
     elif isinstance(closing, Notice):
         view["asks"] = bool(closing.request)
+    view["opens_chat"] = record.opens_chat
     view["footer"] = record.footer if isinstance(record, Result) else ""
     return view | {"earlier": list(passages(record)), "text": shown(closing) or ""}

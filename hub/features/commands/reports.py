@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
-from hub.api import Chat, ClawError, Hub, Invocation, Json, counted, dates, overview, settings
+from hub.api import Button, Chat, ClawError, Hub, Invocation, Json, Reply, counted, dates, overview, settings
 from hub.features.commands.queue import retry
 
 _COUNTS = ("turns", "inputTokens", "outputTokens", "costUsd")
@@ -90,6 +90,13 @@ async def usage(hub: Hub, call: Invocation) -> str:
     return _listed([*lines, *await _added(hub.hooks.usage, call.chat)])
 
 
-async def help_(hub: Hub, call: Invocation) -> str:
-    listing = _listed(f"/{command.name}: {command.help}" for command in hub.commands.menu(call.chat.id))
-    return f"{listing}\n\nAnything else goes to the agent."
+async def help_(hub: Hub, call: Invocation) -> Reply:
+    """The everyday commands. With an argument, a group's, the one of that name, or all."""
+    menu = hub.commands.menu(call.chat.id)
+    wanted = call.args.lower().removeprefix("/")
+    asked_for = [command for command in menu if wanted and wanted in ("all", command.group.lower(), command.name)]
+    listed = asked_for or [command for command in menu if not command.group]
+    listing = _listed(f"/{command.name}: {command.help}" for command in listed)
+    groups = dict.fromkeys(command.group for command in menu if command.group and command not in listed)
+    buttons = [Button(group, f"/help {group}") for group in groups]
+    return Reply(listing if asked_for else f"{listing}\n\nAnything else goes to the agent.", buttons)

@@ -2,10 +2,46 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
 
-from hub.api import Hub
+from hub.api import Chat, Command, Draft, Git, Hub, Stage, chats
+from hub.api.projects import Branches
+from hub.features.projects import branching, making, merging, opening, sessions, sharing, state
+
+GROUP = "Projects"
 
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    yield
+    clones = making.Clones(hub)
+    branches = Branches(Git(hub.workspace, hub.launcher))
+    branch = partial(branching.branch, hub, branches)
+    merge = partial(merging.merge, hub, branches)
+    hooks = hub.hooks
+    with (
+        hub.commands.using(
+            Command("project", "Open, create or clone a project", partial(opening.project, hub, clones), switches=True),
+            Command("sessions", "Continue a session, also a terminal's", partial(sessions.command, hub), group=GROUP),
+            Command("branch", "Work on a branch, in a chat of its own", branch, group=GROUP, switches=True),
+            Command("merge", "Bring a branch's work back", merge, group=GROUP, switches=True),
+        ),
+        hooks.adjust.using(_where_it_joined),
+        hooks.prepare.using(partial(sharing.before_turn, hub), order=Stage.ADMIT),
+        hooks.settled.using(partial(sharing.after_turn, hub)),
+        hooks.finishing.using(partial(merging.offer_after_resolving, hub)),
+        hooks.stopping.using(clones.stop),
+        hooks.status.using(partial(state.status, hub), order=-1),
+    ):
+        try:
+            yield
+        finally:
+            await clones.close()
+
+
+def _where_it_joined(chat: Chat, draft: Draft) -> Draft:
+    """In a chat that has no folder, an agent that /agent brought in works where the conversation was going on."""
+    joined = chats.joined(chat.workspace, chat.id, draft.agent_id)
+    if not (joined and joined.directory) or chat.settings.directory:
+        return draft
+    return replace(draft, overrides={"directory": joined.directory} | draft.overrides)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hub.api import (
     TEXT_LIMIT,
+    Button,
     Capture,
     Chat,
     ClawError,
@@ -28,6 +29,7 @@ from hub.api import (
     shell,
     time_limit,
 )
+from hub.api.commands import BUILT_IN as HUBS_OWN
 from hub.features.routers import slash
 from hub.features.routers.routing import Change, Routed
 
@@ -43,6 +45,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     with (
         hub.hooks.prepare.using(partial(_route, hub), order=Stage.ROUTE),
         hub.commands.per_chat.using(partial(_menu, hub.workspace)),
+        hub.commands.owners.using(partial(slash.is_owners, hub.workspace)),
     ):
         yield
 
@@ -86,12 +89,22 @@ async def _route(hub: Hub, chat: Chat, draft: Draft) -> Draft:
 
 async def _changed(hub: Hub, chat: Chat, draft: Draft, change: Change, key: str) -> Draft:
     draft = replace(draft, agent_id=change.agent or draft.agent_id, env={**draft.env, **change.env})
+    buttons = _way_back(hub, chat, draft) if change.session else ()
     if change.session:
         draft = replace(draft, session_id=change.session)
         await hub.supervisor.store(chats.choose, hub.workspace, chat.id, draft.agent_id, change.session)
     if change.reply:
-        await chat.notify_or_wait(draft.about(Notice(change.reply, source="router", key=key)))
+        await chat.notify_or_wait(draft.about(Notice(change.reply, source="router", key=key, buttons=buttons)))
     return draft
+
+
+def _way_back(hub: Hub, chat: Chat, draft: Draft) -> tuple[Button, ...]:
+    """To the session that the chat is about to leave, if anything was said in it."""
+    session_id = draft.session_id or current_session(hub.workspace, chat.id, draft.agent_id)
+    can_return = hub.commands.immediate(f"{HUBS_OWN}sessions")
+    if not (can_return and hub.workspace.session(draft.agent_id, session_id).exists()):
+        return ()
+    return (Button("Back to the last one", f"{hub.commands.spelled('sessions')} {draft.agent_id} {session_id}"),)
 
 
 async def _ask(hub: Hub, router: str, routed: Routed) -> Change:

@@ -46,4 +46,8 @@ def expand(workspace: Workspace, routed: Routed) -> Change:
 
 
 def expand_menu(workspace: Workspace) -> list[Command]:
-    return [Command(name, f"Send {path.name}") for name, path in _files(workspace).items()]
+    return [Command(name, f"Send {path.name}", group="Your own") for name, path in _files(workspace).items()]
+
+
+def is_owners(workspace: Workspace, name: str) -> bool:
+    return any(own.lower() == name for own in _files(workspace))

@@ -60,7 +60,8 @@ class Delegation(Subagents):
         managed = managed_of(root)
         if managed.enabled:
             options = terms.as_executor(options, managed, plan.agent)
-        agent = terms.agent_for(self._hub.workspace, plan.agent, options, managed.enabled)
+        in_project = bool(root.settings.directory)
+        agent = terms.agent_for(self._hub.workspace, plan.agent, options, managed.enabled, in_project)
         self._admit(chat, turn, None)
         await _approve(turn, plan, agent, text)
         state = SavedState(

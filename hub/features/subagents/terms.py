@@ -39,14 +39,15 @@ def as_executor(options: SpawnOptions, managed: Managed, parent: Agent) -> Spawn
     return options.model_copy(update=fixed | {"max_turns": turns, "worktree": worktree})
 
 
-def agent_for(workspace: Workspace, parent: Agent, options: SpawnOptions, executor: bool) -> Agent:
+def agent_for(workspace: Workspace, parent: Agent, options: SpawnOptions, executor: bool, in_project: bool) -> Agent:
     agent = resolve(workspace, options.agent or parent.id)
     limits, own = limits_of(parent), agent.settings
     if options.worktree and limits.access != "full":
         raise ClawError(f"A worktree changes the repository, and your access is {limits.access}.")
     default_turns = MAX_TURNS if "max_turns" in traits_of(agent).honours else None
+    stays_home = _stays_home(parent, agent) and not (executor or in_project)
     changes = {
-        "directory": str(agent.directory if _stays_home(parent, agent) and not executor else parent.directory),
+        "directory": str(agent.directory if stays_home else parent.directory),
         "model": options.model or (parent.settings.model if agent.id == parent.id and not executor else None),
         "maxTurns": min(filter(None, (options.max_turns, own.max_turns)), default=default_turns),
     }

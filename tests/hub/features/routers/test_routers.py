@@ -25,7 +25,7 @@ def test_commands_expand_anywhere_and_nothing_outside_their_folder_is_read(hub, 
     (hub.home / "commands/out").symlink_to(tmp_path)
     untouched = "/link /out:secret /../../../secret x/a /a, /none"
     assert hub.start().send(f"/a\n/b:c /d:e {untouched}")["content"] == f"A /b:c\nBC \\1DE {untouched}"
-    assert "/b:c" in hub.send("/help")["content"]
+    assert "/b:c" in hub.send("/help your own")["content"]
 
 
 def test_a_shell_router_reads_the_state_and_changes_it(hub):

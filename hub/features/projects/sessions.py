@@ -1,0 +1,181 @@
+"""`/sessions`: the conversations of a chat's folder, and continuing one."""
+
+import asyncio
+import contextlib
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hub.api import (
+    Agent,
+    Button,
+    Chat,
+    ClawError,
+    Hub,
+    Invocation,
+    Reply,
+    Workspace,
+    agent_ids,
+    chats,
+    counted,
+    history,
+    is_id,
+    page_of,
+    paragraphs,
+    quoted,
+    read_session,
+    resolve,
+)
+from hub.api.projects import session_named, sessions, store_of
+from hub.features.projects import sharing, state
+
+PAGE = 8
+LONGEST_SHOWN = 1200  # characters of each side of the last exchange
+
+
+@dataclass(frozen=True)
+class Entry:
+    agent_id: str
+    name: str  # the hub's id for it or, if a terminal began it, the CLI's
+    title: str
+    updated_at: float
+    terminal: str = ""  # the CLI, if a terminal began it or was handed it
+
+
+async def command(hub: Hub, call: Invocation) -> Reply | str:
+    """Its buttons send `AGENT SESSION [in CHAT]`, or `in CHAT PAGE`."""
+    match call.args.split():
+        case []:
+            return await _offer(hub, call.chat, 1)
+        case ["in", chat_id, page] if page.isdecimal():
+            return await _offer(hub, _chat(hub, chat_id), int(page[:6]))
+        case [name]:
+            return await _continue(hub, call, call.chat, call.chat.settings.default_agent, name)
+        case [agent_id, name]:
+            return await _continue(hub, call, call.chat, agent_id, name)
+        case [agent_id, name, "in", chat_id]:
+            return await _continue(hub, call, _chat(hub, chat_id), agent_id, name)
+    raise ClawError("Send /sessions for the list, or `/sessions ID` to continue one.")
+
+
+def _chat(hub: Hub, chat_id: str) -> Chat:
+    chats.require(hub.workspace, chat_id)
+    return hub.chat(chat_id)
+
+
+async def _offer(hub: Hub, chat: Chat, page: int) -> Reply | str:
+    plan = chat.plan()
+    entries = await asyncio.to_thread(_entries, chat, plan.agent)
+    if not entries:
+        return f"There is no session in {state.shown(plan.agent.directory)} yet."
+    number, pages, part = page_of(len(entries), PAGE, page)
+    spelled = hub.commands.spelled("sessions")
+    lines: list[str] = []
+    buttons = []
+    for entry in entries[part]:
+        facts = [_age(entry.updated_at)]
+        if entry.terminal:
+            facts.append(f"{entry.terminal} in a terminal")
+        elif entry.agent_id != plan.agent.id:
+            facts.append(f"`{entry.agent_id}`")
+        if (entry.agent_id, entry.name) == (plan.agent.id, plan.session_id):
+            facts.append("this one")
+        else:
+            label = f"{len(lines) + 1}. {' '.join(entry.title[:200].split())}"[:40]
+            buttons.append(Button(label, f"{spelled} {entry.agent_id} {entry.name} in {chat.id}"))
+        lines.append(f"{len(lines) + 1}. {quoted(entry.title, 60)} {', '.join(facts)}")
+    if number < pages:
+        buttons.append(Button("Older…", f"{spelled} in {chat.id} {number + 1}"))
+    return Reply(paragraphs(f"Sessions in {state.shown(plan.agent.directory)}:", "\n".join(lines)), buttons)
+
+
+def _entries(chat: Chat, agent: Agent) -> list[Entry]:
+    """Newest first."""
+    workspace = chat.workspace
+    found = {(entry.agent_id, entry.name): entry for entry in _of_chat(chat, agent.directory)}
+    held = {
+        session.native_id: (agent_id, session_id, session.shared)
+        for agent_id in agent_ids(workspace)
+        for session_id, session in sessions.of_agent(workspace, agent_id).items()
+    }
+    for reader in _one_agent_for_each_cli(workspace, agent):
+        store = store_of(reader)
+        if not store:
+            continue
+        for stored in store.sessions(agent.directory.resolve()):
+            agent_id, name, shared = held.get(stored.id, (reader.id, stored.id, True))
+            if shared and is_id(name):  # any other is listed already, or is another chat's or a job's
+                found[agent_id, name] = Entry(agent_id, name, stored.title, stored.updated_at, store.name)
+    return sorted(found.values(), key=lambda entry: entry.updated_at, reverse=True)
+
+
+def _of_chat(chat: Chat, directory: Path) -> list[Entry]:
+    """The sessions in which the owner has talked, each under its first message."""
+    found: dict[tuple[str, str], Entry] = {}
+    for turn in history.turns(chat.log.path, lambda result: bool(result.agent_id and result.session_id)):
+        key = (turn.result.agent_id, turn.result.session_id)
+        if any(message.from_owner for message in turn.messages):
+            latest = found.get(key) or Entry(*key, "", turn.result.stored_at)
+            found[key] = replace(latest, title=turn.asked.removeprefix("/new").strip() or latest.title or "A file")
+    return [entry for entry in found.values() if _works_in(chat.workspace, entry, directory)]
+
+
+def _works_in(workspace: Workspace, entry: Entry, directory: Path) -> bool:
+    session = read_session(workspace, entry.agent_id, entry.name)
+    return session is not None and session.directory in (None, str(directory))
+
+
+def _one_agent_for_each_cli(workspace: Workspace, own: Agent) -> list[Agent]:
+    """The chat's own agent comes first."""
+    found = {own.cli: own}
+    for agent_id in agent_ids(workspace):
+        with contextlib.suppress(ClawError):  # a broken agent can continue nothing
+            agent = resolve(workspace, agent_id)
+            found.setdefault(agent.cli, replace(agent, directory=own.directory))
+    return list(found.values())
+
+
+async def _continue(hub: Hub, call: Invocation, chat: Chat, agent_id: str, name: str) -> str:
+    workspace = hub.workspace
+    before = chat.plan().agent
+    agent = replace(resolve(workspace, agent_id), directory=before.directory)
+    session_id = await asyncio.to_thread(session_named, workspace, agent, name)
+    session = read_session(workspace, agent_id, session_id)
+    if not session:
+        raise ClawError(f"There is no session {quoted(name)} here. /sessions lists them.")
+    asked, said = await asyncio.to_thread(_last_exchange, chat, agent, session_id)
+    # A running turn holds its session, and the next one looks for a terminal anyway.
+    forked = "" if chat.turn else await sharing.fork_if_open(hub, agent_id, session_id)
+    command = call.message if chat is call.chat else None
+    await chat.keep_addresses(command, session=True)
+    await chat.switch_agent(agent_id, command)
+    await asyncio.to_thread(chats.choose, workspace, chat.id, agent_id, session_id)
+    if session.directory and not chat.settings.directory and chat.plan().agent.directory != Path(session.directory):
+        joined = {"session": session_id, "directory": session.directory}
+        await asyncio.to_thread(chats.update, workspace, chat.id, {"joined": {agent_id: joined}})
+    opening = "Continuing that session." if agent_id == before.id else f"Continuing that session, with `{agent_id}`."
+    question = "\n".join(f"> {line}" for line in _clipped(asked).splitlines())
+    return paragraphs(opening, forked, question, _clipped(said))
+
+
+def _last_exchange(chat: Chat, agent: Agent, session_id: str) -> tuple[str, str]:
+    session = read_session(chat.workspace, agent.id, session_id)
+    store = store_of(agent)
+    if store and session and session.shared and session.native_id:
+        stored = store.find(session.native_id)
+        if stored:
+            return store.last_exchange(stored)
+    turn = next(history.of_sessions(chat.log.path, agent.id, [session_id]), None)
+    return (turn.asked, turn.said) if turn else ("", "")
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}…"
+
+
+def _age(instant: float) -> str:
+    seconds = time.time() - instant
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= length:
+            return f"{counted(int(seconds // length), unit)} ago"
+    return "just now"

@@ -1,0 +1,44 @@
+"""Takes the owner to another chat, in whichever front end they are using."""
+
+from collections.abc import Sequence
+
+from hub.api import Button, ClawError, Hub, Invocation, Reply
+from hub.api.bots import Bots
+
+
+def bots_of(hub: Hub) -> Bots | None:
+    try:
+        return hub.get(Bots)
+    except ClawError:  # none is set up
+        return None
+
+
+async def switch(hub: Hub, call: Invocation, chat_id: str, text: str, buttons: Sequence[Button] = ()) -> Reply:
+    bots = bots_of(hub)
+    if bots:
+        await bots.show(call.message.reply_to, chat_id)
+    return Reply(text, buttons, opens_chat=chat_id)
+
+
+def topic_offer(hub: Hub, call: Invocation, chat_id: str) -> list[Button]:
+    """For a chat that is new. The button's press comes to the chat that the owner is leaving."""
+    bots = bots_of(hub)
+    if not (bots and bots.can_make_topic(call.message.reply_to)):
+        return []
+    return [Button("Give it its own topic", f"{hub.commands.spelled('project')} topic {chat_id}")]
+
+
+async def make_topic(hub: Hub, call: Invocation, chat_id: str) -> str:
+    """The conversation in which it was asked for goes back to the chat that it showed before."""
+    bots = bots_of(hub)
+    reply_to = call.message.reply_to
+    if not (bots and bots.can_make_topic(reply_to)):
+        raise ClawError("No topic or thread can be made from here.")
+    if chat_id == call.chat.id:
+        raise ClawError("Switch this conversation to another chat first, or it would be left without one.")
+    await bots.show(reply_to, call.chat.id)
+    try:
+        await bots.make_topic(reply_to, chat_id, chat_id)
+    except ClawError as error:
+        raise ClawError(f"{error} This conversation is back in the chat `{call.chat.id}`.") from error
+    return f"`{chat_id}` has its own topic now. This conversation is back in the chat `{call.chat.id}`."
