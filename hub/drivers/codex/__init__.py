@@ -17,7 +17,8 @@ class CodexDriver:
             state=(variable(settings, "CODEX_HOME", "~/.codex"),),
             program=program[0],
             install="npm install -g @openai/codex",
-            resume=(*program, "resume"),
+            # The thread remembers the hub's permission profile, which the owner's own Codex doesn't have.
+            resume=(*program, "resume", "-c", 'default_permissions=":workspace"'),
         )
 
     async def open(self, setup: Setup) -> CodexConversation:
