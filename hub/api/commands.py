@@ -35,7 +35,7 @@ RESERVED = frozenset(
 
 
 def follow_up_key(command_id: str) -> str:
-    """For the message that a command sends to an agent in the owner's name. A terminal then waits for that too."""
+    """For the message that a command sends on in the owner's name. A terminal then waits for that too."""
     return f"follow-up:{command_id}"
 
 

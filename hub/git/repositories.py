@@ -65,12 +65,12 @@ class Repository:
 
 
 def _disabling(key: str) -> list[str]:
-    """A file that needs such a filter is an error. Without the filter, a secret might be stored unencrypted."""
+    """Git then reports a conflict, or refuses a file whose filter is `required`, as one that encrypts is."""
     if "=" in key:
         raise ClawError(f"The repository's config has the key {key!r}, which the hub can't turn off.")
     if key.startswith("merge."):
         return ["-c", f"{key}=false"]
-    return ["-c", f"{key}=", "-c", f"{key.rpartition('.')[0]}.required=true"]
+    return ["-c", f"{key}="]
 
 
 async def create(launcher: Launcher, folder: Path) -> None:

@@ -64,7 +64,10 @@ class CodexStore(FileStore):
         async with self.process(argv, workspace, launcher) as wire:
             await store.request(wire, "initialize", clientInfo={"name": "clawmini", "version": __version__})
             wire.send({"method": "initialized"})
-            forked = await store.request(wire, "thread/fork", threadId=session.id, excludeTurns=True)
+            # Without `sandbox` it looks for the permissions that the thread last had, which may have been the hub's.
+            forked = await store.request(
+                wire, "thread/fork", threadId=session.id, excludeTurns=True, sandbox="read-only"
+            )
         return str(forked["thread"]["id"])
 
 

@@ -156,7 +156,7 @@ class _Merge:
         project = self.branch.project
         if not workspace.chat(project).is_dir():
             return Reply(f"{text} This chat now works in {state.shown(origin)}.")
-        return await switching.switch(self.hub, self.call, project, f"{text} You are back in the chat `{project}`.")
+        return await switching.switch(self.hub, self.call, project, f"{text} Work goes on in the chat `{project}`.")
 
 
 async def offer_after_resolving(hub: Hub, chat: Chat, plan: Plan, result: Result) -> Result:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hub.api import Button, Hub, Invocation, Reply, Workspace, chats, page_of, paragraphs, quoted, settings
+from hub.api.commands import follow_up_key
 from hub.api.projects import store_of
 from hub.features.projects import folders, making, state, switching
 
@@ -28,7 +29,16 @@ async def project(hub: Hub, clones: making.Clones, call: Invocation) -> Reply | 
             return clones.begin(call, rest)
         case "topic" if rest in chats.ids(hub.workspace):
             return await switching.make_topic(hub, call, rest)
+        case "sessions" if rest in chats.ids(hub.workspace):
+            return await _list_sessions(hub, call, rest)
     return await _open_named(hub, call, call.args)
+
+
+async def _list_sessions(hub: Hub, call: Invocation, chat_id: str) -> Reply:
+    """A button's press comes to the chat that offered it, and the list belongs in the project's."""
+    command = call.message.again(text=hub.commands.spelled("sessions"), key=follow_up_key(call.message.id))
+    await hub.chat(chat_id).submit(command)
+    return await switching.switch(hub, call, chat_id, "")
 
 
 async def _offer(hub: Hub, call: Invocation, page: int) -> Reply:
@@ -113,5 +123,5 @@ async def _enter(hub: Hub, call: Invocation, chat_id: str, is_new: bool) -> Repl
     store = store_of(agent) if is_new else None
     stored = await asyncio.to_thread(store.sessions, agent.directory) if store else []
     if stored:
-        buttons.insert(0, Button("Continue a session", f"{hub.commands.spelled('sessions')} in {chat_id} 1"))
+        buttons.insert(0, Button("Continue a session", f"{hub.commands.spelled('project')} sessions {chat_id}"))
     return await switching.switch(hub, call, chat_id, text, buttons)

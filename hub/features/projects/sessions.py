@@ -43,24 +43,17 @@ class Entry:
 
 
 async def command(hub: Hub, call: Invocation) -> Reply | str:
-    """Its buttons send `AGENT SESSION [in CHAT]`, or `in CHAT PAGE`."""
+    """Its buttons send `AGENT SESSION` or `page NUMBER`."""
     match call.args.split():
         case []:
             return await _offer(hub, call.chat, 1)
-        case ["in", chat_id, page] if page.isdecimal():
-            return await _offer(hub, _chat(hub, chat_id), int(page[:6]))
+        case ["page", page] if page.isdecimal():
+            return await _offer(hub, call.chat, int(page[:6]))
         case [name]:
-            return await _continue(hub, call, call.chat, call.chat.settings.default_agent, name)
+            return await _continue(hub, call, call.chat.settings.default_agent, name)
         case [agent_id, name]:
-            return await _continue(hub, call, call.chat, agent_id, name)
-        case [agent_id, name, "in", chat_id]:
-            return await _continue(hub, call, _chat(hub, chat_id), agent_id, name)
+            return await _continue(hub, call, agent_id, name)
     raise ClawError("Send /sessions for the list, or `/sessions ID` to continue one.")
-
-
-def _chat(hub: Hub, chat_id: str) -> Chat:
-    chats.require(hub.workspace, chat_id)
-    return hub.chat(chat_id)
 
 
 async def _offer(hub: Hub, chat: Chat, page: int) -> Reply | str:
@@ -82,10 +75,10 @@ async def _offer(hub: Hub, chat: Chat, page: int) -> Reply | str:
             facts.append("this one")
         else:
             label = f"{len(lines) + 1}. {' '.join(entry.title[:200].split())}"[:40]
-            buttons.append(Button(label, f"{spelled} {entry.agent_id} {entry.name} in {chat.id}"))
+            buttons.append(Button(label, f"{spelled} {entry.agent_id} {entry.name}"))
         lines.append(f"{len(lines) + 1}. {quoted(entry.title, 60)} {', '.join(facts)}")
     if number < pages:
-        buttons.append(Button("Older…", f"{spelled} in {chat.id} {number + 1}"))
+        buttons.append(Button("Older…", f"{spelled} page {number + 1}"))
     return Reply(paragraphs(f"Sessions in {state.shown(plan.agent.directory)}:", "\n".join(lines)), buttons)
 
 
@@ -135,7 +128,8 @@ def _one_agent_for_each_cli(workspace: Workspace, own: Agent) -> list[Agent]:
     return list(found.values())
 
 
-async def _continue(hub: Hub, call: Invocation, chat: Chat, agent_id: str, name: str) -> str:
+async def _continue(hub: Hub, call: Invocation, agent_id: str, name: str) -> str:
+    chat = call.chat
     workspace = hub.workspace
     before = chat.plan().agent
     agent = replace(resolve(workspace, agent_id), directory=before.directory)
@@ -146,9 +140,8 @@ async def _continue(hub: Hub, call: Invocation, chat: Chat, agent_id: str, name:
     asked, said = await asyncio.to_thread(_last_exchange, chat, agent, session_id)
     # A running turn holds its session, and the next one looks for a terminal anyway.
     forked = "" if chat.turn else await sharing.fork_if_open(hub, agent_id, session_id)
-    command = call.message if chat is call.chat else None
-    await chat.keep_addresses(command, session=True)
-    await chat.switch_agent(agent_id, command)
+    await chat.keep_addresses(call.message, session=True)
+    await chat.switch_agent(agent_id, call.message)
     await asyncio.to_thread(chats.choose, workspace, chat.id, agent_id, session_id)
     if session.directory and not chat.settings.directory and chat.plan().agent.directory != Path(session.directory):
         joined = {"session": session_id, "directory": session.directory}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hub.api import Button, ClawError, Hub, Invocation, Reply
+from hub.api import Button, ClawError, Hub, Invocation, Reply, paragraphs
 from hub.api.bots import Bots
 
 
@@ -15,8 +15,10 @@ def bots_of(hub: Hub) -> Bots | None:
 
 async def switch(hub: Hub, call: Invocation, chat_id: str, text: str, buttons: Sequence[Button] = ()) -> Reply:
     bots = bots_of(hub)
-    if bots:
-        await bots.show(call.message.reply_to, chat_id)
+    reply_to = call.message.reply_to
+    if bots and reply_to and not await bots.show(reply_to, chat_id):
+        text = paragraphs(text, f"`{chat_id}` belongs to another conversation, so write to it there.")
+        buttons = [*buttons, Button("Move it here", f"/chat move {chat_id}")]
     return Reply(text, buttons, opens_chat=chat_id)
 
 

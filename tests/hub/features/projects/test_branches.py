@@ -135,6 +135,7 @@ def test_no_program_that_the_repository_names_is_run(hub, desk, api):
     assert "Merged" in merge(desk)["content"]
     hub.send("/branch fix", chat="api")
     desk.say("echo '* filter=x' > .gitattributes; touch secret", FIX)
+    desk.sh("git config filter.x.required true")
     assert "runs no filter" in hub.send("/merge", chat=FIX)["error"]
     assert not ran.exists()
 

@@ -1,6 +1,7 @@
 """Sessions that move between a terminal and the hub."""
 
 import contextlib
+import shlex
 import subprocess
 
 import pytest
@@ -11,13 +12,12 @@ from tests.hub.drivers.test_end_to_end import CLIS, add, claude_and_codex, model
 # ruff: noqa: F811
 pytestmark = pytest.mark.real_cli
 STARTS = {"claude": ["-p"], "codex": ["exec"], "pi": ["-p"], "opencode": ["run"]}
-RESUMES = {"claude": "--resume", "codex": "resume", "pi": "--session", "opencode": "--session"}
 with_stores = pytest.mark.parametrize("cli", [CLIS[name] for name in STARTS], ids=STARTS)
 
 
 @contextlib.contextmanager
-def in_terminal(desk, cli, prompt, resume=None):
-    argv = [cli.name, *STARTS[cli.name], *([RESUMES[cli.name], resume] if resume else []), prompt]
+def in_terminal(desk, cli, prompt, resume=()):
+    argv = [cli.name, *STARTS[cli.name], *resume, prompt]
     quiet = dict.fromkeys(("stdin", "stdout"), subprocess.DEVNULL)
     with subprocess.Popen(argv, cwd=desk.code / "api", env=desk.hub.env, **quiet) as process:
         try:
@@ -26,9 +26,14 @@ def in_terminal(desk, cli, prompt, resume=None):
             process.terminate()
 
 
-def at_the_desk(desk, cli, prompt, resume=None):
+def at_the_desk(desk, cli, prompt, resume=()):
     with in_terminal(desk, cli, prompt, resume) as process:
         assert process.wait(90) == 0
+
+
+def handoff(desk):
+    """The arguments of the command that /handoff gives."""
+    return shlex.split(desk.say("/handoff", "api").splitlines()[1].partition(" && ")[2])[1:]
 
 
 def native_id(hub):
@@ -47,9 +52,10 @@ def api(hub, desk, add, cli):
 @with_stores
 def test_a_terminals_session_is_found_continued_and_forked(hub, desk, api, model, cli):
     at_the_desk(desk, cli, "MSG-desk")
-    listing = desk.press(desk.press(hub.send("/project"), "api"), "Continue a session")
+    desk.press(desk.press(hub.send("/project"), "api"), "Continue a session")
+    listing = hub.wait_for("api", source="command")
     assert "in a terminal" in listing["content"]
-    shown = desk.press(listing, "MSG-desk")["content"]
+    shown = desk.press(listing, "1. ", "api")["content"]
     assert shown.endswith("seen=MSG-desk")
     assert "fork" not in shown
     first = hub.send("MSG-phone", chat="api")
@@ -57,8 +63,7 @@ def test_a_terminals_session_is_found_continued_and_forked(hub, desk, api, model
     second = hub.send("again", chat="api")
     assert first["usage"] == pytest.approx(second["usage"])  # the terminal's turn is not counted
     original = native_id(hub)
-    hub.send("/handoff", chat="api")
-    with in_terminal(desk, cli, "[[slow]]", original):
+    with in_terminal(desk, cli, "[[slow]]", handoff(desk)):
         until(lambda: "[[slow]]" in model.requests[-1].text, "the terminal's turn")
         assert desk.say("MSG-forked [[say]]", "api").endswith("seen=MSG-desk,MSG-phone,MSG-forked")
     assert any("goes on in a fork" in record["content"] for record in hub.records("api"))
@@ -70,10 +75,10 @@ def test_a_terminals_session_is_found_continued_and_forked(hub, desk, api, model
 def test_after_a_handoff_the_phone_sees_the_terminals_turns(hub, desk, api, cli):
     hub.send("/project ~/code/api")
     desk.say("MSG-one", "api")
-    hub.send("/handoff", chat="api")
+    resume = handoff(desk)
     desk.say("MSG-two", "api")
     until(lambda: not list(hub.workspace.scratch.iterdir()), "the hub's process to close")
-    at_the_desk(desk, cli, "MSG-desk", native_id(hub))
+    at_the_desk(desk, cli, "MSG-desk", resume)
     assert desk.say("MSG-back", "api").endswith("seen=MSG-one,MSG-two,MSG-desk,MSG-back")
 
 

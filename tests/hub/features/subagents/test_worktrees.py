@@ -47,12 +47,11 @@ def test_a_link_in_place_of_the_folder_is_refused(hub, team, git, tmp_path):
     assert not list((tmp_path / "elsewhere").iterdir())
 
 
-def test_git_runs_in_the_sandbox(hub, team, git):
+def test_git_runs_none_of_the_repositorys_filters(hub, team, git):
     git("git config filter.mark.smudge \"touch '$HOME/escaped'; cat\"")
     git(f"echo '* filter=mark' > .gitattributes && {COMMIT}")
     team.run(team.spawn("true", "--worktree"))
-    sandboxed = hub.read("agents/coder/settings.json")["sandbox"]
-    assert (hub.root.parent / "home/escaped").exists() is not sandboxed
+    assert not (hub.root.parent / "home/escaped").exists()
 
 
 def test_it_needs_a_repository_and_full_access(team):
