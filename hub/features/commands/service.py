@@ -20,16 +20,22 @@ def _table(hub: Hub) -> list[Command]:
             "Stop the run and send everything waiting as one turn",
             partial(queue.interrupt, hub),
             urgent=True,
+            group="Runs",
         ),
-        Command("retry", "Run the last turn again", partial(queue.retry, hub), urgent=True),
+        Command("retry", "Run the last turn again", partial(queue.retry, hub), urgent=True, group="Runs"),
         Command("cancel", "", partial(queue.cancel_waiting, hub), urgent=True),
-        Command("approve", "Allow the agent's request", partial(answers.approve, hub), urgent=True),
-        Command("deny", "Refuse the agent's request", partial(answers.deny, hub), urgent=True),
+        Command("approve", "Allow the agent's request", partial(answers.approve, hub), urgent=True, group="Runs"),
+        Command("deny", "Refuse the agent's request", partial(answers.deny, hub), urgent=True, group="Runs"),
         Command("answer", "", partial(answers.answer, hub), urgent=True),
         Command(OWN_WORDS, "", partial(answers.in_own_words, hub), urgent=True),
         Command("agent", "List the agents, or switch to one", partial(agents.agent, hub)),
-        Command("handoff", "Get the command that resumes this session in a terminal", partial(agents.handoff, hub)),
-        Command("usage", "Show tokens and cost", partial(reports.usage, hub)),
+        Command(
+            "handoff",
+            "Get the command that resumes this session in a terminal",
+            partial(agents.handoff, hub),
+            group="Projects",
+        ),
+        Command("usage", "Show tokens and cost", partial(reports.usage, hub), group="Agents"),
     ]
 
 

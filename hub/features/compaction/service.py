@@ -16,7 +16,9 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     with (
         hub.hooks.settled.using(compactor.after_turn),
         hub.hooks.briefing.using(partial(_briefing, hub), order=1),  # last, so that the new message follows it
-        hub.commands.using(Command("compact", "Summarise the conversation so far", partial(_compact, hub, compactor))),
+        hub.commands.using(
+            Command("compact", "Summarise the conversation so far", partial(_compact, hub, compactor), group="Agents")
+        ),
     ):
         yield
 

@@ -21,7 +21,9 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.settled.using(partial(turns.clear_up, hub)),
         hooks.status.using(partial(commands.status_line, hub)),
         hooks.calls.using(ControlCall("jobs", partial(_call, hub))),
-        hub.commands.using(Command("jobs", "List, run and delete scheduled jobs", partial(commands.jobs, hub))),
+        hub.commands.using(
+            Command("jobs", "List, run and delete scheduled jobs", partial(commands.jobs, hub), group="Assistant")
+        ),
     ):
         async with hub.supervisor.keep("jobs", scheduler.loop, quiet=True):
             yield

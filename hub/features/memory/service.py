@@ -37,8 +37,10 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.appended.using(lambda chat, _: memories.touch(chat.id)),
         hooks.deleted.using(deleted),
         hub.commands.using(
-            Command("memory", "List, add and forget the agent's memories", partial(commands.memory, hub)),
-            Command("search", "Search memories and chats", partial(commands.search, hub)),
+            Command(
+                "memory", "List, add and forget the agent's memories", partial(commands.memory, hub), group="Assistant"
+            ),
+            Command("search", "Search memories and chats", partial(commands.search, hub), group="Assistant"),
         ),
     ):
         try:

@@ -27,8 +27,13 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     delegation = Delegation(hub)
     hooks = hub.hooks
     delegation.tree.load()
-    tasks = Command("tasks", "List sub-agents, and stop one", partial(commands.tasks, delegation.tree))
-    managed = Command("managed", "Let the agent manage executors", partial(managed_command.managed, delegation.budgets))
+    tasks = Command("tasks", "List sub-agents, and stop one", partial(commands.tasks, delegation.tree), group="Agents")
+    managed = Command(
+        "managed",
+        "Let the agent manage executors",
+        partial(managed_command.managed, delegation.budgets),
+        group="Agents",
+    )
     with (
         hooks.features.using(delegation),
         hooks.prepare.using(partial(_enter_worktree, delegation), order=Stage.ADMIT),

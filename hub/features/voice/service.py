@@ -18,6 +18,6 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hub.hooks.prepare.using(hearing.prepare, order=Stage.TRANSCRIBE),
         hub.hooks.process.using(speaking.instruct),
         hub.hooks.settled.using(speaking.after_answer),
-        hub.commands.using(Command("tts", "Choose when answers are spoken", speaking.command)),
+        hub.commands.using(Command("tts", "Choose when answers are spoken", speaking.command, group="Assistant")),
     ):
         yield
