@@ -82,7 +82,7 @@ async def _make(hub: Hub, branches: Branches, project: Chat, name: str) -> tuple
         raise ClawError(f"{state.shown(branches.path(planned))} holds other work. Choose another name.")
     directory = await branches.open(agent, planned)
     inherited = {key: value for key, value in project.settings.to_json().items() if key in _INHERITED}
-    own = {"defaultAgent": agent.id, "directory": str(directory), "branch": planned.to_json(), "branchOf": project.id}
+    own = {"defaultAgent": agent.id, "directory": str(directory), "branch": planned.to_json(), "madeFrom": project.id}
     await asyncio.to_thread(chats.update, workspace, chat_id, inherited | own)
     here = await Repository.at(Git(workspace, hub.launcher), agent, agent.directory)
     left = await here.status("--", ".", ":!.clawmini")
@@ -101,4 +101,4 @@ async def _branch_in(hub: Hub, agent: Agent, worktree: Path) -> str:
 def _is_free(workspace: Workspace, chat_id: str, project_id: str) -> bool:
     """The chat of an earlier branch of that name is used again."""
     place = folders.place_of(workspace, chat_id)
-    return not workspace.chat(chat_id).exists() or (place.branch_of == project_id and not place.branch)
+    return not workspace.chat(chat_id).exists() or (place.made_from == project_id and not place.branch)

@@ -25,7 +25,7 @@ class Place(Model):
 
     directory: str | None = None
     branch: Branch | None = None
-    branch_of: Id | None = None  # the project, in a chat that /branch has made. It stays once the worktree has gone
+    made_from: Id | None = None  # the project, in a chat that /branch has made. It stays once the worktree has gone
 
 
 def place_of(workspace: Workspace, chat_id: str) -> Place:
@@ -51,7 +51,7 @@ def projects(workspace: Workspace) -> dict[str, Path]:
     return {
         chat_id: located(workspace, place.directory)
         for chat_id, place in places(workspace).items()
-        if place.directory and (place.branch or not place.branch_of)
+        if place.directory and (place.branch or not place.made_from)
     }
 
 
