@@ -22,7 +22,9 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.deleted.using(partial(kept_env.remove_for_chat, hub.workspace)),
         hooks.status.using(partial(commands.status_line, hub)),
         hooks.calls.using(ControlCall("jobs", partial(_call, hub))),
-        hub.commands.using(Command("jobs", "List, run and delete scheduled jobs", partial(commands.jobs, hub))),
+        hub.commands.using(
+            Command("jobs", "List, run and delete scheduled jobs", partial(commands.jobs, hub), group="Assistant")
+        ),
         hub.commands.using(Command(reminders.COMMAND, "", partial(reminders.press, hub))),
     ):
         async with (

@@ -27,7 +27,12 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     delegation = Delegation(hub)
     hooks = hub.hooks
     delegation.tree.load()
-    managed = Command("managed", "Let the agent manage executors", partial(managed_command.managed, delegation.budgets))
+    managed = Command(
+        "managed",
+        "Let the agent manage executors",
+        partial(managed_command.managed, delegation.budgets),
+        group="Agents",
+    )
     with (
         hooks.features.using(delegation),
         hooks.prepare.using(partial(_enter_worktree, delegation), order=Stage.ADMIT),
