@@ -1,28 +1,58 @@
 """Decides whether an agent's limits can be enforced, and puts its command inside them."""
 
+import asyncio
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Self
+from urllib.parse import urlsplit
+
+from pydantic import Field
 
 from hub.drivers.contract import Setup, Traits
+from hub.drivers.needs import Needs, needs_of
 from hub.drivers.registry import traits_of
-from hub.processes.launcher import ProgramMissing
+from hub.processes.launcher import ExactEnvironment, ProgramMissing, inherited
 from hub.runtime.errors import ClawError
-from hub.sandbox import placeholders, protected
-from hub.sandbox.bubblewrap import Layout, bubblewrap, sandboxed
+from hub.sandbox import environment, layout, protected
+from hub.sandbox.bubblewrap import bubblewrap, sandboxed
+from hub.sandbox.hosts import Host, Policy, is_loopback
 from hub.workspace.agents import Agent
-from hub.workspace.files import storing
 from hub.workspace.paths import Workspace
 from hub.workspace.schema import Model, parse
 
+if TYPE_CHECKING:
+    from hub.sandbox.gate import Gate
+
 
 class _Declared(Model):
-    """What an agent's settings say of a CLI that no driver knows."""
+    """What an agent's settings say to the sandbox."""
 
-    state: list[str] = []
+    state: list[str] = []  # more to write
+    read: list[str] = []  # more to read
+    ports: list[Annotated[int, Field(ge=1024, le=65535)]] = []  # that it serves
     cannot_ask: bool = False
+
+
+@dataclass(frozen=True)
+class Command:
+    """What to start. Its gate is open inside a `with` block."""
+
+    argv: list[str]
+    env: Mapping[str, str]
+    gate: "Gate | None" = None
+
+    def __enter__(self) -> Self:
+        if self.gate:
+            self.gate.open()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.gate:
+            self.gate.close()
 
 
 def is_sandboxed(agent: Agent, traits: Traits) -> bool:
@@ -57,21 +87,68 @@ def require_enforceable(agent: Agent, traits: Traits) -> None:
         raise ClawError(f"{refused} {error}{way_out}") from error
 
 
-def confine(setup: Setup, argv: Sequence[str]) -> list[str]:
-    """The command that runs an agent's own process. This reads the disk, so call it in a thread."""
-    agent, workspace = setup.agent, setup.workspace
+async def confined(setup: Setup, argv: Sequence[str], env: Mapping[str, str]) -> Command:
+    """An agent's own process, inside its limits. `env` is what it gets beside the hub's variables."""
+    return await asyncio.to_thread(_confined, setup, argv, env)
+
+
+def _confined(setup: Setup, argv: Sequence[str], given: Mapping[str, str]) -> Command:
+    agent = setup.agent
+    hubs = inherited()
+    passed_on = [name for name, value in agent.settings.env.items() if value in (f"${name}", f"${{{name}}}")]
+    env = {name: value for name, value in given.items() if name not in passed_on}
+    env |= {name: hubs[name] for name in passed_on if name in hubs}
     if not is_sandboxed(agent, setup.traits):
-        return _wrapped(agent, argv)
-    search_path = setup.env.get("PATH", os.environ.get("PATH", ""))
+        return Command(_wrapped(agent, argv), env)
+
+    from hub.sandbox.gate import INSIDE  # a hub without a sandbox does not load the gate
+
+    declared = _declared(agent)
+    state = [located(setup, path) for path in setup.traits.state]
+    needs = needs_of(setup, state, os.environ | env, is_cli=declared.cannot_ask)
+    keys = {name: os.environ[name] for name in needs.keys if name in os.environ}
+    exact = ExactEnvironment(environment.allowed(needs.variables) | keys | env)
+    search_path = exact.get("PATH", "")
     if os.sep not in argv[0] and not agent.settings.wrapper and not shutil.which(argv[0], path=search_path):
         raise ProgramMissing(f"`{argv[0]}` was not found on the hub's PATH ({search_path}).")
-    state = [located(setup, path) for path in (*setup.traits.state, *_declared(agent).state)]
-    writable, guarded = _reach(workspace, agent)
-    private = [folder / name for folder in state for name in protected.PRIVATE_IN_STATE.get(folder.name, ())]
-    guarded += _prepare(state, private)
-    writable += filter(Path.exists, state)
-    layout = Layout(agent.directory, writable, guarded, [workspace.run / "bin", setup.scratch], search_path, private)
-    return _wrapped(agent, sandboxed(workspace, layout, argv))
+
+    walls = layout.of_agent(setup.workspace, agent, exact)
+    for folder in state:
+        layout.add_state(walls, folder, needs.state_name or folder.name)
+    for folder in _named(setup, declared.state):
+        layout.add_state(walls, folder, folder.name)
+    layout.keep_search_path(walls, located(setup, "~"), search_path)
+    layout.add_folders(walls, needs.shared)
+    walls.readable += [setup.workspace.run / "bin", setup.scratch, INSIDE, *needs.readable]
+    walls.readable += _named(setup, declared.read)
+    walls.hidden += needs.hidden
+    walls.own += needs.own
+    walls.copies |= needs.copies
+    gate = _gate(setup, needs, exact)
+    return Command(_wrapped(agent, sandboxed(setup.workspace, walls, gate.command(argv))), exact, gate)
+
+
+def _gate(setup: Setup, needs: Needs, env: dict[str, str]) -> "Gate":
+    """`clawmini-lite` uses no proxy, so `env` gets a loopback address for the hub if it has another."""
+    from hub.sandbox.gate import Gate, loopback_forwards
+
+    policy = Policy(
+        named=[*map(Host.parse, setup.agent.settings.hosts), *needs.configured],
+        public=[Host(name, 443) for name in needs.hosts],
+        telemetry=[Host(name) for name in needs.telemetry],
+        ask=setup.may_connect,
+    )
+    forwards = loopback_forwards(policy)
+    if "CLAW_API_URL" in env:
+        api = Host.parse(env["CLAW_API_URL"])
+        forwards |= loopback_forwards(replace(policy, named=[api]))
+        if api.port and not is_loopback(api.name) and urlsplit(env["CLAW_API_URL"]).scheme == "http":
+            forwards["127.0.0.1", api.port] = (api.name, api.port)
+            env["CLAW_API_URL"] = f"http://127.0.0.1:{api.port}"
+    owners = os.environ | env
+    for name in [name for name in env if name.lower() in ("http_proxy", "https_proxy", "all_proxy")]:
+        del env[name]  # the gate uses it, and it may hold a password
+    return Gate(setup.scratch, policy, forwards, _declared(setup.agent).ports, owners)
 
 
 def confine_command(
@@ -79,19 +156,31 @@ def confine_command(
 ) -> list[str]:
     """For what the hub runs in an agent's directory, such as git, which obeys files that the agent wrote.
 
-    `writable` names more folders, which must exist: the one that a worktree is added to or removed from.
+    It has no network. `writable` names more folders, which must exist: the one that a worktree is added to or removed
+    from. This reads the disk, so call it in a thread.
     """
     if not is_sandboxed(agent, traits_of(agent)):
         return _wrapped(agent, argv)
-    own, guarded = _reach(workspace, agent, writable)
-    layout = Layout(agent.directory, [*own, *writable], guarded, [], os.environ.get("PATH", ""))
-    return _wrapped(agent, sandboxed(workspace, layout, argv))
+    walls = layout.of_agent(workspace, agent, environment.allowed(), writable)
+    walls.readable += layout.enclosing_repositories(agent.directory)
+    return _wrapped(agent, [*environment.unsetting_the_rest(), *sandboxed(workspace, walls, argv)])
+
+
+def _named(setup: Setup, names: Sequence[str]) -> list[Path]:
+    """The folders of `read` or `state`. The agent could make one in its own directory lead anywhere."""
+    directory = protected.real(setup.agent.directory)
+    paths = [located(setup, name) for name in names]
+    for path in paths:
+        is_replaceable = any(link.is_relative_to(directory) for link in protected.links_to(path))
+        if is_replaceable and not protected.real(path).is_relative_to(directory):
+            raise ClawError(f'{path} is a link that agent "{setup.agent.id}" could change. Name its target instead.')
+    return paths
 
 
 def located(setup: Setup, path: str) -> Path:
     """A path as the agent's process reads it, which may have a HOME of its own."""
     home = Path(setup.env.get("HOME") or Path.home())
-    return home / path[2:] if path.startswith("~/") else setup.agent.directory / path
+    return home / path[2:] if f"{path}/".startswith("~/") else setup.agent.directory / path
 
 
 def _declared(agent: Agent) -> _Declared:
@@ -106,36 +195,3 @@ def _wrapped(agent: Agent, argv: Sequence[str]) -> list[str]:
         raise ClawError(f'The "wrapper" of agent "{agent.id}" is not a valid command: {error}.') from error
     # ssh joins its arguments with spaces, and hands them to a shell.
     return [*prefix, shlex.join(argv)] if prefix and os.path.basename(prefix[0]) == "ssh" else [*prefix, *argv]
-
-
-def _reach(workspace: Workspace, agent: Agent, managed: Sequence[Path] = ()) -> tuple[list[Path], list[Path]]:
-    """What is writable, and what stays read-only in it. Worktrees under `managed` are left free to be removed."""
-    directory = protected.real(agent.directory)
-    guarded = [*protected.scripts(workspace, agent), *protected.standing(directory)]
-    if agent.settings.access != "full":
-        return [], guarded
-    admin = protected.worktree_admin(directory)
-    writable = [directory, admin.parent.parent] if admin else [directory]
-    repositories = protected.git_folders(writable)
-    guarded += [*protected.git_files(repositories), *protected.neighbours(workspace)]
-    guarded += [directory / name for name in (".clawmini", ".git") if directory / name not in repositories]
-    for link in (link for git in repositories for link in git.glob("worktrees/*/gitdir")):
-        marker = protected.real(link.parent / link.read_text(errors="replace").strip())
-        if not any(marker.is_relative_to(protected.real(folder)) for folder in managed):
-            guarded += [*protected.worktree_files(link.parent), *filter(Path.exists, [marker])]
-        elif marker in guarded:
-            guarded.remove(marker)
-    return writable, guarded
-
-
-def _prepare(state: Sequence[Path], private: Sequence[Path]) -> list[Path]:
-    """Creates a CLI's state folders and the settings in them, for good: other workspaces mount them too."""
-    guarded = []
-    for folder in state:
-        with storing(folder):
-            if not folder.suffix:
-                placeholders.make(str(folder), None)
-            for path in (*protected.in_state(folder), *(one for one in private if one.parent == folder)):
-                placeholders.make(str(path), {"": None, ".json": "{}\n"}.get(path.suffix, ""))
-                guarded.append(path)
-    return guarded

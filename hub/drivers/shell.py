@@ -1,10 +1,9 @@
 """Any command as an agent: the message is in its environment, and its output is the answer."""
 
-import asyncio
 import codecs
 from dataclasses import replace
 
-from hub.drivers.confinement import confine
+from hub.drivers.confinement import confined
 from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, RunResult, SessionStarted, Setup, Text, Traits
 from hub.processes.capture import Capture
 from hub.processes.launcher import Finished, inherited, shell
@@ -63,8 +62,8 @@ class ShellConversation:
 
     async def _execute(self, command: str, source: Capture | None, out: Capture, err: Capture) -> Finished:
         stdin = (source.file or bytes(source.head)) if source else None
-        argv = await asyncio.to_thread(confine, self._setup, shell(command))
-        return await self._setup.launcher.run(argv, self._setup.agent.directory, self._env, stdin, out, err)
+        with await confined(self._setup, shell(command), self._env) as ready:
+            return await self._setup.launcher.run(ready.argv, self._setup.agent.directory, ready.env, stdin, out, err)
 
     async def _extract(self, output: Capture, result: RunResult, listener: Listener) -> RunResult:
         async def through(name: str, command: str | None) -> Capture | None:

@@ -6,9 +6,10 @@ import re
 import shlex
 import signal
 from collections.abc import Callable, Coroutine, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, Self
 
-from hub.drivers.confinement import confine
+from hub.drivers.confinement import confined
 from hub.drivers.contract import Failure, Next, RunResult, Setup
 from hub.processes.capture import Capture
 from hub.processes.child import LINE_LIMIT, Child, signal_group
@@ -50,10 +51,12 @@ class Wire:
     @classmethod
     async def start(cls, setup: Setup, argv: Sequence[str], env: Mapping[str, str] | None = None) -> Self:
         """`env` holds the driver's own variables, which win over the agent's."""
-        environment = {**setup.env, **(env or {})}
         try:
-            confined = await asyncio.to_thread(confine, setup, argv)
-            child = await setup.launcher.start(confined, setup.agent.directory, environment, stdin=True)
+            with ExitStack() as stack:
+                command = stack.enter_context(await confined(setup, argv, {**setup.env, **(env or {})}))
+                child = await setup.launcher.start(command.argv, setup.agent.directory, command.env, stdin=True)
+                gate = stack.pop_all()
+                child.exited.add_done_callback(lambda _: gate.close())
         except ProgramMissing as error:
             hint = f" Install it with `{setup.traits.install}`." if setup.traits.install else ""
             raise ProgramMissing(f"{error}{hint}") from error

@@ -28,6 +28,10 @@ class Finished:
     stderr: Capture
 
 
+class ExactEnvironment(dict[str, str]):
+    """All that a child gets. It inherits nothing."""
+
+
 def shell(command: str) -> list[str]:
     return ["/bin/sh", "-c", command]
 
@@ -53,10 +57,11 @@ class Launcher:
     async def start(
         self, argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None, stdin: Path | bool = False
     ) -> Child:
-        """`env` is added to the inherited environment."""
+        """`env` is added to the inherited environment, unless it is an `ExactEnvironment`."""
         require_workspace()
         launch = self.file.add()
-        environment = inherited() | dict(env or {}) | {marks.VARIABLE: launch.mark}
+        base = {} if isinstance(env, ExactEnvironment) else inherited()
+        environment = base | dict(env or {}) | {marks.VARIABLE: launch.mark}
         try:
             child = await spawn(argv, cwd, environment, stdin, launch.mark)
         except (OSError, ValueError) as error:

@@ -1,44 +1,59 @@
-"""Builds a bubblewrap command: the machine read-only, a few folders writable, and `.clawmini` out of sight."""
+"""Builds a bubblewrap command: the system read-only, the owner's files hidden, and a few folders writable."""
 
+import hashlib
 import json
 import os
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hub.processes.launcher import Launcher
 from hub.runtime.errors import ClawError
 from hub.sandbox import placeholders
-from hub.sandbox.protected import real, worktree_admin
+from hub.sandbox.protected import links_to, real
 from hub.workspace.files import storing
 from hub.workspace.paths import Workspace
 
 _ISOLATION = (
-    *("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL"),
-    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+    *("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--die-with-parent"),
+    *("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
 _PYTHON = (sys.executable, "-IS")
 _PINS = str(Path(__file__).with_name("pins.py"))  # not imported, which would load ctypes into the hub
 _PINNING = ("--unshare-user-try", "--die-with-parent", "--dev-bind", "/", "/", "--cap-add", "CAP_SYS_ADMIN")
-# Sockets live in these (Docker, systemd, tmux, ssh-agent), and a read-only mount does not stop a connection.
-_TMP, _RUN = Path("/tmp"), Path("/run")
-# A placeholder is an empty folder, unless a folder there would break whatever reads it.
-_PLACEHOLDERS = {"commondir": ".\n", ".bash_profile": ". ~/.profile\n", ".mcp.json": '{"mcpServers": {}}\n'}
-_PLACEHOLDERS |= dict.fromkeys(("opencode.json", "opencode.jsonc", ".claude.json", ".aider.conf.yml"), "{}\n")
-_PLACEHOLDERS |= dict.fromkeys(("config", "config.worktree", "exclude", ".gitconfig", ".profile", ".bashrc"), "")
-_PLACEHOLDERS |= dict.fromkeys((".zshenv", ".zprofile", ".zshrc", ".clawmini"), "")
+# A placeholder is an empty folder, unless git reads it as a file.
+_PLACEHOLDERS = {"commondir": ".\n", "config": "", "config.worktree": ""}
+
+
+@dataclass
+class Layout:
+    """A path that lies in another one's folder wins over it."""
+
+    directory: Path
+    storage: Path  # where this sandbox's own folders and copies are kept
+    hidden: list[Path] = field(default_factory=list)  # empty inside, and what is written there is not seen outside
+    readable: list[Path] = field(default_factory=list)  # even inside a hidden folder
+    writable: list[Path] = field(default_factory=list)
+    protected: list[Path] = field(default_factory=list)  # read-only inside a writable folder, even if missing
+    trusted: list[Path] = field(default_factory=list)  # always protected, so a link there is the owner's
+    own: list[Path] = field(default_factory=list)  # folders that the sandbox has its own of, kept between runs
+    copies: dict[Path, str] = field(default_factory=dict)  # files that are read-only, and have this text inside
 
 
 @dataclass(frozen=True)
-class Layout:
-    directory: Path
-    writable: Sequence[Path]
-    protected: Sequence[Path]  # read-only even inside a writable folder, whether or not they exist
-    readable: Sequence[Path]  # even inside `.clawmini`
-    search_path: str
-    private: Sequence[Path] = ()  # empty inside, and what is written there is not seen outside
+class _Mount:
+    option: str
+    source: Path | None = None
+
+
+_EMPTY = _Mount("--tmpfs")
+_Mounts = dict[Path, _Mount]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(os.fsencode("\0".join(map(str, parts)))).hexdigest()[:16]
 
 
 def bubblewrap() -> str:
@@ -64,62 +79,143 @@ async def sandbox_problem(launcher: Launcher) -> str | None:
 
 
 def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list[str]:
-    program, home, directory = bubblewrap(), real(workspace.home), real(layout.directory)
-    writable, exclude = set(map(real, layout.writable)), _git_exclude(directory)
-    guarded = {*layout.protected, *layout.private, *exclude, Path(program), workspace.home}
-    closed = set(map(real, guarded)) - writable
+    program = bubblewrap()
+    layout = _distrusting_links(layout)
+    guarded = [*layout.protected, Path(program), workspace.home]
+    mounts = _visible(workspace, layout)
+    missing = _protect(mounts, guarded)
+    with storing(layout.storage):
+        layout.storage.mkdir(parents=True, exist_ok=True, mode=0o700)
+        _substitute(mounts, layout)
+        _clear_mount_points(mounts, layout.storage)
+    pinned = _pin(mounts, [*guarded, *layout.hidden, *layout.copies])
 
-    def exposed(paths: Iterable[Path]) -> list[Path]:
-        """Those that are in a writable folder, with no read-only or hidden one between."""
-        deciding = writable | closed
-        return sorted(one for one in paths if next(filter(deciding.__contains__, one.parents), None) in writable)
-
-    protected, links = exposed(closed), exposed({link for path in guarded for link in _links(path)})
-    mounts = {path: "--ro-bind" for path in _still_needed(workspace, layout) if path.exists()}
-    mounts |= {real(path): "--ro-bind" for path in (directory, *layout.readable) if path.exists()}
-    mounts |= dict.fromkeys(writable, "--bind")
-    # A folder that is a mount point can't be renamed, which would take the read-only paths in it out of the way.
-    mounts |= dict.fromkeys(exposed({folder for path in (*protected, *links) for folder in path.parents}), "--bind")
-    mounts |= dict.fromkeys(protected, "--ro-bind")
-    mounts |= dict.fromkeys((_TMP, _RUN, home, *map(real, layout.private)), "--tmpfs")
-
-    command = [program, *_ISOLATION, "--setenv", "TMPDIR", str(_TMP)]
-    for path, kind in sorted(mounts.items()):  # a folder before what is in it
-        command += [kind, str(path)] if kind == "--tmpfs" else [kind, str(path), str(path)]
-    command += ["--remount-ro", str(home), "--chdir", str(directory), "--", *argv]
-    if links:
-        command = [program, *_PINNING, *_PYTHON, _PINS, json.dumps([*map(str, links)]), *command]
-
-    ledger = workspace.state / "sandbox-stand-ins"
-    with storing(ledger):
-        ledger.parent.mkdir(exist_ok=True)
-    wanted = {str(path): _PLACEHOLDERS.get(path.name) for path in protected}
-    # opencode stops if it can't create this.
-    wanted |= {str(path / ".gitignore"): ".gitignore\n" for path in protected if path.name == ".opencode"}
-    plan = json.dumps([wanted, str(directory), str(exclude[0]) if exclude else ""])
-    return [*_PYTHON, placeholders.__file__, str(ledger), plan, *command]
+    command = [program, *_ISOLATION, "--setenv", "TMPDIR", "/tmp"]
+    for path, mount in sorted(mounts.items()):  # a folder before what is in it
+        command += [mount.option, *([str(mount.source)] if mount.source else []), str(path)]
+    if mounts.get(real(workspace.home)) == _EMPTY:
+        command += ["--remount-ro", str(real(workspace.home))]
+    command += ["--chdir", str(real(layout.directory)), "--", *argv]
+    if pinned:
+        command = [program, *_PINNING, *_PYTHON, _PINS, json.dumps([*map(str, pinned)]), *command]
+    if not missing:
+        return command
+    ledger = layout.storage.parent / f"placeholders-{digest(real(workspace.home))}"  # a copy starts its own
+    wanted = {str(path): _PLACEHOLDERS.get(path.name) for path in missing}
+    return [*_PYTHON, placeholders.__file__, str(ledger), json.dumps(wanted), *command]
 
 
-def _git_exclude(directory: Path) -> list[Path]:
-    admin = worktree_admin(directory)
-    git = admin.parent.parent if admin else directory / ".git"
-    return [git / "info/exclude"] if os.path.isfile(git / "HEAD") else []
+def _around(mounts: Mapping[Path, _Mount], path: Path) -> tuple[Path, _Mount]:
+    """The mount that a path lies in."""
+    for folder in path.parents:
+        if folder in mounts:
+            return folder, mounts[folder]
+    return Path("/"), _Mount("--ro-bind", Path("/"))
 
 
-def _links(path: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Every symbolic link on the way to a path. Replacing any of them would lead the path elsewhere."""
-    for step in filter(os.path.islink, (path, *path.parents)):
-        if (link := real(step.parent) / step.name) not in seen:
-            yield link
-            yield from _links(link.parent / link.readlink(), seen | {link})
+def _is_exposed(mounts: _Mounts, path: Path) -> bool:
+    """Whether the agent could change the real one."""
+    folder, around = _around(mounts, path)
+    return around == _Mount("--bind", folder)
 
 
-def _still_needed(workspace: Workspace, layout: Layout) -> Iterator[Path]:
-    """What has to show through the empty /tmp and /run: programs, the home folder, and the resolver's settings."""
-    programs = [Path(entry) for entry in layout.search_path.split(os.pathsep) if os.path.isabs(entry)]
-    for path in (*programs, workspace.root, Path.home(), Path(sys.prefix), Path(sys.base_prefix)):
-        if _TMP in path.parents:
-            yield _TMP / path.relative_to(_TMP).parts[0]
-    yield from (path.parent for path in programs if _RUN in path.parent.parents and path.parents[1] != _RUN / "user")
-    if _RUN in (resolver := real(Path("/etc/resolv.conf"))).parents:
-        yield resolver
+def _distrusting_links(layout: Layout) -> Layout:
+    """Shows nothing through a link that the agent could have made, which may lead to any of the owner's files."""
+    writable = [real(path) for path in layout.writable]
+
+    def is_trusted(path: Path) -> bool:
+        suspects = [link for link in links_to(path) if any(map(link.is_relative_to, writable))]
+        return all(any(map(link.is_relative_to, layout.trusted)) for link in suspects)
+
+    copies = {path: text if is_trusted(path) else "" for path, text in layout.copies.items()}
+    return replace(layout, readable=list(filter(is_trusted, layout.readable)), copies=copies)
+
+
+def _visible(workspace: Workspace, layout: Layout) -> _Mounts:
+    """Hides and shows. A file that is hidden gets an empty copy later."""
+    mounts = {path: _Mount("--bind", path) for path in map(real, layout.writable)}
+    readable = {real(path) for path in (layout.directory, *layout.readable) if os.path.exists(path)}
+    hidden = {real(path) for path in (*layout.hidden, workspace.home) if os.path.exists(path)}
+    for path in sorted((readable | hidden) - set(mounts)):
+        around = _around(mounts, path)[1]
+        if path in readable and (around == _EMPTY or path in hidden):
+            mounts[path] = _Mount("--ro-bind", path)
+        elif path not in readable and (around != _EMPTY or path == real(workspace.home)):
+            mounts[path] = _EMPTY
+    named = (layout.directory, *layout.readable, *layout.writable, *layout.copies)
+    links = {link for path in named for link in links_to(path)}
+    for link in links:
+        if _around(mounts, link)[1] == _EMPTY:
+            mounts[link] = _Mount("--symlink", link.readlink())
+    return mounts
+
+
+def _protect(mounts: _Mounts, guarded: Iterable[Path]) -> list[Path]:
+    """Makes paths read-only. Returns those that need a placeholder."""
+    missing = []
+    for path in sorted(set(map(real, guarded))):
+        if path not in mounts and _is_exposed(mounts, path):
+            mounts[path] = _Mount("--ro-bind", path)
+            if _needs_placeholder(path):
+                missing.append(path)
+    return missing
+
+
+def _pin(mounts: _Mounts, guarded: Iterable[Path]) -> list[Path]:
+    """Makes each folder above a mount a mount point, which can't be renamed. Returns the links that need the same."""
+    links = sorted({link for path in guarded for link in links_to(path) if _is_exposed(mounts, link)})
+    for folder in sorted({folder for path in (*mounts, *links) for folder in path.parents}):
+        if folder not in mounts and _is_exposed(mounts, folder):
+            mounts[folder] = _Mount("--bind", folder)
+    return links
+
+
+def _needs_placeholder(path: Path) -> bool:
+    """What is there may be another sandbox's placeholder, which has to outlast this one too."""
+    try:
+        if path.is_dir():
+            return not any(path.iterdir())
+        size = path.stat().st_size
+        return path.name in _PLACEHOLDERS and size == len(_PLACEHOLDERS[path.name])
+    except OSError:
+        return True
+
+
+def _substitute(mounts: _Mounts, layout: Layout) -> None:
+    """Puts the sandbox's own folders and copies in place, where that creates nothing outside."""
+
+    def has_room(path: Path) -> bool:
+        return os.path.exists(path) or _around(mounts, path)[1] == _EMPTY
+
+    writable = set(map(real, layout.writable))
+    for path in map(real, layout.own):
+        if path not in mounts and has_room(path):
+            source = layout.storage / f"{path.name.lstrip('.')}-{digest(path)}"
+            source.mkdir(exist_ok=True)
+            mounts[path] = _Mount("--bind", source)
+    copies = {path: "" for path, mount in mounts.items() if mount == _EMPTY and not os.path.isdir(path)}
+    copies |= {real(path): text for path, text in layout.copies.items() if real(path) not in writable}
+    for path, text in copies.items():
+        if has_room(path):
+            mounts[path] = _Mount("--ro-bind", _stored(layout.storage / f"copy-{digest(path)}", text))
+
+
+def _stored(path: Path, text: str) -> Path:
+    data = text.encode()
+    if not (path.exists() and path.read_bytes() == data):
+        draft = path.with_suffix(f".{os.urandom(8).hex()}")
+        draft.write_bytes(data)
+        draft.replace(path)
+    return path
+
+
+def _clear_mount_points(mounts: _Mounts, storage: Path) -> None:
+    """In a folder of its own, the agent may have left a link on the way to a mount, which bubblewrap would follow."""
+    for path in mounts:
+        folder, around = _around(mounts, path)
+        if around.source and around.source.parent == storage:
+            step = around.source
+            for name in path.relative_to(folder).parts:
+                step /= name
+                if step.is_symlink():
+                    step.unlink()

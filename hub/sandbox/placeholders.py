@@ -1,7 +1,8 @@
 """Runs a sandbox with a placeholder at each missing protected path: `placeholders.py LEDGER PLAN COMMAND...`.
 
-Only something that exists can be mounted read-only. Removing a placeholder would lift that mount in every sandbox, so
-each holds a shared lock on the ledger, and the last to leave tidies up, after crashed ones too.
+Only something that exists can be mounted read-only. This is for the few paths, most of them in `.git`, whose creation
+would run code as the owner. Removing a placeholder would lift that mount in every sandbox, so each holds a shared
+lock on the ledger, and the last to leave tidies up, after crashed ones too.
 This runs as a script, and imports only the standard library.
 """
 
@@ -12,7 +13,7 @@ import os
 import signal
 import sys
 
-Change = tuple[str, str | None] | tuple[str, str, bool]  # the arguments of `undo`
+Change = tuple[str, str | None]  # the arguments of `undo`
 
 
 def make(path: str, text: str | None) -> list[Change]:
@@ -31,39 +32,23 @@ def make(path: str, text: str | None) -> list[Change]:
     return [*made, (path, text)]
 
 
-def hide(made: list[Change], directory: str, exclude: str) -> list[Change]:
-    """Keeps the new files out of `git add -A`. Git does not see an empty folder."""
-    files = [change[0] for change in made if change[1] is not None and os.path.dirname(change[0]) == directory]
-    if not (files and exclude):
-        return []
-    lines = "\n# While a clawmini sandbox runs\n" + "".join(f"/{os.path.basename(path)}\n" for path in files)
-    with open(exclude, "a") as file:
-        file.write(lines)
-    return [(exclude, lines, True)]
-
-
-def undo(path: str, text: str | None, appended: bool = False) -> None:
+def undo(path: str, text: str | None) -> None:
     """What the owner has put to use meanwhile stays."""
     with contextlib.suppress(OSError, ValueError):
         if text is None:
-            return os.rmdir(path)
-        with open(os.open(path, os.O_RDWR | os.O_NOFOLLOW), "r+", newline="") as file:
-            now = file.read()
-            if appended:
-                file.seek(0)
-                file.write(now.replace(text, "", 1))
-                file.truncate()
-            elif now == text:
+            os.rmdir(path)
+            return
+        with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), newline="") as file:
+            if file.read() == text:
                 os.unlink(path)
-    return None
 
 
 def main(ledger_path: str, plan: str, *command: str) -> int:
     with open(ledger_path, "a+", buffering=1) as ledger:
         fcntl.flock(ledger, fcntl.LOCK_SH)
-        wanted, directory, exclude = json.loads(plan)
+        wanted = json.loads(plan)
         made = [change for path, text in wanted.items() for change in make(path, text)]
-        ledger.writelines(json.dumps(change) + "\n" for change in made + hide(made, directory, exclude))
+        ledger.writelines(json.dumps(change) + "\n" for change in made)
         signal.signal(signal.SIGTERM, lambda *_: None)  # the whole group gets it, and this has to outlast the rest
         child = os.posix_spawn(command[0], command, os.environ, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
         code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

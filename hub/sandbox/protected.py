@@ -15,6 +15,7 @@ from hub.workspace.schema import load
 from hub.workspace.settings import ChatSettings, settings
 
 # Every CLI's, not only the agent's own: a fallback, or the owner, may run another one in the same folder.
+# Git checks these out, so they are writable in the sandbox.
 SETTINGS = frozenset(
     {".claude", ".claude.json", ".mcp.json", ".codex", ".gemini", ".opencode", "opencode.json", "opencode.jsonc"}
     | {".pi", ".aider.conf.yml", ".claurst", ".husky", ".pre-commit-config.yaml"}
@@ -23,22 +24,22 @@ SETTINGS = frozenset(
 _IN_HOME = (
     *(".gitconfig", ".config/git", ".config/opencode", ".config/systemd", ".config/autostart", ".config/fish"),
     *(".ssh", ".profile", ".bash_profile", ".bashrc", ".zshenv", ".zprofile", ".zshrc", ".local/bin"),
+    *(".claude", ".claude.json", ".codex", ".gemini", ".pi"),
 )
+_CLAUDE_FOLDERS = ("hooks", "plugins", "commands", "agents", "skills")
 # The settings, hooks and programs that a CLI keeps among its own state.
 _IN_STATE = {
-    ".claude": ("settings.json", "settings.local.json", "hooks", "plugins", "commands", "agents", "skills"),
-    ".codex": ("config.toml", "hooks.json", "rules"),
-    ".gemini": ("settings.json", "policies", "extensions", "commands", "agents", "hooks"),
+    ".claude": ("settings.json", "settings.local.json", "CLAUDE.md", *_CLAUDE_FOLDERS),
+    ".codex": ("config.toml", "hooks.json", "AGENTS.md", "rules"),
+    ".gemini": ("settings.json", "GEMINI.md", "policies", "extensions", "commands", "agents", "hooks"),
     ".claurst": ("settings.json", "plugins"),
-    ".pi": tuple(f"agent/{name}" for name in ("settings.json", "mcp.json", "extensions", "npm", "git")),
+    ".pi": tuple(f"agent/{name}" for name in ("settings.json", "models.json", "mcp.json", "extensions", "npm", "git")),
 }
 # An empty one of these would change what its CLI does, so only those that exist are kept read-only.
 _IF_PRESENT = (
-    *(".env", ".claude.json", ".config.json", "agent/models.json", "models.json"),
+    *(".env", ".claude.json", ".config.json", "settings.json", "config.toml"),
     *("local", "bin", "agent/bin", "packages", "scripts", "*.sh", "*.py", "*.js", "*.mjs", "*.ts"),
 )
-# A CLI has to write these, and its sessions in the owner's terminals run what is in them.
-PRIVATE_IN_STATE = {".claude": ("shell-snapshots", "session-env"), ".codex": ("shell_snapshots", "tmp")}
 # Git rewrites most of `.git` as it works, but a file tool has no business there. Some CLIs take settings from `.env`.
 _NEVER_ORDINARY = SETTINGS | {".clawmini", ".git", ".env"}
 
@@ -53,7 +54,8 @@ def is_ordinary_edit(workspace: Workspace, agent: Agent, path: str | Path) -> bo
     parts = {part for one in spellings if one.is_relative_to(directory) for part in one.relative_to(directory).parts}
     if {part.casefold() for part in parts} & _NEVER_ORDINARY:
         return False
-    guarded = [*scripts(workspace, agent), *standing(directory), *git_files(git_folders([directory]))]
+    guarded = [*scripts(workspace, agent), *standing(), *(directory / name for name in SETTINGS)]
+    guarded += [*git_files(git_folders([directory]))]
     if not directory.is_relative_to(real(workspace.home)):
         guarded.append(workspace.home)
     return not any(is_within(target, real(one)) for one in guarded)
@@ -67,9 +69,17 @@ def real(path: Path) -> Path:
     return Path(os.path.realpath(path))  # unlike `resolve`, it bears a loop of links
 
 
-def standing(directory: Path) -> list[Path]:
-    """Settings, start-up files, and the hub's own installation."""
-    return [*(directory / name for name in SETTINGS), *(Path.home() / name for name in _IN_HOME), Path(sys.prefix)]
+def links_to(path: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Every symbolic link on the way to a path. Replacing any of them would lead the path elsewhere."""
+    for step in filter(os.path.islink, (path, *path.parents)):
+        if (link := real(step.parent) / step.name) not in seen:
+            yield link
+            yield from links_to(link.parent / link.readlink(), seen | {link})
+
+
+def standing() -> list[Path]:
+    """Start-up files, the CLIs' own settings, and the hub's installation."""
+    return [*(Path.home() / name for name in _IN_HOME), Path(sys.prefix), Path(sys.base_prefix)]
 
 
 def neighbours(workspace: Workspace) -> Iterator[Path]:
@@ -79,11 +89,16 @@ def neighbours(workspace: Workspace) -> Iterator[Path]:
             yield real(resolve(workspace, agent_id).directory)
 
 
-def in_state(folder: Path) -> list[Path]:
-    """A variable can give the folder any name, and then whatever of any CLI's is there counts."""
-    anyones = {folder / name.removeprefix("agent/") for names in _IN_STATE.values() for name in names}
-    own = [folder / name for name in _IN_STATE.get(folder.name, ())] or sorted(filter(os.path.lexists, anyones))
-    return [*own, *(path for pattern in _IF_PRESENT for path in folder.glob(pattern))]
+def settings_in(state: Path, usual_name: str) -> list[Path]:
+    """A CLI's settings, whether or not they exist. A variable can give its folder another name than the usual one."""
+    names = _IN_STATE.get(usual_name, ())
+    if state.name != usual_name:  # pi's variable names what is otherwise `.pi/agent`
+        return [state / name.removeprefix("agent/") for name in names]
+    return [state / name for name in names]
+
+
+def programs_in(state: Path) -> list[Path]:
+    return [path for pattern in _IF_PRESENT for path in state.glob(pattern)]
 
 
 def scripts(workspace: Workspace, agent: Agent) -> Iterator[Path]:
@@ -149,4 +164,5 @@ def worktree_admin(directory: Path) -> Path | None:
         back = real(admin / (admin / "gitdir").read_text().strip())
     except (OSError, ValueError):
         return None
-    return admin if admin.parent.name == "worktrees" and back == directory / ".git" else None
+    agrees = admin.parent.name == "worktrees" and back == directory / ".git"
+    return admin if agrees and not admin.is_relative_to(directory) else None

@@ -1,74 +1,28 @@
 """The sandbox, and the rule that an agent can't leave code behind that later runs outside its limits."""
 
-import asyncio
 import json
 import os
 import shutil
-import subprocess
 from dataclasses import replace
 
 import pytest
 
-from hub.drivers.confinement import confine, confine_command, require_enforceable
-from hub.drivers.contract import Setup, Traits
-from hub.processes.launcher import Launcher, ProgramMissing, shell
+from hub.drivers.confinement import confine_command, confined, require_enforceable
+from hub.drivers.contract import Traits
+from hub.processes.launcher import ProgramMissing, shell
 from hub.runtime.errors import ClawError
 from hub.sandbox.bubblewrap import sandbox_problem
 from hub.sandbox.protected import is_ordinary_edit
-from hub.workspace.agents import Agent
-from hub.workspace.paths import Workspace
-from hub.workspace.schema import parse
-from hub.workspace.settings import AgentSettings
 from tests import needs
+from tests.hub.sandbox.box import COMMIT, Box
 
 pytestmark = [needs.sandbox, needs.git]
 
-COMMIT = "git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m"
-
-
-class Box:
-    """A workspace whose agent lives in its root, beside `.clawmini`."""
-
-    def __init__(self, folder):
-        self.outside = folder
-        self.workspace = Workspace(folder / "wörk space")
-        self.root, self.scratch = self.workspace.root, self.workspace.run / "scratch"
-        self.scratch.mkdir(parents=True)
-        self.workspace.settings.write_text(json.dumps({"routers": ["python3 tools/route.py"]}))
-        self.launcher = Launcher(self.workspace.run / "children")
-
-    def agent(self, directory=None, **settings):
-        return Agent("me", parse(AgentSettings, {"sandbox": True} | settings), directory or self.root)
-
-    def setup(self, agent, traits=None):
-        return Setup(self.workspace, "c", "s", agent, traits or Traits(), None, {}, "", self.scratch, self.launcher)
-
-    async def sh(self, command, traits=None, **settings):
-        agent = self.agent(**settings)
-        return await self.launcher.run(confine(self.setup(agent, traits), shell(command)), agent.directory)
-
-    async def output(self, command, **settings):
-        ran = await self.sh(command, **settings)
-        assert ran.exit_code == 0, ran.stderr.text
-        return ran.stdout.text
-
-    async def refuses(self, command, **settings):
-        return await self.output(f"if ({command}); then echo done; else echo refused; fi", **settings) == "refused\n"
-
-    def host(self, command):
-        return subprocess.run(command, shell=True, cwd=self.root, check=True, capture_output=True, text=True).stdout
-
-    def files(self):
-        paths = (path for path in self.root.rglob("*") if self.workspace.home not in path.parents)
-        return {path: path.is_file() and path.read_bytes() for path in paths}
-
 
 @pytest.fixture
-def box(tmp_path, monkeypatch):
-    (tmp_path / "home").mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("PATH", "/usr/bin:/bin")
-    return Box(tmp_path)
+def box(tmp_path):
+    with Box(tmp_path) as box:
+        yield box
 
 
 async def test_only_the_directory_and_the_clis_state_are_writable(box):
@@ -76,8 +30,9 @@ async def test_only_the_directory_and_the_clis_state_are_writable(box):
         "echo a > a; echo b > ~/.tool/b; echo c > ~/own/c", traits=Traits(state=("~/.tool",)), state=["~/own"]
     )
     assert [path.read_text() for path in (box.root / "a", box.outside / "home/.tool/b")] == ["a\n", "b\n"]
-    assert await box.refuses("touch ../beside")
-    assert await box.refuses("touch ~/.bashrc")
+    await box.output("touch ../beside ~/.bashrc")
+    assert not (box.outside / "beside").exists()
+    assert not (box.home / ".bashrc").exists()
     assert await box.output("mktemp > name; echo private > $(cat name); cat $(cat name)") == "private\n"
     assert not os.path.exists((box.root / "name").read_text().strip())
 
@@ -94,19 +49,23 @@ async def test_clawmini_is_hidden_but_for_lite_and_the_scratch_folder(box):
         assert await box.refuses(attempt)
 
 
-async def test_loopback_is_reachable_and_the_hubs_process_is_not(box):
-    server = await asyncio.start_server(lambda _, writer: (writer.write(b"pong"), writer.close()), "127.0.0.1", 0)
-    async with server:
-        port = server.sockets[0].getsockname()[1]
-        assert await box.output(f"bash -c 'cat < /dev/tcp/127.0.0.1/{port}'") == "pong"
+async def test_the_hubs_process_is_out_of_sight(box):
     assert str(os.getpid()) not in (await box.output("ls /proc")).split()
 
 
 PROTECTED = [
-    *(".git/config", ".git/hooks/pre-commit", ".git/commondir", "tools/route.py", ".mcp.json", "opencode.json"),
-    *(".claude/settings.json", ".gemini/settings.json", ".codex/config.toml", ".pi/extensions/x.ts"),
+    *(".git/config", ".git/hooks/pre-commit", ".git/commondir", "tools/route.py"),
     *("project/.git/config", "project/.git/hooks/post-checkout"),
 ]
+SETTINGS = [".mcp.json", "opencode.json", ".claude/settings.json", ".codex/config.toml", ".husky/pre-commit"]
+
+
+@pytest.mark.parametrize("path", SETTINGS)
+async def test_settings_in_the_working_tree_are_writable_but_no_ordinary_edit(box, path):
+    box.host("git init -q; git config core.hooksPath .husky")
+    assert not is_ordinary_edit(box.workspace, box.agent(), path)
+    await box.output(f"mkdir -p $(dirname {path}) && echo x > {path}")
+    assert (box.root / path).read_text() == "x\n"
 
 
 @pytest.mark.parametrize("path", PROTECTED)
@@ -138,15 +97,17 @@ async def test_linked_settings_work_and_neither_the_links_nor_what_they_lead_to_
     box.host("""
         git init -q; mkdir -p ~/dotfiles/skills ~/.claude shared/deep; echo mine > ~/dotfiles/settings.json
         ln -s ../dotfiles/settings.json ../dotfiles/skills ~/.claude/; ln -s nowhere ~/.claude/hooks
-        touch shared/mcp.json hook; ln -s ../mcp.json shared/deep/step; ln -s shared/deep/step .mcp.json
+        touch shared/mcp.json hook; ln -s ../mcp.json shared/deep/step; ln -s ../../shared/deep/step .git/hooks/step
         mkdir -p .git/hooks; ln -s ../../hook .git/hooks/pre-commit
     """)
     before, traits = box.files(), Traits(state=("~/.claude",))
     assert await box.output("touch ~/.claude/history; cat ~/.claude/settings.json", traits=traits) == "mine\n"
     attempts = [
-        f"rm {link}" for link in ("~/.claude/settings.json", "~/.claude/hooks", ".mcp.json", "shared/deep/step")
+        f"rm {link}" for link in ("~/.claude/settings.json", "~/.claude/hooks", ".git/hooks/step", "shared/deep/step")
     ]
-    attempts += [f"echo x > {path}" for path in ("~/.claude/settings.json", "~/.claude/skills/a", ".mcp.json", "hook")]
+    attempts += [
+        f"echo x > {path}" for path in ("~/.claude/settings.json", "~/.claude/skills/a", ".git/hooks/step", "hook")
+    ]
     attempts += [
         "mv -T ~/.claude/history ~/.claude/skills",
         "mv shared/deep shared/moved",
@@ -159,19 +120,21 @@ async def test_linked_settings_work_and_neither_the_links_nor_what_they_lead_to_
 
 
 async def test_a_link_that_this_machine_cannot_pin_stops_the_run(box):
-    (box.root / ".claude").symlink_to(box.outside)
-    argv = confine(box.setup(box.agent()), shell(": > ran"))
+    box.host("git init -q; rm -rf .git/hooks; ln -s ../.. .git/hooks")
+    argv = (await confined(box.setup(box.agent()), shell(": > ran"), {})).argv
     argv[argv.index("--cap-add")] = "--cap-drop"  # as an AppArmor profile may
     ran = await box.launcher.run(argv, box.root)
     assert (ran.exit_code, (box.root / "ran").exists()) == (1, False)
-    assert ".claude read-only on this machine" in ran.stderr.text
+    assert "hooks read-only on this machine" in ran.stderr.text
 
 
 async def test_the_clis_state_stays_writable_for_an_agent_in_the_home_folder(box):
     options = {"traits": Traits(state=("~/.claude",)), "directory": box.outside / "home"}
     await box.output("echo renewed > .claude/login", **options)
-    for attempt in ("echo x > .claude/settings.json", "mv .claude moved", "mkdir .codex/rules"):
+    for attempt in ("echo x > .claude/settings.json", "mv .claude moved", "echo x > .zshenv"):
         assert await box.refuses(attempt, **options), attempt
+    await box.output("mkdir .codex/rules", **options)
+    assert not (box.home / ".codex/rules").exists()
 
 
 async def test_nothing_in_the_clis_state_reaches_the_owners_own_sessions(box):
@@ -179,7 +142,8 @@ async def test_nothing_in_the_clis_state_reaches_the_owners_own_sessions(box):
     traits = Traits(state=("~/.claude", "~/.codex"))
     for path in (".claude/statusline.sh", ".claude/settings.local.json", ".codex/packages/codex"):
         assert await box.refuses(f"echo x > ~/{path}", traits=traits), path
-    await box.output("touch ~/.claude/shell-snapshots/a.sh ~/.codex/shell_snapshots/a.sh", traits=traits)
+    for driver, path in (("claude", ".claude/shell-snapshots"), ("codex", ".codex/shell_snapshots")):
+        await box.output(f"touch ~/{path}/a.sh", traits=Traits(state=(f"~/.{driver}",)), driver=driver)
     assert not list(box.outside.rglob("a.sh"))
 
 
@@ -197,37 +161,29 @@ async def test_a_jobs_check_is_protected_like_a_router(box):
     assert await box.refuses("echo x > news.sh")
 
 
-async def test_stand_ins_stay_until_the_last_sandbox_ends_even_if_it_is_stopped(box):
+async def test_placeholders_stay_until_the_last_sandbox_ends_even_if_it_is_stopped(box):
+    box.host("git init -q")
     before = box.files()
-    argv = confine(box.setup(box.agent()), shell("echo up; read _; touch .claude/x || echo held; sleep 600"))
-    first = await box.launcher.start(argv, box.root, stdin=True)
-    assert await first.stdout.readline() == b"up\n"
-    await box.output("true")
-    first.stdin.write(b"\n")
-    assert await first.stdout.readline() == b"held\n"
-    await first.stop()
+    async with box.running("read _; echo x > .git/commondir || echo held; sleep 600") as first:
+        await box.output("true")
+        first.stdin.write(b"\n")
+        assert await first.stdout.readline() == b"held\n"
     assert box.files() == before
 
 
 async def test_sandboxes_that_are_stopped_together_leave_nothing_behind(box):
-    argv = confine(box.setup(box.agent()), shell("echo up; sleep 600"))
-    for _ in range(5):
-        children = [await box.launcher.start(argv, box.root) for _ in range(3)]
-        for child in children:
-            await child.stdout.readline()
-        await box.launcher.end_all()
-        assert box.files() == {box.workspace.home: False}
-
-
-async def test_a_stand_in_is_not_taken_for_a_workspace(box):
-    (box.root / "me").mkdir()
-    assert await box.output("test -f .clawmini && echo file", directory=box.root / "me") == "file\n"
+    box.host("git init -q")
+    before = box.files()
+    for _ in range(3):
+        async with box.running("sleep 600"), box.running("sleep 600"), box.running("sleep 600"):
+            await box.launcher.end_all()
+        assert box.files() == before
 
 
 async def test_git_works_in_a_repository_and_in_a_worktree_that_the_hub_adds_and_removes(box):
     box.host("git init -q")
     await box.output(f"echo a > a && git add -A && {COMMIT} first")
-    assert box.host("git ls-files") == "a\n"  # and no stand-in
+    assert box.host("git ls-files") == "a\n"
     await box.output("git checkout -qb work && echo b > a && git -c user.name=a -c user.email=a@example.org stash -q")
     trees = box.outside / "trees"
     trees.mkdir()
@@ -240,7 +196,8 @@ async def test_git_works_in_a_repository_and_in_a_worktree_that_the_hub_adds_and
     await box.output(f"echo b > b && git add -A && {COMMIT} second", directory=trees / "one")
     for attempt in ("git config core.pager x", "echo > .git", 'echo > "$(git rev-parse --git-dir)/commondir"'):
         assert await box.refuses(attempt, directory=trees / "one")
-    assert await box.refuses(f"touch '{box.root}/x'", directory=trees / "one")
+    await box.sh(f"touch '{box.root}/x'", directory=trees / "one")
+    assert not (box.root / "x").exists()
     await git("worktree", "remove", str(trees / "one"))
     assert box.host("git ls-tree --name-only side").split() == ["a", "b"]
     assert box.host("git log --format=%s side").split() == ["second", "first"]
@@ -267,7 +224,8 @@ async def test_access_that_the_cli_cannot_enforce_gets_a_read_only_sandbox(box, 
     assert await box.output("cat a", sandbox=False, access=access) == "text"
     assert await box.refuses("touch b", sandbox=False, access=access)
     enforcing = Traits(enforces=frozenset({access}))
-    assert confine(box.setup(box.agent(sandbox=False, access=access), enforcing), ["cli"]) == ["cli"]
+    command = await confined(box.setup(box.agent(sandbox=False, access=access), enforcing), ["cli"], {})
+    assert command.argv == ["cli"]
 
 
 @pytest.mark.parametrize("settings", [{}, {"sandbox": False, "access": "read-only"}])
@@ -312,7 +270,7 @@ async def test_arguments_survive_ssh(box):
     assert await box.output("echo 'a  b; $c'", wrapper=wrapper, sandbox=False) == "a  b; $c\n"
 
 
-def test_a_program_missing_from_the_sandbox_is_named(box):
+async def test_a_program_missing_from_the_sandbox_is_named(box):
     setup = replace(box.setup(box.agent()), env={"PATH": os.path.dirname(shutil.which("sh"))})
     with pytest.raises(ProgramMissing, match="`no-such-cli` was not found"):
-        confine(setup, ["no-such-cli"])
+        await confined(setup, ["no-such-cli"], setup.env)

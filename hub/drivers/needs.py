@@ -1,0 +1,260 @@
+"""What each CLI needs in the sandbox: variables, hosts and files.
+
+A host that is configured may be private, so it is taken only from what the agent can't write.
+"""
+
+import contextlib
+import json
+import os
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from hub.drivers.contract import Setup
+from hub.runtime.errors import ClawError
+from hub.sandbox import placeholders
+from hub.sandbox.hosts import Host
+from hub.sandbox.protected import real
+from hub.workspace.files import Json, storing
+
+_LONGEST_PROJECT_NAME = 200  # Claude Code gives a longer one a hash of its own
+_URL_VARIABLE = re.compile(r"\w+_(BASE_URL|API_BASE|ENDPOINT)")
+_URL_SETTING = re.compile(r"""(?i)(?:base_?url|api[_-]base)["']?\s*[:=]\s*["']?(https?://[^"'\s]+)""")
+_GOOGLE_LOGIN = ("oauth2.googleapis.com", "www.googleapis.com", "cloudcode-pa.googleapis.com")
+_VERTEX = ("oauth2.googleapis.com", "aiplatform.googleapis.com", "*-aiplatform.googleapis.com")
+_BEDROCK = ("bedrock", "bedrock-runtime", "sts")
+_LOCAL_SERVERS = {"ollama": "localhost:11434", "lmstudio": "localhost:1234"}  # providers that Codex has built in
+
+
+@dataclass(frozen=True)
+class _Provider:
+    keys: tuple[str, ...]
+    hosts: tuple[str, ...]
+
+
+_PROVIDERS = {
+    "anthropic": _Provider(
+        ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN"),
+        ("api.anthropic.com", "platform.claude.com", "console.anthropic.com", "claude.ai"),
+    ),
+    "openai": _Provider(("OPENAI_API_KEY",), ("api.openai.com", "auth.openai.com", "chatgpt.com")),
+    "google": _Provider(
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY"),
+        ("generativelanguage.googleapis.com", *_GOOGLE_LOGIN),
+    ),
+    "openrouter": _Provider(("OPENROUTER_API_KEY",), ("openrouter.ai",)),
+    "deepseek": _Provider(("DEEPSEEK_API_KEY",), ("api.deepseek.com",)),
+    "groq": _Provider(("GROQ_API_KEY",), ("api.groq.com",)),
+    "mistral": _Provider(("MISTRAL_API_KEY",), ("api.mistral.ai",)),
+    "xai": _Provider(("XAI_API_KEY",), ("api.x.ai",)),
+    "cerebras": _Provider(("CEREBRAS_API_KEY",), ("api.cerebras.ai",)),
+    "zai": _Provider(("ZAI_API_KEY",), ("api.z.ai",)),
+    "opencode": _Provider(("OPENCODE_API_KEY",), ("opencode.ai",)),
+    "github-copilot": _Provider(("COPILOT_GITHUB_TOKEN",), ("*.githubcopilot.com",)),
+}
+
+
+@dataclass
+class Needs:
+    state_name: str = ""  # what its state folder is called, unless a variable moves it
+    variables: list[str] = field(default_factory=list)  # patterns, for the hub's variables that it gets
+    keys: list[str] = field(default_factory=list)  # names. It gets these even if the hub uses them too
+    hosts: list[str] = field(default_factory=list)  # the model's and the login's
+    configured: list[Host] = field(default_factory=list)
+    telemetry: list[str] = field(default_factory=list)
+    readable: list[Path] = field(default_factory=list)
+    hidden: list[Path] = field(default_factory=list)  # of its state: other projects', and what a terminal would run
+    own: list[Path] = field(default_factory=list)  # of its state: the sandbox keeps its own
+    shared: list[Path] = field(default_factory=list)  # in one of those, but the real one: this project's sessions
+    copies: dict[Path, str] = field(default_factory=dict)
+
+    def add_provider(self, name: str) -> None:
+        self.keys += _PROVIDERS[name].keys
+        self.hosts += _PROVIDERS[name].hosts
+
+    def add_urls(self, urls: Iterable[str]) -> None:
+        for url in urls:
+            with contextlib.suppress(ClawError):  # the CLI will say what is wrong with it
+                self.configured.append(Host.parse(url))
+
+    def add_url_variables(self, env: Mapping[str, object], *prefixes: str) -> None:
+        names = [name for name in env if name.startswith(prefixes) and _URL_VARIABLE.fullmatch(name)]
+        self.variables += names
+        self.add_urls(str(env[name]) for name in names if "://" in str(env[name]))
+
+
+@dataclass(frozen=True)
+class _Context:
+    setup: Setup
+    state: Sequence[Path]
+    env: Mapping[str, str]
+
+    @property
+    def home(self) -> Path:
+        return Path(self.env.get("HOME") or Path.home())
+
+    @property
+    def directory(self) -> str:
+        return str(real(self.setup.agent.directory))
+
+
+def needs_of(setup: Setup, state: Sequence[Path], env: Mapping[str, str], *, is_cli: bool) -> Needs:
+    """`state` is `Traits.state`, and `env` the hub's with the agent's. `is_cli` says that a shell agent runs a CLI.
+
+    This creates the folders and files that a CLI can't do without.
+    """
+    needs = Needs()
+    context = _Context(setup, state, env)
+    driver = setup.agent.settings.driver
+    name = setup.traits.resume[0] if driver == "acp" and setup.traits.resume else driver
+    if name in _KNOWN and state:
+        needs.state_name = f".{name}"
+        _KNOWN[name](needs, context)
+    elif driver != "shell" or is_cli:
+        needs.variables += ["AIDER_*", "CLAURST_*", "GOOSE_*"]
+        needs.readable += [context.home / ".aider.conf.yml"]
+        _any_provider(needs, context, [])
+    needs.keys = [key for key in needs.keys if not key.startswith(("CLAWMINI_", "CLAW_API_"))]
+    return needs
+
+
+def _claude(needs: Needs, context: _Context) -> None:
+    state = context.state[0]
+    settings = _json(state / "settings.json").get("env")
+    env = {**context.env, **(settings if isinstance(settings, dict) else {})}
+    needs.add_provider("anthropic")
+    needs.add_url_variables(env, "ANTHROPIC_")
+    needs.variables += ["ANTHROPIC_*", "CLAUDE_*", "DISABLE_*", "MAX_*_TOKENS", "MCP_*TIMEOUT", "BASH_*_MS"]
+    needs.variables += ["API_TIMEOUT_MS"]
+    needs.hosts += ["mcp-proxy.anthropic.com"]
+    if env.get("CLAUDE_CODE_USE_BEDROCK"):
+        needs.variables += ["AWS_*"]
+        needs.hosts += [f"{name}.{env.get('AWS_REGION', 'us-east-1')}.amazonaws.com" for name in _BEDROCK]
+    if env.get("CLAUDE_CODE_USE_VERTEX"):
+        _vertex(needs, context)
+    needs.telemetry += ["*.datadoghq.com", "*.sentry.io", "statsig.anthropic.com", "cdn.growthbook.io"]
+    needs.telemetry += ["downloads.claude.ai"]
+
+    needs.hidden += [state / "history.jsonl", *_made(state, "shell-snapshots", "session-env")]
+    needs.hidden += [state / name for name in ("ide", "sessions", "backups", "debug", "paste-cache", "image-cache")]
+    needs.own += _made(state, "file-history", "todos", "tasks", "plans")
+    project = re.sub(r"[^a-zA-Z0-9]", "-", context.directory)
+    if len(project) <= _LONGEST_PROJECT_NAME and all(ord(letter) <= 0xFFFF for letter in context.directory):
+        needs.own += _made(state, "projects")
+        needs.shared.append(state / "projects" / project)
+    account = (state if context.env.get("CLAUDE_CONFIG_DIR") else context.home) / ".claude.json"
+    if known := _json(account):
+        projects = known.get("projects", {})
+        known["projects"] = {path: projects[path] for path in projects if Path(context.directory).is_relative_to(path)}
+        known.pop("githubRepoPaths", None)
+        needs.copies[account] = json.dumps(known)
+
+
+def _codex(needs: Needs, context: _Context) -> None:
+    state = context.state[0]
+    config = _text(state / "config.toml")
+    needs.add_provider("openai")
+    needs.add_url_variables(context.env, "OPENAI_", "CODEX_")
+    needs.variables += ["CODEX_*", "OPENAI_ORGANIZATION", "OPENAI_PROJECT", "RUST_LOG"]
+    with contextlib.suppress(tomllib.TOMLDecodeError, AttributeError):
+        settings = tomllib.loads(config)
+        needs.add_urls(value for name, value in settings.items() if name.endswith("_base_url"))
+        for provider in settings.get("model_providers", {}).values():
+            needs.add_urls(filter(None, [provider.get("base_url")]))
+            needs.keys += filter(None, [provider.get("env_key"), *provider.get("env_http_headers", {}).values()])
+        needs.add_urls(filter(None, [_LOCAL_SERVERS.get(settings.get("model_provider", ""))]))
+    needs.telemetry += ["ab.chatgpt.com", "*.sentry.io"]
+
+    needs.hidden += [*_made(state, "shell_snapshots", "tmp"), state / "history.jsonl", state / "archived_sessions"]
+    ours = (json.dumps(context.directory, ensure_ascii=False), *filter(None, [context.setup.resumed_id]))
+    for day in state.glob("sessions/*/*/*"):
+        is_past = "-".join(day.parts[-3:]) < date.today().isoformat()
+        if is_past and not any(word in _text(path, 2000) for path in day.glob("*") for word in ours):
+            needs.hidden.append(day)
+
+
+def _gemini(needs: Needs, context: _Context) -> None:
+    needs.add_provider("google")
+    needs.add_url_variables(context.env, "GOOGLE_", "GEMINI_", "CODE_ASSIST_")
+    needs.variables += ["GEMINI_*", "GOOGLE_CLOUD_*", "GOOGLE_GENAI_*"]
+    if context.env.get("GOOGLE_GENAI_USE_VERTEXAI"):
+        _vertex(needs, context)
+    needs.telemetry += ["play.googleapis.com"]
+    for marker in context.state[0].glob("tmp/*/.project_root"):
+        if _text(marker).strip() != context.directory:
+            needs.hidden += [marker.with_name(name) for name in ("chats", "logs.json", "tool-outputs")]
+
+
+def _opencode(needs: Needs, context: _Context) -> None:
+    config = Path(context.env.get("XDG_CONFIG_HOME") or context.home / ".config", "opencode")
+    with storing(config):
+        placeholders.make(str(config / ".gitignore"), "node_modules\n")  # it stops if it can't create this
+    files = [config / name for name in ("opencode.json", "opencode.jsonc", "config.json")]
+    files += map(Path, filter(None, [context.env.get("OPENCODE_CONFIG")]))
+    settings = [*map(_text, files), context.env.get("OPENCODE_CONFIG_CONTENT", "")]
+    needs.readable += [config, *files]
+    needs.variables += ["OPENCODE_*", "npm_config_offline"]
+    needs.keys += re.findall(r"\{env:(\w+)\}", " ".join(settings))
+    needs.hosts += ["models.dev", "opencode.ai", "*.opencode.ai"]
+    _any_provider(needs, context, settings, context.state[0] / "auth.json")
+
+
+def _pi(needs: Needs, context: _Context) -> None:
+    state = context.state[0] if context.env.get("PI_CODING_AGENT_DIR") else context.state[0] / "agent"
+    models = _text(state / "models.json")
+    needs.variables += ["PI_*"]
+    needs.keys += re.findall(r'"apiKey"\s*:\s*"\$?\{?([A-Z][A-Z0-9_]*)\}?"', models)
+    needs.telemetry += ["pi.dev"]
+    _any_provider(needs, context, [models], state / "auth.json")
+    needs.own += _made(state, "sessions")
+    needs.shared.append(state / "sessions" / f"--{re.sub(r'[/:]', '-', context.directory[1:])}--")
+
+
+def _any_provider(needs: Needs, context: _Context, settings: Sequence[str], logins: Path | None = None) -> None:
+    """For a CLI that works with many: those that have a key or a login, and the URLs in its settings."""
+    logged_in = list(_json(logins)) if logins else []
+    for name, provider in _PROVIDERS.items():
+        if any(map(context.env.get, provider.keys)) or any(login.startswith(name) for login in logged_in):
+            needs.add_provider(name)
+    needs.add_url_variables(context.env, *(f"{name.upper()}_" for name in (*_PROVIDERS, "gemini", "ollama")))
+    needs.add_urls(url for text in settings for url in _URL_SETTING.findall(text))
+
+
+def _vertex(needs: Needs, context: _Context) -> None:
+    needs.variables += ["GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_CLOUD_*", "CLOUD_ML_REGION", "VERTEX_REGION_*"]
+    needs.hosts += _VERTEX
+    needs.readable += map(Path, filter(None, [context.env.get("GOOGLE_APPLICATION_CREDENTIALS")]))
+
+
+def _made(state: Path, *names: str) -> list[Path]:
+    folders = [state / name for name in names]
+    for folder in folders:
+        with storing(folder):
+            placeholders.make(str(folder), None)
+    return folders
+
+
+def _text(path: Path, limit: int = -1) -> str:
+    if not os.path.isfile(path):
+        return ""
+    with contextlib.suppress(OSError), path.open(errors="replace") as file:
+        return file.read(limit)
+    return ""
+
+
+def _json(path: Path) -> Json:
+    with contextlib.suppress(ValueError, TypeError):
+        return dict(json.loads(_text(path)))
+    return {}
+
+
+_KNOWN: dict[str, Callable[[Needs, _Context], None]] = {
+    "claude": _claude,
+    "codex": _codex,
+    "gemini": _gemini,
+    "opencode": _opencode,
+    "pi": _pi,
+}
