@@ -95,7 +95,7 @@ async def confined(setup: Setup, argv: Sequence[str], env: Mapping[str, str]) ->
 def _confined(setup: Setup, argv: Sequence[str], given: Mapping[str, str]) -> Command:
     agent = setup.agent
     hubs = inherited()
-    passed_on = [name for name, value in agent.settings.env.items() if value in (f"${name}", f"${{{name}}}")]
+    passed_on = [name for name in agent.settings.env if given.get(name) in (f"${name}", f"${{{name}}}")]
     env = {name: value for name, value in given.items() if name not in passed_on}
     env |= {name: hubs[name] for name in passed_on if name in hubs}
     if not is_sandboxed(agent, setup.traits):
@@ -125,7 +125,8 @@ def _confined(setup: Setup, argv: Sequence[str], given: Mapping[str, str]) -> Co
     walls.own += needs.own
     walls.copies |= needs.copies
     gate = _gate(setup, needs, exact)
-    return Command(_wrapped(agent, sandboxed(setup.workspace, walls, gate.command(argv))), exact, gate)
+    inside = gate.command([*argv, *needs.arguments])
+    return Command(_wrapped(agent, sandboxed(setup.workspace, walls, inside)), exact, gate)
 
 
 def _gate(setup: Setup, needs: Needs, env: dict[str, str]) -> "Gate":

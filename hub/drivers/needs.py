@@ -62,6 +62,7 @@ class Needs:
     state_name: str = ""  # what its state folder is called, unless a variable moves it
     variables: list[str] = field(default_factory=list)  # patterns, for the hub's variables that it gets
     keys: list[str] = field(default_factory=list)  # names. It gets these even if the hub uses them too
+    arguments: list[str] = field(default_factory=list)  # after its own
     hosts: list[str] = field(default_factory=list)  # the model's and the login's
     configured: list[Host] = field(default_factory=list)
     telemetry: list[str] = field(default_factory=list)
@@ -167,7 +168,10 @@ def _codex(needs: Needs, context: _Context) -> None:
             needs.keys += filter(None, [provider.get("env_key"), *provider.get("env_http_headers", {}).values()])
         needs.add_urls(filter(None, [_LOCAL_SERVERS.get(settings.get("model_provider", ""))]))
     needs.telemetry += ["ab.chatgpt.com", "*.sentry.io"]
+    if "github.com" not in context.setup.agent.settings.hosts:  # it fetches its catalogue from there at every start
+        needs.arguments += ["-c", "features.plugins=false"]
 
+    needs.own += _made(state, ".tmp")  # that catalogue
     needs.hidden += [*_made(state, "shell_snapshots", "tmp"), state / "history.jsonl", state / "archived_sessions"]
     ours = (json.dumps(context.directory, ensure_ascii=False), *filter(None, [context.setup.resumed_id]))
     for day in state.glob("sessions/*/*/*"):

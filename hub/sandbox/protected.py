@@ -38,7 +38,7 @@ _IN_STATE = {
 # An empty one of these would change what its CLI does, so only those that exist are kept read-only.
 _IF_PRESENT = (
     *(".env", ".claude.json", ".config.json", "settings.json", "config.toml"),
-    *("local", "bin", "agent/bin", "packages", "scripts", "*.sh", "*.py", "*.js", "*.mjs", "*.ts"),
+    *("local", "bin", "agent/bin", "packages", "plugins", "scripts", "*.sh", "*.py", "*.js", "*.mjs", "*.ts"),
 )
 # Git rewrites most of `.git` as it works, but a file tool has no business there. Some CLIs take settings from `.env`.
 _NEVER_ORDINARY = SETTINGS | {".clawmini", ".git", ".env"}

@@ -32,29 +32,34 @@ async def relay(one: socket.socket, other: socket.socket) -> None:
 
 async def pump(source: socket.socket, sink: socket.socket) -> None:
     sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    while True:
-        await ready(source)
-        with contextlib.suppress(BlockingIOError):
-            if not await _move(source, sink):
-                break
+    with contextlib.suppress(EOFError):
+        while True:
+            await ready(source)
+            await _move_waiting(source, sink)
     sink.shutdown(socket.SHUT_WR)
 
 
-async def _move(source: socket.socket, sink: socket.socket) -> int:
-    """The pipe lasts for one chunk, so that an idle connection holds no more than its sockets."""
+async def _move_waiting(source: socket.socket, sink: socket.socket) -> None:
+    """The pipe lasts while data keeps coming, so that an idle connection holds no more than its sockets."""
     assert sys.platform == "linux"
     reader, writer = os.pipe()
     try:
         with contextlib.suppress(PermissionError):  # the user's pipes are over their limit
             fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, CHUNK)
-        size = os.splice(source.fileno(), writer, CHUNK, flags=os.SPLICE_F_NONBLOCK)
-        left = size
-        while left:
-            try:
-                left -= os.splice(reader, sink.fileno(), left, flags=os.SPLICE_F_NONBLOCK)
-            except BlockingIOError:
-                await ready(sink, to_write=True)
-        return size
+        with contextlib.suppress(BlockingIOError):
+            while size := os.splice(source.fileno(), writer, CHUNK, flags=os.SPLICE_F_NONBLOCK):
+                await _drain(reader, sink, size)
+                await asyncio.sleep(0)  # the rest of the hub goes on during a download
+            raise EOFError
     finally:
         os.close(reader)
         os.close(writer)
+
+
+async def _drain(pipe: int, sink: socket.socket, size: int) -> None:
+    assert sys.platform == "linux"
+    while size:
+        try:
+            size -= os.splice(pipe, sink.fileno(), size, flags=os.SPLICE_F_NONBLOCK)
+        except BlockingIOError:
+            await ready(sink, to_write=True)

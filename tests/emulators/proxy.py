@@ -38,7 +38,9 @@ async def _socks(reader, writer):
     if (await counted(), await counted()) != (USER.encode(), PASSWORD.encode()):
         raise ConnectionRefusedError
     writer.write(b"\x01\x00")
-    await reader.readexactly(10)  # the request to connect to an IPv4 address
+    is_name = (await reader.readexactly(4))[3] == 3  # the request to connect, to a name or an IPv4 address
+    await (counted() if is_name else reader.readexactly(4))
+    await reader.readexactly(2)
     writer.write(b"\x05\x00\x00\x01" + bytes(6))
     return b""
 

@@ -1,16 +1,19 @@
 """Each wall, with each real CLI and a shell agent, as root and as an ordinary user. One process tries them all."""
 
 import os
+import re
 import shutil
 import socket
 import tempfile
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 
 from tests.emulators.internet import PRIVATE, PUBLIC, site
 from tests.emulators.model import ModelServer
 from tests.hub.drivers import clis, isolation
+from tests.hub.drivers.clis import codex
 from tests.hub.drivers.rig import Owner, Rig
 from tests.hub.sandbox.box import write
 
@@ -98,3 +101,13 @@ async def test_the_walls_hold_and_the_work_goes_on(agent, user):
     assert asked == ["packages.example", "packages.example", "other.example", "intranet.example", "rebound.example"]
     assert len(public.requests) == 2
     assert sorted(os.listdir(agent.directory)) == [".clawmini", ".git", "made", "results", "try.sh"]
+
+
+@pytest.mark.parametrize("agent", [codex.CLI], indirect=True)
+async def test_codex_with_its_default_settings_wants_no_host_for_itself(agent):
+    config = agent.home / ".codex/config.toml"
+    config.write_text(re.sub(r"(?m)^.* = false$", "", config.read_text()))
+    may_connect = AsyncMock(return_value=False)
+    await agent.open({"may_connect": may_connect}, sandbox=True)
+    assert (await agent.turn("hello")).failure is None
+    assert may_connect.await_args_list == []
