@@ -142,7 +142,7 @@ def _visible(workspace: Workspace, layout: Layout) -> _Mounts:
             mounts[path] = _Mount("--ro-bind", path)
         elif path not in readable and (around != _EMPTY or path == real(workspace.home)):
             mounts[path] = _EMPTY
-    named = (layout.directory, *layout.readable, *layout.writable, *layout.copies)
+    named = (layout.directory, *layout.readable, *layout.writable, *(path.parent for path in layout.copies))
     links = {link for path in named for link in links_to(path)}
     for link in links:
         if _around(mounts, link)[1] == _EMPTY:
@@ -187,14 +187,21 @@ def _substitute(mounts: _Mounts, layout: Layout) -> None:
     def has_room(path: Path) -> bool:
         return os.path.exists(path) or _around(mounts, path)[1] == _EMPTY
 
+    def place_of(path: Path) -> Path:
+        """A hidden link is replaced, and not its target, which may be a file of the project."""
+        itself = real(path.parent) / path.name
+        if itself not in mounts and _around(mounts, itself)[1] == _EMPTY:
+            return itself
+        return real(path)
+
     writable = set(map(real, layout.writable))
-    for path in map(real, layout.own):
+    for path in map(place_of, layout.own):
         if path not in mounts and has_room(path):
             source = layout.storage / f"{path.name.lstrip('.')}-{digest(path)}"
             source.mkdir(exist_ok=True)
             mounts[path] = _Mount("--bind", source)
     copies = {path: "" for path, mount in mounts.items() if mount == _EMPTY and not os.path.isdir(path)}
-    copies |= {real(path): text for path, text in layout.copies.items() if real(path) not in writable}
+    copies |= {place_of(path): text for path, text in layout.copies.items() if real(path) not in writable}
     for path, text in copies.items():
         if has_room(path):
             mounts[path] = _Mount("--ro-bind", _stored(layout.storage / f"copy-{digest(path)}", text))

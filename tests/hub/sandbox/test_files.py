@@ -174,3 +174,16 @@ async def test_an_earlier_releases_placeholders_are_tidied_but_not_in_a_copys_or
     assert (box.root / "exclude").read_text() == "mine\n"
     assert (original / "opencode.json").exists()
     assert not (box.workspace.state / "sandbox-stand-ins").exists()
+
+
+async def test_an_agent_that_works_on_the_owners_dotfiles_sees_them_as_they_are(box):
+    write(box.root, {"profile": "mine"})
+    (box.home / ".profile").symlink_to(box.root / "profile")
+    assert await box.output("cat profile") == "mine"
+
+
+async def test_the_cache_is_there_if_the_owners_is_a_link(box):
+    (box.outside / "big-disk").mkdir()
+    (box.home / ".cache").symlink_to(box.outside / "big-disk")
+    await box.output("touch ~/.cache/a")
+    assert await box.output("ls ~/.cache") == "a\n"
