@@ -23,6 +23,7 @@ from hub.sandbox.hosts import Host, Policy, is_loopback
 from hub.workspace.agents import Agent
 from hub.workspace.paths import Workspace
 from hub.workspace.schema import Model, parse
+from hub.workspace.secret_values import own_key_names
 
 if TYPE_CHECKING:
     from hub.sandbox.gate import Gate
@@ -92,22 +93,25 @@ async def confined(setup: Setup, argv: Sequence[str], env: Mapping[str, str]) ->
     return await asyncio.to_thread(_confined, setup, argv, env)
 
 
-def _confined(setup: Setup, argv: Sequence[str], given: Mapping[str, str]) -> Command:
+def _confined(setup: Setup, argv: Sequence[str], env: Mapping[str, str]) -> Command:
     agent = setup.agent
-    hubs = inherited()
-    passed_on = [name for name in agent.settings.env if given.get(name) in (f"${name}", f"${{{name}}}")]
-    env = {name: value for name, value in given.items() if name not in passed_on}
-    env |= {name: hubs[name] for name in passed_on if name in hubs}
-    if not is_sandboxed(agent, setup.traits):
+    is_walled = is_sandboxed(agent, setup.traits)
+    withheld = own_key_names(setup.workspace)
+    if not (is_walled or withheld):
         return Command(_wrapped(agent, argv), env)
-
-    from hub.sandbox.gate import INSIDE  # a hub without a sandbox does not load the gate
 
     declared = _declared(agent)
     state = [located(setup, path) for path in setup.traits.state]
     needs = needs_of(setup, state, os.environ | env, is_cli=declared.cannot_ask)
+    hubs = environment.allowed(needs.variables) if is_walled else inherited()
+    kept = {name: value for name, value in hubs.items() if name not in withheld}
     keys = {name: os.environ[name] for name in needs.keys if name in os.environ}
-    exact = ExactEnvironment(environment.allowed(needs.variables) | keys | env)
+    exact = ExactEnvironment(kept | keys | dict(env))
+    if not is_walled:
+        return Command(_wrapped(agent, argv), exact)
+
+    from hub.sandbox.gate import INSIDE  # a hub without a sandbox does not load the gate
+
     search_path = exact.get("PATH", "")
     if os.sep not in argv[0] and not agent.settings.wrapper and not shutil.which(argv[0], path=search_path):
         raise ProgramMissing(f"`{argv[0]}` was not found on the hub's PATH ({search_path}).")

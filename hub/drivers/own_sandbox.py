@@ -39,7 +39,7 @@ def own_sandbox(setup: Setup) -> OwnSandbox | None:
     roots = [directory, admin.parent.parent] if admin else [directory]
     repositories = protected.git_folders(roots)
     guarded = [*protected.git_files(repositories), *protected.scripts(setup.workspace, agent)]
-    guarded += protected.standing(directory)
+    guarded += [*protected.standing(), *(directory / name for name in protected.SETTINGS)]  # the CLI is not confined
     guarded += [path for path in protected.neighbours(setup.workspace) if not directory.is_relative_to(path)]
     for worktree in (path for git in repositories for path in git.glob("worktrees/*")):
         guarded += protected.worktree_files(worktree)

@@ -77,7 +77,9 @@ def fallback_plan(workspace: Workspace, first: Plan, draft: Draft, number: int) 
         other = resolve(workspace, fallback.agent)
         steps = min(filter(None, (base.settings.max_turns, other.settings.max_turns)), default=None)
         # It carries on the same work, so in the same folder.
-        agent = replace(other.overlaid({"env": dict(draft.env), "maxTurns": steps}), directory=base.directory)
+        hosts = [*other.settings.hosts, *base.settings.hosts]
+        agent = other.overlaid({"env": dict(draft.env), "maxTurns": steps, "hosts": hosts})
+        agent = replace(agent, directory=base.directory)
     changes = {key: value for key, value in fallback.to_json().items() if key in ("commands", "env", "model")}
     agent = agent.overlaid(changes).within(Limits.of(base.settings))
     is_stand_in = (agent.id, agent.cli) != (base.id, base.cli)

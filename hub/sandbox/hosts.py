@@ -130,6 +130,6 @@ class Policy:
 def not_public(host: str, port: int) -> Refused:
     named = authority(host, port)
     return Refused(
-        f'{named} is a private address, which the sandbox opens only if the owner adds "{named}" to the agent\'s '
-        '"hosts". To have one command run outside the sandbox, use `clawmini-lite outside COMMAND`.'
+        f"{named} is a private address, which the sandbox opens only if the owner sends `/mode allow {named}`. "
+        "To have one command run outside the sandbox, use `clawmini-lite outside COMMAND`."
     )

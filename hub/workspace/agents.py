@@ -38,7 +38,7 @@ class Agent:
 
     def running(self, command: str) -> Self:
         """One shell command in this agent's place, with its folder, variables and limits."""
-        kept = self.settings.model_dump(include={"env", "hosts", *Limits.model_fields})
+        kept = self.settings.model_dump(include={"env", "hosts", "read", *Limits.model_fields})
         return replace(self, settings=parse(AgentSettings, kept | {"commands": {"new": command}}))
 
     def within(self, limits: Limits | None) -> Self:

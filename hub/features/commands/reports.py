@@ -61,7 +61,7 @@ async def status_lines(hub: Hub, chat: Chat) -> list[str]:
         lines.append(f"Parked until {dates.spoken(hub.workspace, datetime.fromtimestamp(until, UTC))}")
     for link in facts["connections"]:
         lines.append(f"{link['name']}: {link['problem'] or ('ok' if link['lastSuccess'] else 'starting')}")
-    return [*lines, *await _added(hub.hooks.status, chat), f"Today: {_spent(hub.usage.today)}"]
+    return [*lines, *await _added([*hub.hooks.status, *hub.hooks.gauges], chat), f"Today: {_spent(hub.usage.today)}"]
 
 
 async def status(hub: Hub, call: Invocation) -> str:
@@ -87,7 +87,7 @@ async def usage(hub: Hub, call: Invocation) -> str:
         lines.append(f"Last {count} days: {_spent({name: sum(day[name] for day in days) for name in _COUNTS})}")
     if (budget := settings(hub.workspace).daily_budget_usd) is not None:
         lines.append(f"Daily budget: ${budget:.2f}" + (", lifted today" if hub.usage.today.get("overridden") else ""))
-    return _listed([*lines, *await _added(hub.hooks.usage, call.chat)])
+    return _listed([*lines, *await _added([*hub.hooks.gauges, *hub.hooks.usage], call.chat)])
 
 
 async def help_(hub: Hub, call: Invocation) -> Reply:
