@@ -78,11 +78,11 @@ async def test_caches_are_kept_and_are_the_sandboxs_own(box):
 
 
 async def test_only_allowed_and_named_variables_pass(box):
-    os.environ.update(GITHUB_TOKEN=SECRET, OPENAI_API_KEY=SECRET, LC_TIME="C", NAMED="yes")
+    os.environ.update(GITHUB_TOKEN=SECRET, OPENAI_API_KEY=SECRET, LC_TIME="C")
     os.environ["PIP_INDEX_URL"] = f"https://me:{SECRET}@index.example/"
-    output = await box.output("env; cat /proc/*/environ", env={"NAMED": "$NAMED", "OWN": "$GITHUB_TOKEN"})
+    output = await box.output("env; cat /proc/*/environ", env={"OWN": "$GITHUB_TOKEN"})
     assert SECRET not in output
-    assert {"LC_TIME=C", "NAMED=yes", "OWN=$GITHUB_TOKEN", "PIP_INDEX_URL=https://index.example/"} <= {*output.split()}
+    assert {"LC_TIME=C", "OWN=$GITHUB_TOKEN", "PIP_INDEX_URL=https://index.example/"} <= {*output.split()}
     ran = await box.launcher.run(confine_command(box.workspace, box.agent(), shell("env")), box.root)
     assert "LC_TIME=C" in ran.stdout.text
     assert SECRET not in ran.stdout.text

@@ -178,6 +178,15 @@ def test_the_hubs_own_key_is_named_and_redacted_and_a_router_still_has_it(hub):
     assert KEY not in json.dumps(hub.records())
 
 
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_the_hubs_own_key_reaches_no_agent_that_does_not_ask_for_it(hub, sandbox):
+    hub.env["LC_VOICE_KEY"] = KEY  # a name that the sandbox would let through
+    hub.configure(voice={"transcription": {"engine": "openai", "apiKeyEnv": "LC_VOICE_KEY"}})
+    hub.agent('echo "${#LC_VOICE_KEY}"', sandbox=sandbox)
+
+    assert hub.start().send("hi")["content"] == "0\n"
+
+
 @pytest.mark.parametrize(
     "setting",
     [
