@@ -7,7 +7,6 @@ from pathlib import Path
 from hub.git.repositories import Repository
 from hub.git.running import Git
 from hub.runtime.errors import ClawError
-from hub.sandbox.protected import SETTINGS
 from hub.workspace.agents import Agent
 from hub.workspace.files import storing, write_bytes
 
@@ -94,10 +93,7 @@ class Worktrees:
 
 
 async def ignored_files(work: Repository) -> list[str]:
-    """All but the sandbox's placeholders."""
-    placeholders = SETTINGS | {".clawmini"} if work.agent.settings.sandbox else frozenset()
-    ignored = [entry[3:] for entry in await work.status("--ignored") if entry.startswith("!! ")]
-    return [path for path in ignored if Path(path).name not in placeholders]
+    return [entry[3:] for entry in await work.status("--ignored") if entry.startswith("!! ")]
 
 
 def branch_of(name: str) -> str:

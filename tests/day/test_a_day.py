@@ -1,0 +1,147 @@
+"""A day's work from a fresh install, only through the phone."""
+
+import asyncio
+import time
+
+import pytest
+
+from tests.adapters.rig import OWNER
+from tests.day.phone import new_phone
+from tests.emulators.events import until
+from tests.emulators.internet import PUBLIC, site
+from tests.emulators.model import call
+from tests.hub.drivers.test_end_to_end import CLIS
+from tests.hub.drivers.test_passages import PICTURE
+
+pytestmark = [pytest.mark.real_cli, pytest.mark.timeout(400)]
+CALCULATOR = {"calc.py": "def add(a, b):\n    return a - b\n", ".gitignore": "go\nstarted\n"}
+HELD = "touch started; until [ -e go ]; do sleep 0.1; done; rm go started"
+
+
+@pytest.fixture(params=["claude", "codex"])
+async def phone(request):
+    async with new_phone(CLIS["claude"], CLIS["codex"]) as phone:
+        phone.cli = CLIS[request.param]
+        phone.calc = phone.repository("calc", CALCULATOR)
+        phone.repository("blog", {"index.md": "Hello\n"})
+        try:
+            await phone.set_up(phone.cli)
+            await phone.press(await phone.ask("/project", "project"), "calc", "calc")
+            yield phone
+        finally:
+            print(phone.transcript())
+
+
+async def test_plan_steer_review_undo_branch_merge_and_push(phone):
+    calc = phone.calc
+    phone.git(phone.home, "init", "-q", "--bare", "remote.git")
+    phone.git(calc, "remote", "add", "origin", str(phone.home / "remote.git"))
+    fix = "[[run: sed -i 's/a - b/a + b/' calc.py]]"
+
+    await phone.ask(f"/plan {fix}[[say: I would fix the sign.]]", "I would fix the sign.")
+    plan = await phone.ask("[[say: I would fix the sign, and commit.]]", "and commit.")
+    assert phone.git(calc, "status", "--porcelain") == ""
+    phone.model.default_script = f"{fix}[[run: {HELD}]][[say: Fixed.]]"
+    buzzes = len(phone.notifications)
+    phone.tap(plan, "Approve")
+    await until((calc / "started").exists, 60)
+    steering = phone.type("wait: [[run: echo notes > NOTES]][[run: git add -A; git commit -qm Fix]][[say: Both done.]]")
+    await until(lambda: any(each.message_id == steering for each in phone.app.of_kind("reaction")))
+    await asyncio.sleep(0.5)
+    (calc / "go").touch()
+    done = await phone.sees("Both done.")
+    assert "2 files, +2 −1, 1 commit" in done.text
+    assert phone.notifications[buzzes:] == [done]
+    assert [each.text for each in phone.app.of_kind("reaction") if each.message_id == steering][-1] == "👌"
+
+    await phone.press(done, "Diff", "+    return a + b")
+    await phone.press(done, "Undo", "ndo")
+    await until(lambda: phone.git(calc, "log", "--format=%s") == "Begin")
+    assert (calc / "calc.py").read_text() == CALCULATOR["calc.py"]
+    phone.type("/redo")
+    await until(lambda: phone.git(calc, "log", "--format=%s") == "Fix\nBegin")
+
+    await phone.ask("/branch docs [[run: echo Adds. > README.md]][[say: Documented.]]", "Documented.")
+    assert not (calc / "README.md").exists()
+    await phone.press(await phone.ask("/merge", "README.md"), "Merge", "Merged")
+    assert (calc / "README.md").read_text() == "Adds.\n"
+
+    await phone.ask("/project calc", "calc")
+    request = await phone.ask(
+        "[[run: clawmini-lite outside 'git push origin main']][[say: Pushed.]]", "outside the sandbox"
+    )
+    await phone.press(request, "Run it", "Pushed.")
+    assert phone.git(phone.home / "remote.git", "rev-parse", "main") == phone.git(calc, "rev-parse", "HEAD")
+
+
+async def test_twenty_steps_need_no_tap_and_a_new_host_one(phone):
+    steps = "".join(f"[[run: echo {number} >> steps; git add -A; git commit -qm {number}]]" for number in range(20))
+    buzzes = len(phone.notifications)
+    done = await phone.ask(f"{steps}[[say: All twenty steps are done, and each has a commit.]]", "All twenty")
+    assert phone.git(phone.calc, "rev-list", "--count", "HEAD") == "21"
+    assert phone.notifications[buzzes:] == [done]
+
+    async with site(PUBLIC, 80):
+        fetch = "[[run: curl -s http://packages.example/]]"
+        request = await phone.ask(fetch, "packages.example")
+        done = await phone.press(request, "Always in this chat", "served")
+        again = await phone.ask(fetch, "served")
+    assert phone.notifications[buzzes + 1 :] == [request, done, again]
+
+
+async def test_background_work_is_listed_and_its_end_is_reported(phone):
+    command = f"{HELD}; echo 12 passed"
+    script = call("Bash", {"command": command, "run_in_background": True})
+    if phone.cli.name == "codex":
+        script = call("exec_command", {"cmd": command, "yield_time_ms": 250})
+    await phone.ask(f"{script}[[say: The tests are running.]]", "The tests are running.")
+    await phone.ask("/tasks", "in the background")
+
+    phone.model.default_script = "[[say: The tests passed.]]"
+    (phone.calc / "go").touch()
+
+    report = await phone.sees("The tests passed.")
+    assert not report.silent
+    assert "in the background" not in (await phone.ask("/tasks", "")).text
+
+
+async def test_a_process_left_running_is_listed_and_can_be_stopped(phone):
+    beat = "setsid sh -c 'while :; do date +%N > go; sleep 0.1; done' > /dev/null 2>&1 &"
+    await phone.ask(f"[[run: {beat} sleep 0.5]][[say: Started.]]", "Started.")
+
+    phone.type("/tasks")
+    await until(lambda: "in the background" in phone.app.visible(OWNER)[-1])
+    await phone.press(phone.app.of_kind("send")[-1], "Stop", "topped")
+
+    await asyncio.sleep(0.5)
+    last = (phone.calc / "go").read_text()
+    await asyncio.sleep(0.5)
+    assert (phone.calc / "go").read_text() == last
+
+
+async def test_the_other_cli_carries_on_when_the_quota_runs_out(phone):
+    await phone.ask("MSG-one", "seen=MSG-one")
+    await phone.ask("/usage", "Context")
+    phone.model.resets_at = int(time.time()) + 3600
+    phone.model.refusing[{"claude": "anthropic", "codex": "responses"}[phone.cli.name]] = "quota"
+
+    parked = await phone.ask("MSG-two", "quota")
+
+    answer = await phone.press(parked, "Continue with", "seen=MSG-one,MSG-two")
+    assert not answer.silent
+
+
+async def test_effort_skills_and_a_photo(phone):
+    skill = phone.calc / {"claude": ".claude", "codex": ".agents"}[phone.cli.name] / "skills/tidy/SKILL.md"
+    skill.parent.mkdir(parents=True)
+    skill.write_text("---\nname: tidy\ndescription: Tidies up\n---\n[[say: Tidied.]]\n")
+    await phone.ask("/effort low", "low")
+    await phone.ask("MSG-one", "seen=MSG-one")
+    assert '"effort": "low"' in phone.model.requests[-1].text
+
+    await phone.ask("/skills", "tidy")
+    await phone.ask("/tidy", "Tidied.")
+
+    phone.app.photo(OWNER, PICTURE, "[[say: A red dot.]]")
+    await phone.sees("A red dot.")
+    assert phone.model.requests[-1].has_picture
