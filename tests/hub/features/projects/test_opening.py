@@ -1,6 +1,7 @@
 import pytest
 
 from tests import needs
+from tests.adapters.web.site import Site
 from tests.harness import until
 from tests.terminal import Terminal
 
@@ -111,3 +112,10 @@ async def test_a_terminal_follows_a_switch_and_sends_during_a_turn(hub, desk):
         await terminal.expect("Waiting: 1")
         (hub.root / ".worktrees/api-fix/go").touch()
         await terminal.expect(r"11\r\n[\s\S]*22\r\n")
+
+
+def test_the_page_links_to_the_chat_that_was_opened(hub, desk):
+    desk.repository("api")
+    with Site(hub) as site:
+        hub.send("/project api")
+        assert 'href="/chats/api">Go to api</a>' in site.api.get("/chats/default").text

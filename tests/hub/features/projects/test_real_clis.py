@@ -50,6 +50,7 @@ def api(hub, desk, add, cli):
 
 
 @with_stores
+@pytest.mark.timeout(360)  # opencode is started five times
 def test_a_terminals_session_is_found_continued_and_forked(hub, desk, api, model, cli):
     at_the_desk(desk, cli, "MSG-desk")
     desk.press(desk.press(hub.send("/project"), "api"), "Continue a session")
