@@ -18,6 +18,9 @@ from hub.features.changes.ledger import Change, Start
 log = logging.getLogger(__name__)
 OVERLAPPED = "Another turn was at work in this folder at the same time, so some of this may be its doing."
 SAVE_START_AFTER = 0.2  # seconds, so that a quick turn writes nothing
+# Seconds for the snapshot after a turn. A slower one goes on alone: the turn can be undone, but has no last line.
+ANSWER_WAITS = 30
+STOP_WAITS = 2
 TOO_LARGE_FOR = 3600  # seconds before such a folder is counted again
 
 
@@ -31,7 +34,9 @@ class Tracker:
 
     @asynccontextmanager
     async def around_run(self, chat: Chat, plan: Plan) -> AsyncIterator[None]:
-        self._endings.pop(chat.id, None)
+        if earlier := self._endings.get(chat.id):
+            await asyncio.wait([earlier])
+            self._endings.pop(chat.id, None)
         folder = await self._begin(chat, plan)
         if not folder:
             yield
@@ -43,11 +48,14 @@ class Tracker:
         finally:
             ending = self._hub.supervisor.spawn(self._end(chat, folder, _may_have_acted(chat, plan), has_ended, saving))
             self._endings[chat.id] = ending
-            await asyncio.shield(ending)  # a turn that is stopped can be undone too
+            is_halted = chat.turn is not None and chat.turn.ending
+            await asyncio.wait([ending], timeout=STOP_WAITS if is_halted else ANSWER_WAITS)
 
     async def finishing(self, chat: Chat, plan: Plan, result: Result) -> Result:
-        ending = self._endings.pop(chat.id, None)
-        change = await ending if ending else None
+        ending = self._endings.get(chat.id)
+        if not (ending and ending.done()):
+            return result
+        change = self._endings.pop(chat.id).result()
         if not change or change.chat_id != chat.id:
             return result
         parts = [change.summary]

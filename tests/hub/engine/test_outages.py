@@ -79,8 +79,10 @@ async def test_a_secret_that_equals_a_name_in_a_record_costs_no_answer(bot):
 
 @pytest.mark.parametrize("command", ["/stop", "/approve"])
 def test_urgent_commands_pass_a_slow_one(hub, command):
+    hub.configure(snapshots=False)  # so that only /diff needs git
     message = make_warm(hub).start().post("run make")
     hub.wait_for(source="approval")
+    hub.configure(snapshots=True)
     (hub.bin / "git").unlink(missing_ok=True)
     (hub.bin / "git").write_text("#!/bin/sh\ntouch diffing; sleep 600\n")
     (hub.bin / "git").chmod(0o755)

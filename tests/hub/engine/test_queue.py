@@ -60,7 +60,7 @@ def test_a_message_that_waits_says_so_and_can_be_cancelled(hub):
 
 def test_retry_is_a_new_message_and_its_button_works_once(hub):
     hub.agent('echo "$CLAW_CLI_MESSAGE" >> ran; [ -e mended ]')
-    (button,) = hub.send("flaky")["buttons"]
+    (button,) = [each for each in hub.send("flaky")["buttons"] if each["label"] == "Retry"]
     hub.send("later")
     (hub.root / "mended").touch()
     hub.send(button["command"])

@@ -149,7 +149,7 @@ def test_a_turn_that_was_cut_off_can_be_undone(project, how):
     until(lambda: project.has("made") and list(hub.home.glob("state/snapshots/*/start-*")))
     if how == "stop":
         hub.send("/stop")
-        assert hub.outcome(message)["footer"] == "1 file"
+        until(lambda: not list(hub.home.glob("state/snapshots/*/start-*")), "its snapshot")
         hub.send("/undo")
     else:
         hub.kill()
@@ -205,3 +205,14 @@ def test_a_sub_agents_work_is_part_of_the_turn_that_waited_for_it(project):
     assert answer["footer"] == "2 files"
     assert project.say("/undo") == "Undone: `childs`, `parents`"
     assert project.say("/undo") == "There is nothing to undo."
+
+
+def test_stop_does_not_wait_for_a_snapshot_that_hangs(project):
+    hub = project.hub
+    message = hub.post("touch made; sleep 600")
+    until(lambda: project.has("made"))
+    (hub.bin / "git").unlink()
+    (hub.bin / "git").write_text("#!/bin/sh\nsleep 600\n")
+    (hub.bin / "git").chmod(0o755)
+    hub.send("/stop")
+    assert hub.outcome(message)["outcome"] == "stopped"
