@@ -134,6 +134,7 @@ def test_a_copy_leaves_the_original_alone(hub, other):
 
 
 def test_a_copy_leaves_the_first_releases_agent_alone(hub, other):
+    hub.configure(snapshots=False)  # so that the agent is the only child
     _, agent = start_slow(hub.start())
     copy(hub.root, other.root)
     mark, pid, written, _ = (other.home / "run/children/ledger").read_text().split()
