@@ -104,9 +104,8 @@ class Outbound:
         while True:
             try:
                 commands = self._hub.commands.menu(link.store.state.conversations[DM])
-                if published != (
-                    items := [MenuItem(command.name, command.help) for command in commands if not command.group]
-                ):
+                items = [MenuItem(command.name, command.help) for command in commands if not command.group]
+                if published != items:
                     published = items
                     await Retry(health)(publish)
             except (ClawError, PlatformError) as error:

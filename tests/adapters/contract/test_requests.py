@@ -19,6 +19,16 @@ async def edited(bot, request, part):
     return await bot.app.wait_for(lambda e: e.kind == "edit" and e.message_id == request.message_id and part in e.text)
 
 
+async def noted(bot, request):
+    """Wait until the hub knows that it has arrived, which takes less time than a person needs to read it."""
+
+    def shown():
+        return [each["messageId"] for each in bot.hub.read(bot.state).get("requests", {}).values()]
+
+    await until(lambda: str(request.message_id) in shown())
+    return request
+
+
 async def asked(bot, question):
     """A question that takes several answers."""
     (bot.hub.root / "question").write_text(question)
@@ -26,7 +36,7 @@ async def asked(bot, question):
     bot.dm("think")
     await until((bot.hub.root / "prompts.jsonl").exists)
     bot.dm("/ask")
-    return await bot.app.wait_for(lambda event: "tea" in event.buttons)
+    return await noted(bot, await bot.app.wait_for(lambda event: "tea" in event.buttons))
 
 
 async def test_a_tap_edits_the_request_and_causes_no_notification(bot):
@@ -54,8 +64,7 @@ async def test_a_request_that_lapses_is_only_edited(bot):
 
 async def test_a_request_that_a_crash_ended_loses_its_buttons(bot):
     await bot.start()
-    request = await bot.ask("run make", "make")
-    await until(lambda: bot.hub.read(bot.state).get("requests"))
+    request = await noted(bot, await bot.ask("run make", "make"))
     bot.hub.kill()
     await bot.start()
     assert not (await edited(bot, request, "ended when the hub stopped")).buttons
@@ -90,9 +99,9 @@ async def test_a_long_request_is_readable_whole_and_ends_with_its_buttons(probed
 
 async def test_typed_words_answer_the_request_on_screen(bot):
     await bot.start()
-    await bot.ask("run make", "make")
+    await noted(bot, await bot.ask("run make", "make"))
     await bot.ask("/approve", "allow")
-    request = await bot.ask("run rm", "rm")
+    request = await noted(bot, await bot.ask("run rm", "rm"))
     bot.dm("use the bin")
     await edited(bot, request, "use the bin")
     await bot.heard("deny")
@@ -120,7 +129,7 @@ async def test_the_services_order_decides_even_if_the_request_is_delivered_first
     with monkeypatch.context() as patch:
         patch.setattr(bot.app, "push" if bot.app.name == "telegram" else "_dispatch_message", lambda *_: None)
         held_up = bot.dm("/approve")
-    await bot.ask("run rm -rf data", "rm -rf")
+    await noted(bot, await bot.ask("run rm -rf data", "rm -rf"))
     bot.app.redeliver(held_up)
     await bot.heard("before the open request had reached you")
 
@@ -129,14 +138,14 @@ async def test_the_services_order_decides_even_if_the_request_is_delivered_first
 async def test_a_native_command_answers_a_request(bot):
     await bot.start()
     await until(lambda: "approve" in bot.app.menu())
-    await bot.ask("run make", "make")
+    await noted(bot, await bot.ask("run make", "make"))
     bot.app.slash(OWNER, "approve")
     await until(lambda: "allow" in bot.texts)
 
 
 async def test_a_yes_for_one_chat_does_not_answer_another_chats_request(bot):
     await bot.start()
-    await bot.ask("run make", "make")
+    await noted(bot, await bot.ask("run make", "make"))
     await bot.ask("/chat other", "Created")
     await bot.ask("yes")
     assert "waiting for you" in (await bot.ask("/chat", "(this one)")).text
