@@ -13,7 +13,7 @@ from hub.drivers.acp.permissions import decide
 from hub.drivers.acp.profile import Profile, briefing
 from hub.drivers.acp.session import AUTH_REQUIRED, AcpSession, error_text
 from hub.drivers.acp.turn import AcpTurn
-from hub.drivers.contract import CliCommand, Failure, Next, Part, Prompt, SessionStarted, Setup
+from hub.drivers.contract import CliCommand, Decision, Failure, Next, Part, Prompt, SessionStarted, Setup
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.pictures import picture_blocks
 from hub.drivers.turns import Caller
@@ -23,7 +23,6 @@ from hub.workspace.files import Json
 
 QUIET = 2.0  # seconds of silence that end a turn which the agent began. The protocol marks no end for one
 _CANCEL_AGAIN = 2.0  # seconds; an agent that has not yet begun the turn drops a cancellation
-_REFUSED = 403
 _BY_CODE = {AUTH_REQUIRED: Next.LOG_IN, 401: Next.LOG_IN, 429: Next.WAIT_FOR_QUOTA}
 _STOP_REASONS = {
     "max_tokens": "The model ran out of tokens before it finished. If the conversation is too long, send /new.",
@@ -196,12 +195,13 @@ class AcpConversation(WarmConversation[AcpTurn]):
         self.answer(request_id, self._decide(turn, request_id, request, call), None if turn.is_own else turn)
 
     async def _decide(self, turn: AcpTurn, request_id: object, request: Json, call: ToolCallUpdate) -> Json:
-        decision = await decide(self.setup, self._profile, call, self.router)
+        decision = Decision(allowed=False)
+        if not turn.untold_refusals:  # it must not go on another way before it has heard why
+            decision = await decide(self.setup, self._profile, call, self.router)
         if not decision and decision.reason:  # the protocol has no field for it
             told = refusal(decision.reason)
-            if self._profile.relays_errors:
-                return _message(id=request_id, error={"code": _REFUSED, "message": told})
-            if not (turn.is_steerable and await self.steer(Prompt((Part(told),)))):
+            is_told = turn.is_steerable and await self.steer(Prompt((Part(told),)))
+            if not is_told and not turn.is_own:
                 turn.untold_refusals.append(told)
         # Never "always": the agent would write that into its own settings, and stop asking.
         kind = "allow_once" if decision else "reject_once"

@@ -29,7 +29,6 @@ class Gemini(Profile):
     takes_system_prompt = True
     marks_responses = True
     forgets_interrupted = True
-    relays_errors = True
     login_prompt = b"visit the following URL to authorize"
     own_files = ("~/.gemini/tmp/*", "~/.gemini/skills/*")
 

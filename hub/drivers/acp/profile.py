@@ -24,7 +24,6 @@ class Profile:
     marks_responses = False  # a `usage_update` follows each of the model's responses
     names_tools = False  # a tool call's first title is the name of the tool
     forgets_interrupted = False  # the message of a cancelled turn leaves its history
-    relays_errors = False  # an error in reply to its request for permission reaches the model as the tool's result
     mode: str | None = None  # the session mode that holds the agent's limits
     login_prompt: bytes | None = None  # what it prints, outside the protocol, before it waits for someone to log in
     own_files: tuple[str, ...] = ()  # outside the agent's directory, and read without asking

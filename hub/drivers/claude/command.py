@@ -1,12 +1,12 @@
 """The command line that holds Claude Code to an agent's limits."""
 
 import json
-import re
-from pathlib import Path
-
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
+
 from hub.drivers.confinement import is_sandboxed, shows_clawmini
 from hub.drivers.contract import Setup
 from hub.drivers.lite import SERVER, has_lite, lite_server

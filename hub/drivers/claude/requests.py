@@ -2,11 +2,10 @@
 
 import asyncio
 import json
+from collections.abc import Awaitable, Callable
 from urllib.parse import urlsplit
 
-from collections.abc import Awaitable, Callable
-from hub.drivers.claude.command import confines_all
-from hub.drivers.claude.command import EDITORS
+from hub.drivers.claude.command import EDITORS, confines_all
 from hub.drivers.claude.planning import REFUSAL, PlanMode
 from hub.drivers.contract import Asker, Permission, Setup
 from hub.drivers.lite import is_lite_command

@@ -159,7 +159,9 @@ class Rig:
         if not self.conversation:
             await self.open()
         owner = owner or Owner()
-        prompt = Prompt(tuple(Part(part, typed=True) if isinstance(part, str) else part for part in parts), tuple(images))
+        prompt = Prompt(
+            tuple(Part(part, typed=True) if isinstance(part, str) else part for part in parts), tuple(images)
+        )
         result = await self.conversation.run(prompt, owner)
         assert "CLAWMINI_TEST_RECORD" not in result.stderr, result.stderr  # the driver strayed from the recording
         known = self.session.to_json() if self.session else {}

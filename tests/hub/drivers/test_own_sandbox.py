@@ -51,7 +51,10 @@ async def test_an_escape_and_the_network_are_asked(rig):
     fetch = f"curl -sS --noproxy '' {rig.model.url}"
     scripts = [call("Bash", {"command": touch, "dangerouslyDisableSandbox": True}), f"[[run: {fetch}]]"]
     if rig.cli.name == "codex":
-        wanted = {"sandbox_permissions": "with_additional_permissions", "additional_permissions": {"network": {"enabled": True}}}
+        wanted = {
+            "sandbox_permissions": "with_additional_permissions",
+            "additional_permissions": {"network": {"enabled": True}},
+        }
         scripts = [rig.cli.run(touch), call("exec_command", {"cmd": fetch} | wanted)]
     for allow in (False, True):
         owner = Owner(allow=allow)

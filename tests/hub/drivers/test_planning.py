@@ -36,7 +36,9 @@ async def test_nothing_changes_while_it_plans(rig, approvals):
     owner = Owner(allow=True)
     rig.model.default_script = "[[run: touch c.txt]]"
     helper = call("Agent", {"description": "Do", "prompt": "Do it.", "run_in_background": False})
-    await rig.turn(rig.cli.write(rig.directory / "a.txt", "a") + "[[run: touch b.txt]]" + rig.cli.log("x") + helper, owner=owner)
+    await rig.turn(
+        rig.cli.write(rig.directory / "a.txt", "a") + "[[run: touch b.txt]]" + rig.cli.log("x") + helper, owner=owner
+    )
     assert made(rig) == []
     assert rig.api_calls == []
     assert owner.permissions == []

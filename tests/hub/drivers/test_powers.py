@@ -20,7 +20,9 @@ from tests.hub.drivers.rig import Owner
 real = pytest.mark.real_cli
 with_effort = pytest.mark.clis("claude", "codex", "pi", "opencode")
 with_background = pytest.mark.clis("claude", "codex")
-PNG = base64.b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==")
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
+)
 SKILLS = {"claude": ".claude", "codex": ".codex", "pi": ".pi/agent", "opencode": ".config/opencode"}
 BEAT = "sleep 0.4; while true; do echo beat | tee -a {}; sleep 0.05; done"
 
@@ -31,7 +33,8 @@ async def test_the_reason_for_a_refusal_reaches_the_model(rig):
     result = await rig.turn(rig.cli.run("touch made.txt"), owner=owner)
     assert not result.failure
     assert [request.command for request in owner.permissions] == ["touch made.txt"]
-    assert not rig.live or "use pytest instead" in rig.model.requests[1].text
+    hearing = 2 if rig.cli.name == "gemini" else 1  # it can't be told before its turn ends
+    assert not rig.live or "use pytest instead" in rig.model.requests[hearing].text
     assert not (rig.directory / "made.txt").exists()
 
 
@@ -59,11 +62,15 @@ async def test_a_question_takes_several_choices_or_the_owners_words(rig):
 async def test_a_question_with_no_options(rig):
     owner = Owner(choice="Ann-Marie")
     if rig.cli.name == "pi":
-        rig.cli.extend(rig.home, 'pi.registerCommand("who", {handler: async (_, {ui}) => ui.notify(await ui.input("Who?"))})')
+        rig.cli.extend(
+            rig.home, 'pi.registerCommand("who", {handler: async (_, {ui}) => ui.notify(await ui.input("Who?"))})'
+        )
         assert (await rig.turn("/who", owner=owner)).text == "Ann-Marie"
     else:
         await rig.open(model=rig.cli.other_model)
-        await rig.turn(call("request_user_input_async", {"questions": [{"title": "Who?"}]}) + "[[run: sleep 1]]", owner=owner)
+        await rig.turn(
+            call("request_user_input_async", {"questions": [{"title": "Who?"}]}) + "[[run: sleep 1]]", owner=owner
+        )
         assert rig.model.saw("Ann-Marie")
     assert owner.questions == [Question("Who?", ())]
 
