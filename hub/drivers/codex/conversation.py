@@ -272,12 +272,11 @@ class CodexConversation(WarmConversation[CodexTurn]):
 
     def _turn_notified(self, turn: CodexTurn, method: str, params: Json) -> None:
         match method, params:
-            case "item/started", {"item": {"type": "agentMessage"}}:
-                turn.passages.discard_draft()  # of a message that never completed, which the model has forgotten
             case "item/started", {"item": {"type": "userMessage"} as item}:
-                turn.passages.discard_draft()  # a steering message cuts it off
                 if item.get("clientId") in self.steer_ids:
                     self.steer_taken(item["clientId"], turn)
+            case "item/started", _:
+                turn.passages.discard_draft()  # of a message that was cut off, which the model has forgotten
             case "turn/plan/updated", {"plan": steps}:
                 turn.emit(checklist(steps, "step"))
             case "item/agentMessage/delta", {"delta": delta}:

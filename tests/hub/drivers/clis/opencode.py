@@ -5,7 +5,7 @@ from tests.hub.drivers.clis import Cli
 
 OFF = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
 MODEL = {"temperature": True, "cost": {"input": 3, "output": 15}, "limit": {"context": 1_000_000, "output": 8000}}
-MODEL["variants"] = {level: {"reasoningEffort": level} for level in ("low", "high")}
+MODEL["variants"] = {level: {"reasoningEffort": level} for level in ("high", "low")}
 MODEL["modalities"] = {"input": ["text", "image"], "output": ["text"]}
 
 
