@@ -15,6 +15,8 @@ class RunningBots(Bots):
         if not (found := conversation_at(self._hub, reply_to)):
             return False
         link, conversation = found
+        if link.conversations.showing(chat_id) not in (None, conversation):
+            return False
         await link.conversations.map(conversation, chat_id)
         return True
 

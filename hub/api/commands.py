@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hub.api.chat import Chat
 from hub.api.registry import Registry
 from hub.chatlog.records import Button, File, Message
+from hub.runtime.text import split_command
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,10 @@ class CommandTable(Registry[Command]):
     def _gives_way(self, name: str) -> bool:
         return name not in RESERVED and any(has(name) for has in self.owners)
 
-    def spelled(self, name: str) -> str:
-        """What a button has to send to reach the hub's command."""
-        return f"/{BUILT_IN}{name}" if self._gives_way(name) else f"/{name}"
+    def spelled(self, command: str) -> str:
+        """What has to be sent in its place to reach the hub's command. Every stored button goes through this."""
+        name = split_command(command)[0]
+        return command.replace("/", f"/{BUILT_IN}", 1) if name and self._gives_way(name) else command
 
     def _all(self, chat_id: str) -> Iterable[Command]:
         yield from (command for command in self if not self._gives_way(command.name))

@@ -93,7 +93,9 @@ class LiveChat:
         self._shared = shared
         self._commands = shared.turns.commands
         log = shared.workspace.chat_log(chat_id)
-        self.journal = Journal(log, shared.origins, shared.supervisor, self._on_record, self._on_settled)
+        self.journal = Journal(
+            log, shared.origins, shared.supervisor, self._commands, self._on_record, self._on_settled
+        )
         self._recovery = Recovery(self, self.journal, shared.hooks, self._commands)
         self._turn_loop = TurnLoop(self, self.journal, self._recovery, shared.turns, self.touch)
         self._command_loop = CommandLoop(self, self.journal, self._commands, shared.turns.is_running)

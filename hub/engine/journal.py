@@ -8,11 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from hub.api.commands import CommandTable
 from hub.api.values import Pending, Plan, Settled
 from hub.chatlog import reader
 from hub.chatlog.log import ChatLog
 from hub.chatlog.reader import Stored
-from hub.chatlog.records import Mark, Message, Record, Result
+from hub.chatlog.records import Mark, Message, Output, Record, Result
 from hub.drivers.contract import QuotaWindow
 from hub.engine import checkpoint, format1
 from hub.engine.checkpoint import Checkpoint
@@ -33,11 +34,13 @@ class Journal:
         path: Path,
         origins: Origins,
         supervisor: Supervisor,
+        commands: CommandTable,
         on_record: Callable[[Record], None],
         on_settled: Callable[[Settled], None],
     ) -> None:
         self._origins = origins
         self._supervisor = supervisor
+        self._commands = commands
         self._on_record = on_record
         self._on_settled = on_settled
         self._keys = RecentKeys(origins)
@@ -80,9 +83,16 @@ class Journal:
         """None if its key was seen before. On a full disk it raises StorageError."""
         if isinstance(record, Message):
             record = replace(record, format=FORMAT_VERSION)
+        record = self._spelled(record)
         if record.key:
             return await self._origins.once(record.key, partial(self.log.append, record))
         return await self.log.append(record)
+
+    def _spelled(self, record: R) -> R:
+        if not (isinstance(record, Output) and record.buttons):
+            return record
+        buttons = (replace(button, command=self._commands.spelled(button.command)) for button in record.buttons)
+        return replace(record, buttons=tuple(buttons))
 
     async def append_or_wait(self, record: R) -> R | None:
         return await self._supervisor.until_stored(partial(self.append, record))
@@ -99,7 +109,7 @@ class Journal:
             return
         destinations = {message.reply_to for message in messages}
         result = replace(
-            result,
+            self._spelled(result),
             message_id=messages[-1].id,
             message_ids=tuple(message.id for message in messages),
             reply_to=messages[-1].reply_to if len(destinations) == 1 else "",

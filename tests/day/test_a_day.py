@@ -38,7 +38,9 @@ async def test_plan_steer_review_undo_branch_merge_and_push(phone):
     phone.git(calc, "remote", "add", "origin", str(phone.home / "remote.git"))
     fix = "[[run: sed -i 's/a - b/a + b/' calc.py]]"
 
-    await phone.ask(f"/plan {fix}[[say: I would fix the sign.]]", "I would fix the sign.")
+    await phone.ask(
+        f"/plan {phone.cli.write(calc / 'early', 'x')}[[say: I would fix the sign.]]", "I would fix the sign."
+    )
     plan = await phone.ask("[[say: I would fix the sign, and commit.]]", "and commit.")
     assert phone.git(calc, "status", "--porcelain") == ""
     phone.model.default_script = f"{fix}[[run: {HELD}]][[say: Fixed.]]"
@@ -102,7 +104,7 @@ async def test_background_work_is_listed_and_its_end_is_reported(phone):
 
     report = await phone.sees("The tests passed.")
     assert not report.silent
-    assert "in the background" not in (await phone.ask("/tasks", "")).text
+    await phone.ask("/tasks", "nothing runs")
 
 
 async def test_a_process_left_running_is_listed_and_can_be_stopped(phone):
@@ -125,7 +127,7 @@ async def test_the_other_cli_carries_on_when_the_quota_runs_out(phone):
     phone.model.resets_at = int(time.time()) + 3600
     phone.model.refusing[{"claude": "anthropic", "codex": "responses"}[phone.cli.name]] = "quota"
 
-    parked = await phone.ask("MSG-two", "quota")
+    parked = await phone.ask("MSG-two", "limit")
 
     answer = await phone.press(parked, "Continue with", "seen=MSG-one,MSG-two")
     assert not answer.silent

@@ -51,7 +51,7 @@ async def effort(hub: Hub, call: Invocation) -> Reply | str:
     if wanted not in levels:
         raise ClawError(f"Use /effort with one of: {', '.join(levels)}, or {RESET}.")
     await asyncio.to_thread(chats.update, hub.workspace, call.chat.id, {"agentEfforts": {agent.id: wanted}})
-    return f"Agent `{agent.id}` uses the effort `{wanted}` in this chat, from the next turn."
+    return f"From the next turn, the effort of `{agent.id}` is `{wanted}` in this chat."
 
 
 async def skills(hub: Hub, call: Invocation) -> Reply | str:

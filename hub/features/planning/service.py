@@ -24,6 +24,7 @@ from hub.api import (
     paragraphs,
     split_command,
 )
+from hub.api.commands import BUILT_IN
 
 PLAN_ONLY = (
     "[You are planning, and can change nothing. Read what you need, ask what you must, and end with the whole plan, "
@@ -68,7 +69,7 @@ async def _save(hub: Hub, chat: Chat, active: bool = False, proposed: str = "", 
 async def _obey(hub: Hub, chat: Chat, draft: Draft) -> Draft:
     first, *rest = draft.messages
     name, args = split_command(first.text)
-    if name != "plan" or not first.typed:
+    if name.removeprefix(BUILT_IN) != "plan" or not first.typed:
         return draft
     state = _planning(chat)
     match args.split():

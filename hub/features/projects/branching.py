@@ -38,8 +38,7 @@ def branches_of(workspace: Workspace, project_id: str) -> dict[str, Branch]:
 async def branch(hub: Hub, branches: Branches, call: Invocation) -> Reply:
     opened = await asyncio.to_thread(branches_of, hub.workspace, call.chat.id)
     if not call.args:
-        command = hub.commands.spelled("branch")
-        return Reply(USAGE, [Button(each.name[-40:], f"{command} {each.name}") for each in opened.values()])
+        return Reply(USAGE, [Button(each.name[-40:], f"/branch {each.name}") for each in opened.values()])
     name = call.args.split()[0]
     task = call.args.removeprefix(name).strip()
     chat_id = next((each for each in opened if opened[each].name == name), "")

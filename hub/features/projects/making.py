@@ -68,17 +68,16 @@ class Clones:
 
     async def _clone(self, call: Invocation, url: str, folder: Path) -> None:
         partial = folder.with_name(f".{folder.name}.cloning")
-        command = self._hub.commands.spelled("project")
         try:
             await asyncio.to_thread(shutil.rmtree, partial, ignore_errors=True)  # a crash may have left one
             await clone(self._hub.launcher, url, partial)
             with storing(folder):
                 partial.rename(folder)
             text = f"Cloned into {state.shown(folder)}."
-            button = Button("Open it", f"{command} {folder}")
+            button = Button("Open it", f"/project {folder}")
         except ClawError as error:
             text = f"Nothing was cloned.\n{fenced(str(error))}"
-            button = Button("Try again", f"{command} {call.args}")
+            button = Button("Try again", f"/project {call.args}")
         finally:
             await asyncio.to_thread(shutil.rmtree, partial, ignore_errors=True)
         await self._tell(call, text, button)
@@ -94,5 +93,5 @@ class Clones:
     async def close(self) -> None:
         for call, task in list(self._running.values()):
             await cancel(task)
-            again = Button("Try again", f"{self._hub.commands.spelled('project')} {call.args}")
+            again = Button("Try again", f"/project {call.args}")
             await self._tell(call, "The hub stopped before the clone was done.", again)

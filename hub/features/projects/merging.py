@@ -44,8 +44,7 @@ async def merge(hub: Hub, branches: Branches, call: Invocation) -> Reply | str:
     if not found:
         raise ClawError("There is no such branch to merge here. `/branch NAME` makes one.")
     if len(found) > 1:
-        command = hub.commands.spelled("merge")
-        return Reply("Which branch?", [Button(found[each].name[-40:], f"{command} {each}") for each in found])
+        return Reply("Which branch?", [Button(found[each].name[-40:], f"/merge {each}") for each in found])
     [(chat_id, branch)] = found.items()
     chat = hub.chat(chat_id)
     return await _Merge(hub, branches, call, chat, chat.plan().agent, branch).run(verb, mark)
@@ -95,7 +94,7 @@ class _Merge:
                 raise ClawError(f"The agent is still at work in `{self.hub.root_of(chat).id}`. Merge once it is done.")
 
     def _button(self, label: str, words: str) -> Button:
-        return Button(label, f"{self.hub.commands.spelled('merge')} {self.chat.id} {words}".strip())
+        return Button(label, f"/merge {self.chat.id} {words}".strip())
 
     def _preview(self, incoming: Incoming, opening: str = "") -> Reply:
         name = quoted(self.branch.name)
@@ -163,7 +162,7 @@ async def offer_after_resolving(hub: Hub, chat: Chat, plan: Plan, result: Result
     turn = chat.turn
     if not (turn and any(RESOLVING in message.extra for message in turn.messages)):
         return result
-    return replace(result, buttons=(*result.buttons, Button("Merge…", f"{hub.commands.spelled('merge')} {chat.id}")))
+    return replace(result, buttons=(*result.buttons, Button("Merge…", f"/merge {chat.id}")))
 
 
 def _mark(incoming: Incoming) -> str:

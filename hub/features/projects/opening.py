@@ -36,7 +36,7 @@ async def project(hub: Hub, clones: making.Clones, call: Invocation) -> Reply | 
 
 async def _list_sessions(hub: Hub, call: Invocation, chat_id: str) -> Reply:
     """A button's press comes to the chat that offered it, and the list belongs in the project's."""
-    command = call.message.again(text=hub.commands.spelled("sessions"), key=follow_up_key(call.message.id))
+    command = call.message.again(text=hub.commands.spelled("/sessions"), key=follow_up_key(call.message.id))
     await hub.chat(chat_id).submit(command)
     return await switching.switch(hub, call, chat_id, "")
 
@@ -49,9 +49,9 @@ async def _offer(hub: Hub, call: Invocation, page: int) -> Reply:
     number, pages, part = page_of(len(others), PAGE, page)
     buttons = _buttons(hub, others)[part]
     if number < pages:
-        buttons.append(Button("More…", f"{hub.commands.spelled('project')} page {number + 1}"))
+        buttons.append(Button("More…", f"/project page {number + 1}"))
     if here:
-        buttons += [Button("Leave the project", f"{hub.commands.spelled('project')} {_usual_chat(hub)}")]
+        buttons += [Button("Leave the project", f"/project {_usual_chat(hub)}")]
     nothing = "" if found else 'No repository was found. "projectRoots" in settings.json lists the folders to search.'
     where = f"This chat works in {state.shown(here)}." if here else ""
     return Reply(paragraphs(where, "Which project?" if others else nothing, USAGE), buttons)
@@ -66,7 +66,7 @@ def _buttons(hub: Hub, found: Sequence[Path]) -> list[Button]:
     buttons = []
     for folder in found:
         label = folder.name if uses[folder.name] == 1 else folders.short(folder)
-        buttons.append(Button(label[-40:], f"{hub.commands.spelled('project')} {folder}"))
+        buttons.append(Button(label[-40:], f"/project {folder}"))
     return buttons
 
 
@@ -80,10 +80,9 @@ async def _open_named(hub: Hub, call: Invocation, name: str) -> Reply:
         return await _open(hub, call, found[0])
     if found:
         return Reply("Which one do you mean?", _buttons(hub, found)[:PAGE])
-    command = hub.commands.spelled("project")
-    buttons = [Button("Show projects", command)]
+    buttons = [Button("Show projects", "/project")]
     if making.is_name(name):
-        buttons.append(Button("Create it", f"{command} new {name}"))
+        buttons.append(Button("Create it", f"/project new {name}"))
     return Reply(f"There is no project or folder {quoted(name, state.LONGEST_PATH)}.", buttons)
 
 
@@ -123,5 +122,5 @@ async def _enter(hub: Hub, call: Invocation, chat_id: str, is_new: bool) -> Repl
     store = store_of(agent) if is_new else None
     stored = await asyncio.to_thread(store.sessions, agent.directory) if store else []
     if stored:
-        buttons.insert(0, Button("Continue a session", f"{hub.commands.spelled('project')} sessions {chat_id}"))
+        buttons.insert(0, Button("Continue a session", f"/project sessions {chat_id}"))
     return await switching.switch(hub, call, chat_id, text, buttons)

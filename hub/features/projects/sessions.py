@@ -62,7 +62,6 @@ async def _offer(hub: Hub, chat: Chat, page: int) -> Reply | str:
     if not entries:
         return f"There is no session in {state.shown(plan.agent.directory)} yet."
     number, pages, part = page_of(len(entries), PAGE, page)
-    spelled = hub.commands.spelled("sessions")
     lines: list[str] = []
     buttons = []
     for entry in entries[part]:
@@ -75,10 +74,10 @@ async def _offer(hub: Hub, chat: Chat, page: int) -> Reply | str:
             facts.append("this one")
         else:
             label = f"{len(lines) + 1}. {' '.join(entry.title[:200].split())}"[:40]
-            buttons.append(Button(label, f"{spelled} {entry.agent_id} {entry.name}"))
+            buttons.append(Button(label, f"/sessions {entry.agent_id} {entry.name}"))
         lines.append(f"{len(lines) + 1}. {quoted(entry.title, 60)} {', '.join(facts)}")
     if number < pages:
-        buttons.append(Button("Older…", f"{spelled} page {number + 1}"))
+        buttons.append(Button("Older…", f"/sessions page {number + 1}"))
     return Reply(paragraphs(f"Sessions in {state.shown(plan.agent.directory)}:", "\n".join(lines)), buttons)
 
 

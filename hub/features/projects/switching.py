@@ -27,7 +27,7 @@ def topic_offer(hub: Hub, call: Invocation, chat_id: str) -> list[Button]:
     bots = bots_of(hub)
     if not (bots and bots.can_make_topic(call.message.reply_to)):
         return []
-    return [Button("Give it its own topic", f"{hub.commands.spelled('project')} topic {chat_id}")]
+    return [Button("Give it its own topic", f"/project topic {chat_id}")]
 
 
 async def make_topic(hub: Hub, call: Invocation, chat_id: str) -> str:

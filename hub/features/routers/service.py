@@ -104,7 +104,7 @@ def _way_back(hub: Hub, chat: Chat, draft: Draft) -> tuple[Button, ...]:
     can_return = hub.commands.immediate(f"{HUBS_OWN}sessions")
     if not (can_return and hub.workspace.session(draft.agent_id, session_id).exists()):
         return ()
-    return (Button("Back to the last one", f"{hub.commands.spelled('sessions')} {draft.agent_id} {session_id}"),)
+    return (Button("Back to the last one", f"/sessions {draft.agent_id} {session_id}"),)
 
 
 async def _ask(hub: Hub, router: str, routed: Routed) -> Change:
