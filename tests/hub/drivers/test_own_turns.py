@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -163,6 +165,9 @@ async def test_a_background_sub_agents_request_outlives_the_turn_that_started_it
 async def test_the_empty_result_after_an_unfinished_task_answers_no_message(rig, is_prompt_first):
     task = call("Bash", {"command": WAIT, "run_in_background": True})
     await rig.turn(f"{task}[[say: Started.]]", owner=Owner(allow=True))
+    await until(lambda: any("backgroundTaskId" in path.read_text() for path in rig.home.rglob("projects/*/*.jsonl")))
+    os.killpg(rig.conversation.pid, signal.SIGKILL)  # given time, it may record the task's end
+    (rig.directory / "go").touch()
     await rig.open()
     results = []
     read = rig.conversation.read
