@@ -58,8 +58,10 @@ def _earlier(record: Output) -> list[tuple[str, bool]]:
     if declines_to_reply(record.text):
         return []
     closing = len(record.text.strip())
-    longest = min(closing, LONGEST_NARRATION) if closing >= SHORTEST_ANSWER else 0
-    return [(text, len(text) <= longest) for text in texts]
+    if closing >= SHORTEST_ANSWER:
+        return [(text, len(text) <= min(closing, LONGEST_NARRATION)) for text in texts]
+    likeliest = max(map(len, texts), default=0)  # the real answer is then probably the longest passage, or the last
+    return [(text, len(text) < min(likeliest, LONGEST_NARRATION) and n < len(texts)) for n, text in enumerate(texts, 1)]
 
 
 def _closing(record: Output) -> str:

@@ -93,7 +93,8 @@ class Failover:
         until = f"until {dates.spoken(self._workspace, resets_at)}" if resets_at else "until the limit lifts"
         text = f"{refusal.failure.reason}\n\n{_name(attempt.plan, failed)} carries on {until}."
         period = int(_resets_at(refusal) or time.time()) // 3600  # a reset that is worked out afresh moves a little
-        await turn.notify(Notice(text, source="retry", key=f"failover:{failed.chat_id}:{failed.agent.id}:{period}"))
+        key = f"failover:{failed.chat_id}:{failed.agent.id}:{period}"
+        await turn.notify(Notice(text, source="retry", key=key, silent=True))
 
 
 def _plan_or_error(plan_for: Callable[[int], Plan], number: int) -> Plan | ClawError:

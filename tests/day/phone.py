@@ -14,7 +14,7 @@ from tests.emulators.telegram import FakeTelegram
 from tests.harness import Hub
 from tests.hub.drivers import isolation
 
-PATIENCE = int(__import__("os").environ.get("P", 90))
+PATIENCE = 90
 
 
 class Phone:

@@ -158,7 +158,7 @@ class _Merge:
         return await switching.switch(self.hub, self.call, project, f"{text} Work goes on in the chat `{project}`.")
 
 
-async def offer_after_resolving(hub: Hub, chat: Chat, plan: Plan, result: Result) -> Result:
+async def offer_after_resolving(chat: Chat, plan: Plan, result: Result) -> Result:
     turn = chat.turn
     if not (turn and any(RESOLVING in message.extra for message in turn.messages)):
         return result

@@ -29,7 +29,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.adjust.using(_where_it_joined),
         hooks.prepare.using(partial(sharing.before_turn, hub), order=Stage.ADMIT),
         hooks.settled.using(partial(sharing.after_turn, hub)),
-        hooks.finishing.using(partial(merging.offer_after_resolving, hub)),
+        hooks.finishing.using(merging.offer_after_resolving),
         hooks.stopping.using(clones.stop),
         hooks.status.using(partial(state.status, hub), order=-1),
     ):

@@ -21,6 +21,10 @@ def original(content, **fields):
         (original("", exitCode=3, stderr="a```b"), "The agent failed with exit code 3.\n````\na```b\n````"),
         (Result("NO_REPLY_NECESSARY", earlier=("Checking the inbox.",)), None),
         (Result("Noted.", earlier=("42",)), "42\n\nNoted."),
+        (
+            Result("Done.", earlier=("Looking.", "The port was taken.", "Testing.", "42")),
+            "The port was taken.\n\n42\n\nDone.",
+        ),
         (Result(CLOSING, earlier=("Looking.", PLAN, "Testing.")), f"{PLAN}\n\n{CLOSING}"),
         (Notice("Proceed?", earlier=("Looking.", PLAN, "One question.")), f"{PLAN}\n\nOne question.\n\nProceed?"),
         (Result(outcome="failed", error="It broke.", earlier=("Looking.", "Half done.")), "Half done.\n\nIt broke."),

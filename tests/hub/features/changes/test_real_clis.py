@@ -17,7 +17,7 @@ async def test_review_and_undo_from_telegram(hub, add, model):
     claude = CLIS["claude"]
     async with FakeTelegram() as app:
         bot = Bot(hub, app)
-        add("me", claude, approvals="never")
+        add("me", claude, sandbox=True, approvals="auto")
         hub.configure(snapshots=True, chats={"defaultAgent": "me"})
         calc = Path(hub.root, "me/calc.py")
         calc.write_text("def add(a, b):\n    return a - b\n")
