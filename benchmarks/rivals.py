@@ -19,6 +19,7 @@ import psutil
 
 from benchmarks import rivals_products as products
 from benchmarks.measure import figure, ratio
+from benchmarks.snapshots import make_repository
 from tests.emulators.model import ModelServer
 from tests.emulators.telegram import FakeTelegram
 from tests.hub.drivers import clis, isolation
@@ -27,7 +28,7 @@ PAUSE = 1.5  # seconds before each DM, the first included: longer than either pr
 TIMEOUT = 120
 WARM, FIRST, START = "DM to answer, warm session", "DM to answer, first turn after start", "start to first poll"
 MEMORY, AGENT = "idle memory, agent not counted", "memory of the warm agent"
-TARGETS = {WARM: 0.4, FIRST: 1, START: 0.333}
+TARGETS = {WARM: 0.2, FIRST: 1, START: 0.2}
 COLD = {  # a CLI's arguments for one turn, and the target for a warm DM against it
     "claude": ("-p --output-format stream-json --verbose", 0.4),
     "gemini": ("-o stream-json --skip-trust -m gemini-3.8-flash", 0.1),
@@ -38,10 +39,11 @@ _numbers = itertools.count()
 
 @asynccontextmanager
 async def machine(cli):
-    """A new folder to work in, and an environment with a new HOME in which the CLI reaches the scripted model."""
+    """A repository of 1,000 files to work in, and an environment with a new HOME in which the CLI reaches the scripted model."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         async with ModelServer() as model:
             (root := Path(folder, "work")).mkdir()
+            make_repository(root, 1000)
             yield root, cli.environment(Path(folder, "home"), model.url)
 
 
@@ -113,7 +115,7 @@ async def compare(starts, turns):
     ours, theirs = await measure([products.clawmini, products.ductor], known["claude"], starts, turns)
     for name, target in TARGETS.items():
         ratio(f"{name}, against ductor", ours[name], theirs[name], target)
-    figure(f"{MEMORY} (ductor: {theirs[MEMORY]:.0f} MiB)", ours[MEMORY], "MiB", 65)
+    figure(f"{MEMORY} (ductor: {theirs[MEMORY]:.0f} MiB)", ours[MEMORY], "MiB", 70)
     for name, (_, target) in COLD.items():
         [with_it] = [ours] if name == "claude" else await measure([products.clawmini], known[name], 1, turns)
         ratio(f"{WARM}, against a cold run of {name}", with_it[WARM], await cold_run(known[name], turns), target)

@@ -42,7 +42,7 @@ def ductor(root, env, telegram, cli):
 
 
 def clawmini(root, env, telegram, cli):
-    for arguments in (["init"], ["agents", "add", "me", "-t", cli.name]):
+    for arguments in (["init"], ["agents", "add", "me", "-t", cli.name, "-d", root]):
         subprocess.run([CLAWMINI, *arguments], cwd=root, env=env, check=True, capture_output=True)
     _write(root / ".clawmini/adapters/telegram/config.json", telegram.config(OWNER))
     return [CLAWMINI, "serve"]
