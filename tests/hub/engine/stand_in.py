@@ -98,7 +98,10 @@ if "resume" in options and Path("amnesia").exists():
     sys.exit(1)
 send(type="control_response", response={"request_id": "initialize"})
 while True:
-    if (message := receive())["type"] != "user":
+    message = receive()
+    if message.get("request", {}).get("subtype") == "get_settings":
+        send(type="control_response", response={"request_id": message["request_id"], "response": {"applied": options}})
+    if message["type"] != "user":
         continue
     prompt = message["message"]["content"]
     if prompt.startswith("[The owner's time: "):
