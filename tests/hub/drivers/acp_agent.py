@@ -7,6 +7,7 @@ After its answer to "later", and once a file `go` exists, it speaks and asks out
 import asyncio
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -32,7 +33,7 @@ class Agent:
             self.model = params["value"]
             return {}
         if method == "session/prompt":
-            await self.say(await self.answer(params["prompt"][0]["text"]))
+            await self.say(await self.answer(re.sub(r"\[The owner's time: .*\]\n\n", "", params["prompt"][0]["text"])))
             return {"stopReason": "end_turn"}
         raise RequestError.method_not_found(method)
 

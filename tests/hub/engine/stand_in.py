@@ -92,11 +92,11 @@ def act(line):
     return f"got {line}"
 
 
-receive()
+greeting = receive()
 if "resume" in options and Path("amnesia").exists():
     finish("No conversation found", is_error=True)
     sys.exit(1)
-send(type="control_response", response={"request_id": "initialize"})
+send(type="control_response", response={"request_id": greeting["request_id"]})
 while True:
     message = receive()
     if message.get("request", {}).get("subtype") == "get_settings":
