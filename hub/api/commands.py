@@ -80,7 +80,8 @@ class CommandTable(Registry[Command]):
         return sorted((command for command in first.values() if command.help), key=lambda command: bool(command.group))
 
     def knows(self, chat_id: str, name: str) -> bool:
-        return bool(name) and any(command.name.lower() == name for command in self._all(chat_id))
+        spelled_out = any(f"{BUILT_IN}{command.name}" == name for command in self)
+        return spelled_out or (bool(name) and any(command.name.lower() == name for command in self._all(chat_id)))
 
     def immediate(self, name: str) -> Command | None:
         """The command of this name, if it is one that skips the queue."""

@@ -58,6 +58,7 @@ class Draft:
     env: Mapping[str, str] = field(default_factory=dict)
     limits: Limits | None = None
     instructions: str = ""  # added to the agent's system prompt
+    command: str = ""  # a shell command that runs in the agent's place, within its limits
     skipped: bool = False  # no agent runs, and the messages count as answered
 
     def about(self, notice: Notice) -> Notice:
@@ -77,6 +78,7 @@ class Plan:
     for_session_id: str
     instructions: str = ""
     tools: bool = True
+    command: str = ""  # the shell command that runs in the agent's place. No model is called then
     fallback: int = field(default=0, compare=False)  # which of that agent's fallbacks it is, counting from 1
 
     def stored(self, workspace: Workspace) -> StoredPlan:

@@ -112,7 +112,8 @@ class Executor:
         turn.enter(Phase.QUEUED)
         async with self.pool.lock(plan.for_agent_id, plan.for_session_id), AsyncExitStack() as around:
             await turn.take_slot()
-            self.usage.require_budget()
+            if not plan.command:
+                self.usage.require_budget()
             for hook in self.hooks.around_run:
                 await around.enter_async_context(hook(chat, plan))
             return await work()

@@ -1,5 +1,6 @@
 """The one place that works out who runs a turn: the agent, its folder, its session, its limits and its model."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -62,8 +63,11 @@ def plan_of(chat: Chat, draft: Draft, hooks: Hooks) -> Plan:
         agent = replace(agent, directory=chat.workspace.root / Path(directory).expanduser())
     if changes:
         agent = agent.overlaid(changes)
+    if draft.command:
+        agent = agent.running(f"exec 2>&1; eval {shlex.quote(draft.command)}")
+    agent = agent.within(draft.limits)
     session_id = draft.session_id or current_session(chat.workspace, chat.id, agent.id)
-    return Plan(chat.id, agent.within(draft.limits), session_id, agent.id, session_id, draft.instructions)
+    return Plan(chat.id, agent, session_id, agent.id, session_id, draft.instructions, command=draft.command)
 
 
 def fallback_plan(workspace: Workspace, first: Plan, draft: Draft, number: int) -> Plan:

@@ -38,7 +38,8 @@ class Agent:
 
     def running(self, command: str) -> Self:
         """One shell command in this agent's place, with its folder, variables and limits."""
-        kept = self.settings.model_dump(include={"env", "hosts", "read", *Limits.model_fields})
+        names = {"env", "hosts", "read", "timeout_ms", *Limits.model_fields}
+        kept = self.settings.model_dump(include=names, by_alias=True)
         return replace(self, settings=parse(AgentSettings, kept | {"commands": {"new": command}}))
 
     def within(self, limits: Limits | None) -> Self:
