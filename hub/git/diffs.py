@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections import deque
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -16,6 +17,7 @@ LONGEST_PATCH = 4 << 20
 Status = Literal["added", "changed", "deleted"]
 _STATUSES: dict[str, Status] = {"A": "added", "D": "deleted"}
 _SUBMODULE = "160000"
+_RENAMES = "--find-renames"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class FileDiff:
     removed: int
     is_binary: bool
     hunks: tuple[Hunk, ...] = ()
+    renamed_from: str = ""  # its status is then "changed"
 
 
 @dataclass(frozen=True)
@@ -46,9 +49,10 @@ class Diff:
 class Comparison:
     """Either tree may also be one of the owner's repository."""
 
-    def __init__(self, store: Store, old: str, new: str) -> None:
+    def __init__(self, store: Store, old: str, new: str, ignores_line_ends: bool = False) -> None:
         self._store = store
-        self._command = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", old, new)
+        options = ["--ignore-cr-at-eol"] if ignores_line_ends else []
+        self._command = ("diff-tree", "-r", "--no-ext-diff", "--no-textconv", *options, old, new)
         found = locate(store.folder)
         objects = str(found.common / "objects") if found else ""
         quoted = objects.replace("\\", "\\\\").replace('"', '\\"')  # a colon would separate two paths
@@ -56,27 +60,53 @@ class Comparison:
 
     async def files(self, without: Collection[str] = (), only: str = "") -> tuple[list[FileDiff], set[str]]:
         """The files that differ, with no hunks. Also the paths that hid some: those of `without`, and submodules."""
-        listed = await self._store.git(*self._command, "-z", "--raw", "--numstat", *_limit(only), env=self._env)
-        fields = separated(listed)
-        count = len(fields) // 3
-        rows = list(zip(fields[: 2 * count : 2], fields[1 : 2 * count : 2], fields[2 * count :], strict=True))
-        hiding = {*without, *(path for about, path, _ in rows if _SUBMODULE in about[1:].split()[:2])}
+        listed, submodules = await self._list("--no-renames", *_limit(only))
+        hiding = {*without, *submodules}
         files = []
         hidden: set[str] = set()
-        for about, path, numbers in rows:
-            if hides := hiding.intersection(ancestry(path)):
+        for file in listed:
+            if hides := hiding.intersection(ancestry(file.path)):
                 hidden |= hides
             else:
-                files.append(_file(path, about[-1], numbers))
+                files.append(file)
+        if {"added", "deleted"} <= {file.status for file in files}:  # only now, so that no hidden file is paired
+            files, _ = await self._list(_RENAMES, *_limit(only, hidden))
         return files, hidden
+
+    async def modified(self) -> set[str]:
+        """The paths that both trees have, and that differ."""
+        options = ("-z", "--name-only", "--no-renames", "--diff-filter=M")
+        return set(separated(await self._store.git(*self._command, *options, env=self._env)))
+
+    async def _list(self, *args: str) -> tuple[list[FileDiff], set[str]]:
+        """The files, and the paths of those that are submodules."""
+        fields = deque(
+            separated(await self._store.git(*self._command, "-z", "--raw", "--numstat", *args, env=self._env))
+        )
+        letters = {}
+        submodules = set()
+        while fields and fields[0].startswith(":"):
+            old_mode, new_mode, _, _, letter = fields.popleft()[1:].split()
+            if letter.startswith("R"):
+                fields.popleft()
+            path = fields.popleft()
+            letters[path] = letter
+            if _SUBMODULE in (old_mode, new_mode):
+                submodules.add(path)
+        files = []
+        while fields:  # a file in which only ignored line ends differ has no counts
+            added, removed, path = fields.popleft().split("\t", 2)
+            old_path = "" if path else fields.popleft()
+            path = path or fields.popleft()
+            files.append(replace(_file(path, letters[path], added, removed), renamed_from=old_path))
+        return files, submodules
 
     async def diff(self, without: Collection[str] = (), only: str = "") -> Diff:
         files, hidden = await self.files(without, only)
         if not files:
             return Diff(())
         output = Capture(limit=LONGEST_PATCH)
-        excluded = (f":(exclude,literal){path}" for path in hidden)
-        await self._store.git(*self._command, "-p", *_limit(only), *excluded, env=self._env, stdout=output)
+        await self._store.git(*self._command, "-p", _RENAMES, *_limit(only, hidden), env=self._env, stdout=output)
         patch = bytes(output.head)
         is_cut = output.size > len(patch)
         if is_cut:
@@ -97,12 +127,12 @@ def printable(path: str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def _limit(only: str) -> tuple[str, ...]:
-    return ("--", f":(literal){only}") if only else ("--",)
+def _limit(only: str, hidden: Collection[str] = ()) -> list[str]:
+    included = [f":(literal){only}"] if only else []
+    return ["--", *included, *(f":(exclude,literal){path}" for path in hidden)]
 
 
-def _file(path: str, letter: str, numbers: str) -> FileDiff:
-    added, removed, _ = numbers.split("\t", 2)
+def _file(path: str, letter: str, added: str, removed: str) -> FileDiff:
     status = _STATUSES.get(letter, "changed")
     if added == "-":
         return FileDiff(path, status, 0, 0, is_binary=True)

@@ -1,12 +1,13 @@
 """Makes a repository, and works in one without running any program that its own config names."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from hub.git.running import Git
+from hub.git.running import Git, separated
 from hub.processes.launcher import Finished, Launcher
 from hub.runtime.errors import ClawError
 from hub.runtime.timing import time_limit
@@ -62,6 +63,14 @@ class Repository:
         """Each entry is two letters, a space and a path."""
         usual = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
         return list(filter(None, (await self.run("status", *usual, *options)).split("\0")))
+
+    async def changed_since(self, commit: str) -> set[str]:
+        """The tracked files that git does not know to be as they are in the commit. It writes no index."""
+        options = ("--name-only", "-z", "--relative", "--no-renames", "--ignore-submodules=all")
+        ran = await self.attempt("diff-index", *options, commit, "--")
+        if ran.exit_code or ran.stdout.size > len(ran.stdout.head):
+            raise ClawError(f"`git diff-index` gave no whole list. {ran.stderr.tail.strip()}")
+        return set(separated(os.fsdecode(bytes(ran.stdout.head))))
 
 
 def _disabling(key: str) -> list[str]:

@@ -124,14 +124,15 @@ class Snapshots:
             await self._remove(ignored)
             scope = None
         named = [*(touched or ()), *self._forced]
+        omitted = self.latest.omitted if self.latest else {}
         self.latest = await self._save(scope, named, also, progress)
         self._may_hold_ignored |= bool(also)
         if any(folder in self.latest.omitted for path in self._forced for folder in ancestry(path.rpartition("/")[0])):
-            self.latest = await self._save(
-                None, [], (), progress
-            )  # git now sees that not all of that folder is ignored
+            # Git now sees that not all of that folder is ignored.
+            self.latest = await self._save(None, [], (), progress)
         # What was written in a folder before its watch began caused no event.
-        unwatched = await asyncio.to_thread(self._watch, scope, self.latest)
+        fresh = None if touched is None else touched | (omitted.keys() - self.latest.omitted.keys())
+        unwatched = await asyncio.to_thread(self._watch, fresh, self.latest)
         if unwatched:
             is_few = len(unwatched) <= MOST_NAMED and "" not in unwatched
             self.latest = await self._save(unwatched if is_few else None, [], (), progress)
@@ -256,15 +257,15 @@ class Snapshots:
             scan.present.append(path)
             scan.size += found.st_size
 
-    def _watch(self, scope: set[str] | None, snapshot: Snapshot) -> set[str]:
-        """Watch all that was scanned. Gives the paths below which that is new."""
+    def _watch(self, fresh: set[str] | None, snapshot: Snapshot) -> set[str]:
+        """Watch what was touched or is no longer ignored; with None, all. Gives the paths below which that is new."""
         if not self._watcher:
             self._is_watchable = self._is_watchable and can_watch(self._store.folder)
         if not self._is_watchable:
             return set()
         try:
             self._watcher = self._watcher or Watcher(self._store.folder)
-            return self._watcher.extend(scope or [""], snapshot.omitted)
+            return self._watcher.extend([""] if fresh is None else fresh, snapshot.omitted)
         except OSError as error:
             log.info("%s can't be watched, so each snapshot scans it: %s", self._store.folder, error)
             self._is_watchable = False

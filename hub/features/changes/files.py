@@ -6,7 +6,20 @@ import shutil
 import stat
 from pathlib import Path
 
-from hub.api import Button, ClawError, Forbidden, Invocation, NotFound, OverLimit, Reply, Workspace, counted, storing
+from hub.api import (
+    Button,
+    Chat,
+    ClawError,
+    File,
+    Forbidden,
+    Invocation,
+    NotFound,
+    OverLimit,
+    Reply,
+    Workspace,
+    counted,
+    storing,
+)
 from hub.api.snapshots import opened_folder, printable
 from hub.features.changes.wording import code
 
@@ -20,19 +33,24 @@ async def file(call: Invocation) -> Reply:
     root = Path(os.path.realpath(chat.plan().agent.directory))
     name = call.args or "."
     try:
-        path = _allowed(chat.workspace, root, name)
+        path = allowed(chat.workspace, root, name)
         if (root / path).is_dir():
             return await asyncio.to_thread(_listing, root, path)
-        copy = await chat.new_file(printable(path.name))
-        await asyncio.to_thread(_copy, root, path, copy)
+        return Reply(code(str(path)), files=[await copied(chat, root, path)])
     except FileNotFoundError:
         raise NotFound(f"There is no {code(name)} in this chat's folder. /file lists it.") from None
     except (OSError, ValueError) as error:
         raise ClawError(f"{code(name)} can't be read: {getattr(error, 'strerror', error)}.") from None
-    return Reply(code(str(path)), files=[await chat.attachment(copy)])
 
 
-def _allowed(workspace: Workspace, root: Path, name: str) -> Path:
+async def copied(chat: Chat, root: Path, path: Path) -> File:
+    """A file that `allowed` gave, as an attachment of the chat."""
+    copy = await chat.new_file(printable(path.name))
+    await asyncio.to_thread(_copy, root, path, copy)
+    return await chat.attachment(copy)
+
+
+def allowed(workspace: Workspace, root: Path, name: str) -> Path:
     """The path from the root, with no link left in it."""
     real = Path(os.path.realpath(root / os.path.expanduser(name)))
     if not real.is_relative_to(root):

@@ -80,7 +80,7 @@ class Folder:
         parts = [wording.summary(files)] if files else []
         if commits:
             parts.append(counted(commits, "commit"))
-        paths = tuple(file.path for file in files)
+        paths = tuple(path for file in files for path in (file.renamed_from, file.path) if path)
         modes = {path: before.modes[path] for path in paths if path in before.modes}
         change = Change(
             id=start.id,
@@ -171,7 +171,10 @@ class Folders:
         if not turn_id:
             return self.at(chat.plan().agent.directory)
         for path in self._home.glob(f"*/change-{turn_id}.json"):
-            return self.at(_folder_of(path.parent))
+            directory = _folder_of(path.parent)
+            if not directory.is_dir():
+                raise NotFound("The folder of that turn is gone, as a branch's is once it is merged or closed.")
+            return self.at(directory)
         raise NotFound("That turn's snapshots are no longer kept.")
 
     def at_work_around(self, folder: Folder) -> list[Running]:

@@ -3,11 +3,14 @@
 import os
 from pathlib import Path
 
-from hub.api import Chat, Invalid, NotFound
+from hub.api import Chat, ClawError, Git, Invalid, NotFound
 from hub.api.changes import Changes, Review
+from hub.api.projects import Repository
 from hub.api.snapshots import EMPTY_TREE, Comparison
 from hub.features.changes.folders import Folder, Folders
 from hub.features.changes.ledger import Change
+
+GIT_SECONDS = 20
 
 
 class NoTurn(NotFound):
@@ -15,7 +18,8 @@ class NoTurn(NotFound):
 
 
 class Reviewer(Changes):
-    def __init__(self, folders: Folders) -> None:
+    def __init__(self, git: Git, folders: Folders) -> None:
+        self._git = git
         self._folders = folders
 
     async def of_turn(self, chat: Chat, turn_id: str = "", path: str = "") -> Review:
@@ -39,11 +43,24 @@ class Reviewer(Changes):
         async with folder.lock:
             changes = await folder.changes_of(chat)
             now = await folder.snapshots.take(tidy=not folder.running)
-            title, base = await _base(chat, folder, changes)
+            title, base, commit = await _base(chat, folder, changes)
             # A secret stays out of the chat even if a turn took it off the list of ignored files.
             hidden = {*now.omitted, *(name for change in changes for name in change.hidden), ".clawmini"}
-            diff = await Comparison(folder.store, base, now.tree).diff(hidden, _inside(folder, path))
+            converted = await self._converted(chat, folder, commit, base, now.tree)
+            comparison = Comparison(folder.store, base, now.tree, ignores_line_ends=bool(converted))
+            diff = await comparison.diff(hidden | converted, _inside(folder, path))
         return Review(title, diff)
+
+    async def _converted(self, chat: Chat, folder: Folder, commit: str, base: str, now: str) -> set[str]:
+        """The files that differ from the commit only by what git does on checking them out, as for LFS or CRLF."""
+        modified = await Comparison(folder.store, base, now).modified() if commit else set()
+        if not modified:
+            return set()
+        try:
+            repository = await Repository.at(self._git, chat.plan().agent, folder.path, GIT_SECONDS)
+            return modified - await repository.changed_since(commit)
+        except ClawError:  # then the bytes on disk are compared
+            return set()
 
 
 async def _comparison(folder: Folder, change: Change) -> Comparison:
@@ -55,24 +72,24 @@ async def _comparison(folder: Folder, change: Change) -> Comparison:
     return Comparison(folder.store, old or EMPTY_TREE, new or EMPTY_TREE)
 
 
-async def _base(chat: Chat, folder: Folder, changes: list[Change]) -> tuple[str, str]:
-    """What to call it, and its tree."""
+async def _base(chat: Chat, folder: Folder, changes: list[Change]) -> tuple[str, str, str]:
+    """What to call it, its tree, and its commit if it is one."""
     repository = folder.repository
     head = await repository.head()
     if not head.repository:
         if not changes:
             raise NoTurn("No turn of this chat has changed anything here, and the folder is not in a git repository.")
-        return "Since this chat's first kept change", changes[0].before
+        return "Since this chat's first kept change", changes[0].before, ""
     branch = (chat.settings.model_extra or {}).get("branch")
     commit = await repository.resolve(str(branch["base"])) if isinstance(branch, dict) and "base" in branch else ""
     commit = commit or await repository.base()
     if not commit and changes and changes[0].head_before.commit:
         commit = await repository.common_ancestor(changes[0].head_before.commit)
     elif not commit and changes:
-        return "Since this chat's first kept change", changes[0].before
+        return "Since this chat's first kept change", changes[0].before, ""
     commit = commit or head.commit
     title = f"Since `{commit[:7]}`" if commit else "With no commit yet"
-    return title, await repository.tree_of(commit) or EMPTY_TREE
+    return title, await repository.tree_of(commit) or EMPTY_TREE, commit
 
 
 def _inside(folder: Folder, path: str) -> str:

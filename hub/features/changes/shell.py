@@ -10,8 +10,8 @@ from hub.api import (
     Button,
     Chat,
     Draft,
+    Hub,
     Invalid,
-    Json,
     NotFound,
     Plan,
     Result,
@@ -21,33 +21,29 @@ from hub.api import (
     split_command,
     traits_of,
 )
+from hub.api.commands import BUILT_IN
 from hub.features.changes.showing import attached
 
 OUTSIDE = "sh-outside"  # the command that the button sends
 LONGEST_INLINE = 3000  # characters
 MOST_OFFERS = 50
-_VARIABLE = "CLAW_SH"
 _COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_OF_AN_AGENT = ("model", "prompt", "effort", "temperature", "maxTurns", "cannotAsk", "state", "program")
-_AS_SHELL: Json = dict.fromkeys(_OF_AN_AGENT) | {
-    "driver": "shell",
-    "commands": {"new": f'exec 2>&1; eval "${_VARIABLE}"'}
-    | dict.fromkeys(("append", "getSessionId", "getMessageContent")),
-    "fallbacks": [],
-    "replay": False,
-}
 
 
 class Shell:
-    def __init__(self) -> None:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
         self._offers: dict[str, tuple[str, Path, str]] = {}  # the chat, the folder and the command of each button
 
     async def prepare(self, chat: Chat, draft: Draft) -> Draft:
         message = draft.messages[-1]
-        name, command = split_command(message.text)
-        if not message.typed or name not in ("sh", OUTSIDE) or (chat.workspace.commands / f"{name}.md").exists():
+        typed_name, command = split_command(message.text)
+        name = typed_name.removeprefix(BUILT_IN)
+        if not message.typed or name not in ("sh", OUTSIDE):
             return draft
-        overrides = draft.overrides | _AS_SHELL
+        if self._hub.commands.spelled(f"/{typed_name}") != f"/{typed_name}":  # the owner has a command of this name
+            return draft
+        overrides = dict(draft.overrides)
         if name == OUTSIDE:
             command = self._take_offer(chat, command)
             overrides |= {"sandbox": False, "access": "full"}
@@ -58,7 +54,7 @@ class Shell:
             messages=(*draft.messages[:-1], replace(message, typed=False)),  # so that no router rewrites it
             session_id=f"sh-{hashlib.sha256(chat.id.encode()).hexdigest()[:12]}",
             overrides=overrides,
-            env={**draft.env, _VARIABLE: command},
+            command=command,
         )
 
     def _take_offer(self, chat: Chat, offer_id: str) -> str:
@@ -68,7 +64,7 @@ class Shell:
         return command
 
     async def finishing(self, chat: Chat, plan: Plan, result: Result) -> Result:
-        command = plan.agent.settings.env.get(_VARIABLE)
+        command = plan.command
         if not command or not result.command:
             return result
         output = _COLOURS.sub("", result.text).strip("\n")
@@ -77,14 +73,16 @@ class Shell:
             files += (await attached(chat, "output.txt", output.encode()),)
             output = f"…{output[-LONGEST_INLINE:]}"
         shown = fenced(output) if output.strip() else ""
-        result = replace(result, command=command, files=files)
-        if result.outcome == "answered":
-            return replace(result, text=shown or "Done, with no output.")
         buttons = result.buttons
-        if is_sandboxed(plan.agent, traits_of(plan.agent)):
+        where = ""
+        if is_sandboxed(plan.agent, traits_of(plan.agent)):  # a write to its empty home folder succeeds, and is lost
             buttons += (self._offer(chat, plan, command),)
+            where = " in the sandbox"
+        result = replace(result, command=command, files=files, buttons=buttons)
+        if result.outcome == "answered":
+            return replace(result, text=shown or f"Done{where}, with no output.")
         reason = f"Exit code {result.exit_code}." if result.exit_code else result.error
-        return replace(result, text="", error=paragraphs(shown, reason), buttons=buttons)
+        return replace(result, text="", error=paragraphs(shown, reason))
 
     def _offer(self, chat: Chat, plan: Plan, command: str) -> Button:
         offer_id = uuid.uuid4().hex[:12]

@@ -89,11 +89,13 @@ def _file_buttons(review: Review) -> list[Button]:
 
 def _about(file: FileDiff) -> str:
     parts = {"added": ["new"], "deleted": ["deleted"], "changed": []}[file.status]
+    if file.renamed_from:
+        parts.append(f"was {wording.code(file.renamed_from)}")
     if file.is_binary:
         parts.append("binary")
     elif file.added or file.removed:
         parts.append(wording.line_counts(file.added, file.removed))
-    else:
+    elif not file.renamed_from:
         parts.append("permissions" if file.status == "changed" else "empty")
     return f"{wording.code(file.path)} {', '.join(parts)}"
 

@@ -42,14 +42,13 @@ async def branch(hub: Hub, branches: Branches, call: Invocation) -> Reply:
     name = call.args.split()[0]
     task = call.args.removeprefix(name).strip()
     chat_id = next((each for each in opened if opened[each].name == name), "")
-    buttons = []
     if chat_id:
         await branches.open(call.chat.plan().agent, opened[chat_id])
-        text = f"Opened the chat `{chat_id}`, on the branch {quoted(name)}."
+        opening = f"Opened the chat `{chat_id}`, on the branch {quoted(name)}."
+        reply = await switching.switch(hub, call, chat_id, "", opening=opening)
     else:
         chat_id, text = await _make(hub, branches, call.chat, name)
-        buttons = switching.topic_offer(hub, call, chat_id)
-    reply = await switching.switch(hub, call, chat_id, text, buttons)
+        reply = await switching.switch(hub, call, chat_id, text, switching.topic_offer(hub, call, chat_id))
     if task:
         chat = hub.chat(chat_id)
         files = await _copied(call, chat)

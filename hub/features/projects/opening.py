@@ -117,10 +117,10 @@ async def _open(hub: Hub, call: Invocation, directory: Path) -> Reply:
 async def _enter(hub: Hub, call: Invocation, chat_id: str, is_new: bool) -> Reply:
     agent = hub.chat(chat_id).plan().agent
     facts = [f"Agent: `{agent.id}`", *(await state.status(hub, hub.chat(chat_id))).splitlines()]
-    text = paragraphs(f"Opened the chat `{chat_id}`.", "\n".join(f"- {fact}" for fact in facts))
+    text = "\n".join(f"- {fact}" for fact in facts)
     buttons = switching.topic_offer(hub, call, chat_id) if is_new else []
     store = store_of(agent) if is_new else None
     stored = await asyncio.to_thread(store.sessions, agent.directory) if store else []
     if stored:
         buttons.insert(0, Button("Continue a session", f"/project sessions {chat_id}"))
-    return await switching.switch(hub, call, chat_id, text, buttons)
+    return await switching.switch(hub, call, chat_id, text, buttons, opening=f"Opened the chat `{chat_id}`.")

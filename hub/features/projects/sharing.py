@@ -39,7 +39,7 @@ async def before_turn(hub: Hub, chat: Chat, draft: Draft) -> Draft:
     session_id = draft.session_id or current_session(hub.workspace, chat.id, draft.agent_id)
     told = await fork_if_open(hub, draft.agent_id, session_id)
     if told:
-        await chat.notify_or_wait(draft.about(Notice(told)))
+        await chat.notify_or_wait(draft.about(Notice(told, silent=True)))
     return draft
 
 

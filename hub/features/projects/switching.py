@@ -13,13 +13,17 @@ def bots_of(hub: Hub) -> Bots | None:
         return None
 
 
-async def switch(hub: Hub, call: Invocation, chat_id: str, text: str, buttons: Sequence[Button] = ()) -> Reply:
+async def switch(
+    hub: Hub, call: Invocation, chat_id: str, text: str, buttons: Sequence[Button] = (), opening: str = ""
+) -> Reply:
+    """`opening` comes before the text, if the conversation did go to that chat."""
     bots = bots_of(hub)
     reply_to = call.message.reply_to
     if bots and reply_to and not await bots.show(reply_to, chat_id):
+        opening = ""
         text = paragraphs(text, f"`{chat_id}` belongs to another conversation, so write to it there.")
         buttons = [*buttons, Button("Move it here", f"/chat move {chat_id}")]
-    return Reply(text, buttons, opens_chat=chat_id)
+    return Reply(paragraphs(opening, text), buttons, opens_chat=chat_id)
 
 
 def topic_offer(hub: Hub, call: Invocation, chat_id: str) -> list[Button]:

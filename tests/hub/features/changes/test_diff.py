@@ -81,3 +81,38 @@ def test_without_git_turns_still_run(project):
     assert [project.say("touch a"), project.say("touch b")] == ["done\n"] * 2
     [notice] = project.hub.records(source="hub")
     assert "`git` was not found" in notice["content"]
+
+
+def test_a_rename_is_one_file_and_is_undone(project):
+    project.owner("seq 50 > a; seq 100 200 > b; echo 1 > c")
+    answer = project.hub.send("mv a z; mv b y; echo more >> y; echo 2 > c")
+    assert answer["footer"] == "3 files, +2 −1"
+    shown = project.say("/diff")
+    assert "`y` was `b`, +1 −0\n```diff\n@@ line 99\n 198\n 199\n 200\n+more\n```" in shown
+    assert shown.endswith("`z` was `a`")
+    project.say("/undo")
+    assert [name for name in "abyz" if project.has(name)] == ["a", "b"]
+
+
+def test_all_passes_over_what_git_converts(project):
+    project.owner("git config --global filter.big.clean 'tr A-Z a-z'; git config --global filter.big.smudge cat")
+    attributes = r"printf '*.txt eol=crlf\n*.big filter=big\n' > .gitattributes"
+    files = r"printf 'a\r\nb\r\n' | tee same.txt > edited.txt; echo LARGE > x.big; touch -d 2020-01-01 *.txt x.big"
+    project.commit(f"{attributes}; {files}")
+    assert "nothing has changed" in project.say("/diff all")
+    project.say(r"printf 'a\r\nc\r\n' > edited.txt; echo 1 > new")
+    shown = project.say("/diff all")
+    assert "2 files, +2 −1" in shown
+    assert "`edited.txt` +1 −1\n```diff\n a\n-b\n+c\n```" in shown
+
+
+def test_all_shows_line_ends_that_a_turn_changed(project):
+    project.commit("echo a > file")
+    project.say(r"printf 'a\r\n' > file")
+    assert "1 file, +1 −1" in project.say("/diff all")
+
+
+def test_a_folder_that_is_no_longer_ignored_is_watched(project):
+    project.owner("mkdir -p out/deep; echo 1 > out/deep/a; echo out > .gitignore")
+    project.say(": > .gitignore")
+    assert project.hub.send("echo 2 >> out/deep/a")["footer"] == "1 file, +1 −0"

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests import needs
@@ -62,3 +64,28 @@ def test_sh_keeps_the_chats_limits_until_the_button_is_pressed(project):
 def test_the_owners_own_sh_command_wins(project):
     project.hub.write("commands/sh.md", "echo mine")
     assert project.say("/sh") == "mine\ndone\n"
+
+
+def test_sh_runs_when_the_budget_is_used_up(project):
+    project.hub.configure(dailyBudgetUsd=0)
+    assert "budget" in project.hub.send("true")["error"]
+    assert project.say('/sh echo "it\'s" $((1 + 1))') == "```\nit's 2\n```"
+
+
+@pytest.mark.parametrize("name", ["sh.md", "sh.txt"])
+def test_the_owners_sh_wins_and_the_hubs_can_be_spelled_out(project, name):
+    project.hub.configure(routers=["@clawmini/slash-command"])
+    project.owner(f"mkdir -p .clawmini/commands; echo 'echo mine' > .clawmini/commands/{name}")
+    assert project.say("/sh too").startswith("mine too")
+    assert project.say("/clawmini:sh echo built in") == "```\nbuilt in\n```"
+
+
+@needs.sandbox
+def test_sh_says_that_it_succeeded_only_in_the_sandbox(project):
+    project.hub.agent("true", sandbox=True)
+    made = Path(project.hub.env["HOME"], "made")
+    done = project.hub.send("/sh touch ~/made")
+    assert done["content"] == "Done in the sandbox, with no output."
+    assert not made.exists()
+    project.press(done, "Run outside the sandbox")
+    assert made.exists()

@@ -42,3 +42,15 @@ async def test_review_and_undo_from_telegram(hub, add, model):
         assert not with_no_tool.buttons
         assert "took back" in model.requests[-1].text
         await asyncio.to_thread(hub.close)
+
+
+def test_a_search_only_agent_sends_no_picture(hub, add, model):
+    add("me", CLIS["claude"])
+    Path(hub.root, "me/chart.png").write_text("picture")
+    hub.configure(chats={"defaultAgent": "me"})
+    model.default_script = "[[say: ![Sales](chart.png)]]"
+    assert hub.start().send("Show it")["files"][0]["name"] == "chart.png"
+    hub.configure("agents/me/settings.json", access="search-only")
+    answer = hub.send("Show it")
+    assert "chart.png" in answer["content"]
+    assert "files" not in answer

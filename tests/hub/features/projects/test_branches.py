@@ -145,3 +145,9 @@ def test_a_bad_name_makes_nothing(hub, desk, api):
         assert hub.send(f"/branch {name}", chat="api")["outcome"] == "failed"
     assert desk.sh("git branch --format='%(refname:short)'").split() == ["fix", "main"]
     assert "no git repository" in hub.send("/branch fix")["error"]
+
+
+def test_the_buttons_of_a_merged_branchs_turn_say_why_they_are_over(hub, desk, api):
+    answer = hub.send("echo two >> file", chat=FIX)
+    merge(desk)
+    assert "once it is merged" in desk.press(answer, "Undo", FIX)["error"]
