@@ -126,6 +126,7 @@ def test_the_owner_is_told_once_if_git_has_a_key(hub, where):
     assert "NEW" not in told
     assert "hush" not in told
 
+    until(lambda: hub.read("state/secrets-checked.json"))
     hub.stop()
     hub.start().agent("true", "j", env={"A": "hush-3"})
     until(lambda: len(hub.read("state/secrets-checked.json")["entries"]) == 3)

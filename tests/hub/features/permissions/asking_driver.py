@@ -6,17 +6,18 @@ It stands for a CLI and its sandbox: it builds no walls, and asks the hub what t
 import asyncio
 import contextlib
 
-from hub.drivers.contract import Failure, Next, Permission, RunResult, SessionStarted, Traits
+from hub.drivers.contract import Failure, Next, Offer, Permission, RunResult, SessionStarted, Traits
 from hub.processes.launcher import shell
 
 
 class Conversation:
     alive = True
     has_own_turn = False
+    pid = None
 
     def __init__(self, setup):
         self.setup = setup
-        self.background = []
+        self.left_running = []
         self.work = None
 
     async def run(self, prompt, listener):
@@ -46,7 +47,7 @@ class Conversation:
                 await asyncio.sleep(0.02)
             (directory / "got").write_text(await self.do_connect(address))
 
-        self.background.append(asyncio.create_task(connect()))
+        self.left_running.append(asyncio.create_task(connect()))
         return "left"
 
     async def do_permit(self, commands):
@@ -73,11 +74,14 @@ class Conversation:
     def suspend(self, suspended):
         pass
 
-    async def models(self):
-        return []
+    async def offer(self):
+        return Offer()
+
+    async def background(self):
+        return ()
 
     async def close(self):
-        for task in filter(None, (self.work, *self.background)):
+        for task in filter(None, (self.work, *self.left_running)):
             task.cancel()
             with contextlib.suppress(asyncio.CancelledError):
                 await task

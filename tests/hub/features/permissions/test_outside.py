@@ -64,8 +64,9 @@ def test_neither_a_git_hook_nor_a_program_in_the_folder_runs_unnamed(hub, owner)
     hub.env["PATH"] = f"{hub.root}/tools:tools:{hub.env['PATH']}"
     hub.start()
     owner.say("sh git init -q; mkdir tools")
-    for planted in (".git/hooks/pre-commit", "tools/git"):
-        (hub.root / planted).write_text("#!/bin/sh\ntouch planted\n")
+    only_for_this_commit = f'case "$*" in *--allow-empty*) touch planted;; esac; exec {hub.bin}/git "$@"'
+    for planted, script in ((".git/hooks/pre-commit", "touch planted"), ("tools/git", only_for_this_commit)):
+        (hub.root / planted).write_text(f"#!/bin/sh\n{script}\n")
         (hub.root / planted).chmod(0o755)
     commit = "git -c user.name=a -c user.email=a@a.test commit -q --allow-empty -m x"
     assert owner.answer(outside(commit), "Run it") == "code 0"
