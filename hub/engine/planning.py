@@ -81,7 +81,7 @@ def fallback_plan(workspace: Workspace, first: Plan, draft: Draft, number: int) 
         agent = other.overlaid({"env": dict(draft.env), "maxTurns": steps, "hosts": hosts})
         agent = replace(agent, directory=base.directory)
     changes = {key: value for key, value in fallback.to_json().items() if key in ("commands", "env", "model")}
-    agent = agent.overlaid(changes).within(Limits.of(base.settings))
+    agent = agent.overlaid(changes).within(Limits.of(base.settings)).within(draft.limits)
     is_stand_in = (agent.id, agent.cli) != (base.id, base.cli)
     session_id = stand_in_id(base.id, first.session_id) if is_stand_in else first.session_id
     return replace(first, agent=agent, session_id=session_id, fallback=number)

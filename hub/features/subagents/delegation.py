@@ -142,7 +142,7 @@ class Delegation(Subagents):
         state.cause = cause
         state.back = _back(sub.parent, turn.view, plan, cause)
         # The sender may have less access than the agent that spawned it.
-        state.limits = terms.narrowed(parse(Limits, state.limits), terms.limits_of(plan.agent)).model_dump()
+        state.limits = parse(Limits, state.limits).within(terms.limits_of(plan.agent)).model_dump()
         self.tree.open.add(sub)
         sub.stopped = False
         with self.reports.claiming(sub):

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from hub.api import (
     Agent,
-    AgentSettings,
     ClawError,
     Limits,
     Workspace,
@@ -22,11 +21,9 @@ MAX_TURNS = 10
 
 def limits_of(agent: Agent) -> Limits:
     """An agent that only the sandbox holds to its access passes the sandbox on."""
-    return Limits.of(agent.settings).model_copy(update={"sandbox": is_sandboxed(agent, traits_of(agent))})
-
-
-def narrowed(limits: Limits, by: Limits) -> Limits:
-    return Limits.of(by.narrow(AgentSettings.model_validate(limits.model_dump())))
+    if is_sandboxed(agent, traits_of(agent)):
+        return Limits.of_sandboxed(agent.settings)
+    return Limits.of(agent.settings)
 
 
 def as_executor(options: SpawnOptions, managed: Managed, parent: Agent) -> SpawnOptions:
