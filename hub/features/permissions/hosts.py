@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hub.api import Chat, Choice, Draft, Hub, Model, Plan, Request, RequestKind, editing, fenced, load, resolve
+from hub.api import Chat, Choice, Draft, Hub, Message, Model, Plan, Request, RequestKind, editing, fenced, load, resolve
 from hub.features.permissions.turns import acting_turn
 
 KEY = "allowedHosts"
@@ -73,7 +73,8 @@ class Hosts:
         if root is chat or not root.settings.hosts:
             return draft
         own = resolve(chat.workspace, draft.agent_id).settings.hosts
-        return replace(draft, overrides=draft.overrides | {"hosts": [*own, *root.settings.hosts]})
+        limits = draft.limits and draft.limits.with_hosts(root.settings.hosts)
+        return replace(draft, overrides=draft.overrides | {"hosts": [*own, *root.settings.hosts]}, limits=limits)
 
     async def may_connect(self, plan: Plan, host: str, port: int) -> bool:
         name = plain_host(host)
@@ -124,7 +125,10 @@ class Hosts:
         listed = fenced("\n".join(names))
         choices = (ONCE, IN_CHAT, EVERYWHERE, ANY, DENY)
         answer = await turn.ask(Request(RequestKind.APPROVAL, f"asks to connect to:\n{listed}", choices, "is a no"))
-        if not answer or not answer.choices or DENY in answer.choices:
+        if not answer:
+            return False
+        if not answer.choices or DENY in answer.choices:
+            await self._pass_on(chat, names, answer.text)
             return False
         workspace = self._hub.workspace
         chat_file = workspace.chat_settings(self._hub.root_of(chat).id)
@@ -135,6 +139,13 @@ class Hosts:
         elif ANY in answer.choices:
             await self._hub.supervisor.store(_remember, chat_file, [ANY_HOST])
         return True
+
+    async def _pass_on(self, chat: Chat, names: Sequence[str], words: str) -> None:
+        """The owner's reason joins the turn as a message, since few programs show the text of a proxy's refusal."""
+        root = self._hub.root_of(chat)
+        if words.lower().strip(".! ") not in ("", "n", "no"):
+            text = f"I refused the connection to {', '.join(names)}: {words}"
+            await root.submit(Message(text, live=True, reply_to=root.turn.reply_to if root.turn else ""))
 
 
 def _remember(settings_file: Path, names: Sequence[str]) -> None:

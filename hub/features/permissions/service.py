@@ -15,7 +15,8 @@ WALLS = """\
 You run in a sandbox. You can write nowhere but in your working directory and /tmp, and your owner's home folder and \
 credentials are hidden. The network works through the proxy in your environment. The first use of a host asks your \
 owner, so it may wait. Don't look for a way round a refusal: say what you need. Your owner opens a local or private \
-address with `/mode allow HOST:PORT`."""
+address with `/mode allow HOST:PORT`; until then, localhost is the sandbox's own. A repository's config is read-only, \
+so `git config` and `git remote add` fail with "Device or resource busy". So does `git branch -m`, after renaming."""
 
 
 @asynccontextmanager
@@ -32,7 +33,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hub.commands.using(Command("mode", "Show or set what the agent may do unasked", partial(mode, watch))),
         hooks.features.using(OutsideCommands(hub, watch), watch),
         hooks.connect.using(hosts.may_connect),
-        hooks.adjust.using(hosts.adjust),
+        hooks.adjust.using(hosts.adjust, order=1),
         hooks.around_run.using(watch.around_run, hosts.around_run),
         hooks.starting.using(watch.starting),
         hooks.process.using(watch.process, _describe_walls),

@@ -37,11 +37,13 @@ def test_an_answer_is_remembered_where_the_owner_said_and_for_that_port(hub, own
 
 
 def test_a_typed_yes_is_once_and_other_words_refuse(hub, owner):
-    for words, expected in (("yes", "open"), ("use the mirror", "shut")):
+    for words, expected in (("yes", "open"), ("no", "shut"), ("use the mirror", "shut")):
         message = hub.post("connect a.test:443")
         owner.next_request()
         owner.type(words)
         assert hub.outcome(message)["content"] == expected
+    passed_on = until(lambda: [r for r in hub.records() if r.get("content", "").startswith("I refused")])
+    assert [record["content"] for record in passed_on] == ["I refused the connection to a.test: use the mirror"]
 
 
 def test_nothing_is_asked_between_turns(hub, owner):
@@ -69,6 +71,21 @@ def test_a_sub_agent_asks_in_the_root_chat_and_has_its_hosts(hub, owner):
     )
     hub.send("/mode allow db.test:5432")
     assert owner.say(spawn.format("setting hosts")) == "['db.test:5432']"
+
+
+def test_a_sub_agent_has_no_opening_that_its_sandboxed_parent_lacks(hub, owner):
+    wider = {"hosts": ["a.test", "db.test"], "read": ["~/notes", "~/taxes"], "state": ["~/bin"], "ports": [3000]}
+    owner.agent("wider", **wider)
+    owner.agent(hosts=["a.test"], read=["~/notes"])
+
+    def seen(key):
+        return owner.say(f"sh clawmini-lite subagents spawn -a wider 'setting {key}' 2>/dev/null")
+
+    assert list(map(seen, wider)) == ["['a.test']", "['~/notes']", "[]", "[]"]
+    hub.send("/mode allow other.test")
+    assert seen("hosts") == "['a.test', 'other.test']"
+    owner.agent(sandbox=False)
+    assert seen("read") == "['~/notes', '~/taxes']"
 
 
 def test_a_look_alike_is_shown_as_punycode(owner):
