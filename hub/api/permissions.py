@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from hub.api.values import Plan
+from hub.sandbox.credentials import without_logins
+from hub.sandbox.hosts import Host
 from hub.sandbox.protected import SETTINGS
 
-__all__ = ["SETTINGS", "Outside", "OutsideResult", "SettingsWatch"]
+__all__ = ["SETTINGS", "Host", "Outside", "OutsideResult", "SettingsWatch", "without_logins"]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from hub.runtime.errors import ClawError
 from hub.sandbox.hosts import Policy, is_loopback
 from hub.sandbox.outbound import connect, connected
 from hub.sandbox.proxy import ProxyClient
@@ -20,7 +19,6 @@ from hub.workspace.files import storing
 
 INSIDE = Path(__file__).with_name("inside.py")
 CONNECTIONS = 200  # at once, for each listening socket. More wait their turn
-_FIRST_UNPRIVILEGED_PORT = 1024
 _MOST_SOCKETS = 253  # that Linux passes in one message
 
 log = logging.getLogger(__name__)
@@ -33,8 +31,7 @@ def loopback_forwards(policy: Policy) -> dict[Endpoint, Endpoint]:
     for host in policy.named:
         if not (host.port and is_loopback(host.name)):
             continue
-        if host.port < _FIRST_UNPRIVILEGED_PORT:
-            raise ClawError(f"The sandbox can't open {host.name}:{host.port}. Serve it on a port above 1023.")
+        host.require_usable()
         addresses = {"localhost": ["127.0.0.1", "::1"], "0.0.0.0": ["127.0.0.1"], "::": ["::1"]}
         for address in addresses.get(host.name, [host.name]):
             forwards[address, host.port] = (host.name, host.port)

@@ -16,6 +16,7 @@ from hub.runtime.errors import ClawError
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 DEFAULT_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 _NAME = re.compile(r"([a-z0-9_-]{1,63}\.){0,20}[a-z][a-z0-9_-]{0,62}")
+_FIRST_UNPRIVILEGED_PORT = 1024
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -85,12 +86,20 @@ class Host:
             name = (url.hostname or "").removesuffix(".").encode("idna").decode()
         except ValueError as error:
             raise ClawError(advice) from error
-        if not is_host(name.removeprefix("*.")):
+        if url.port == 0 or not is_host(name.removeprefix("*.")):
             raise ClawError(advice)
         return cls(name, port)
 
+    def __str__(self) -> str:
+        return authority(self.name, self.port) if self.port else self.name
+
     def covers(self, host: str, port: int) -> bool:
         return self.port in (None, port) and fnmatchcase(host, self.name)
+
+    def require_usable(self) -> None:
+        """A port of this machine gets the same number in the sandbox, where nothing may bind a privileged one."""
+        if self.port and self.port < _FIRST_UNPRIVILEGED_PORT and is_loopback(self.name):
+            raise ClawError(f"The sandbox can't open {self}. Serve it on a port above 1023.")
 
     @property
     def reach(self) -> Reach:

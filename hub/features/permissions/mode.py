@@ -1,11 +1,11 @@
 """`/mode`: shows and sets what a chat's agents may do unasked."""
 
 import asyncio
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hub.api import Agent, Button, Chat, ClawError, Invocation, Reply, chats, editing, paragraphs, quoted, traits_of
+from hub.api.permissions import Host
 from hub.features.permissions import hosts
 from hub.features.permissions.turns import in_hubs_sandbox, in_own_sandbox
 from hub.features.permissions.watch import Watch
@@ -126,12 +126,9 @@ async def _set(chat: Chat, name: str) -> Reply:
 
 
 async def _allow(chat: Chat, given: str) -> Reply:
-    match = re.fullmatch(r"(\[.+\]|[^:]+)(?::([0-9]{1,5}))?", given)
-    name = hosts.plain_host(match[1]) if match else ""
-    if not match or not name or not 0 < int(match[2] or 1) < 65536:
-        raise ClawError("Give a host, with a port if you like: `pypi.org`, `localhost:5432` or `[::1]:8080`.")
-    if match[2]:
-        name = f"{name}:{int(match[2])}"
+    host = Host.parse(given)
+    host.require_usable()
+    name = str(host)
     await asyncio.to_thread(chats.add_to_list, chat.workspace, chat.id, "hosts", name)
     text = f"This chat's agents can now reach {quoted(name, 300)} from the sandbox."
     return Reply(paragraphs(text, _from_when(chat)), [Button("Remove", f"/mode remove named {name}")])

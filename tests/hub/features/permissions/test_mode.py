@@ -19,14 +19,14 @@ def test_auto_goes_ahead_only_inside_a_wall_and_mode_says_which(hub, owner):
 
 
 def test_allow_names_a_host_and_bad_input_changes_nothing(hub, owner):
-    for host in ("LocalHost:5432", "[::1]:80", "a.test"):
+    for host in ("LocalHost:5432", "[::1]:8080", "https://a.test/simple", "*.b.test"):
         hub.send(f"/mode allow {host}")
     before = hub.read("chats/default/settings.json")
-    assert before["hosts"] == ["localhost:5432", "[::1]:80", "a.test"]
+    assert before["hosts"] == ["localhost:5432", "[::1]:8080", "a.test:443", "*.b.test"]
     for bad in (
         "allow a:0",
         "allow a:99999",
-        "allow https://a.test/",
+        "allow localhost:80",  # with it, no sandbox could start
         "allow *",
         "allow",
         "on",
@@ -35,8 +35,8 @@ def test_allow_names_a_host_and_bad_input_changes_nothing(hub, owner):
     ):
         assert hub.send(f"/mode {bad}")["outcome"] == "failed", bad
     assert hub.read("chats/default/settings.json") == before
-    owner.press(hub.send("/mode"), "Remove a.test")
-    assert owner.say("setting hosts") == "['localhost:5432', '[::1]:80']"
+    owner.press(hub.send("/mode"), "Remove a.test:443")
+    assert owner.say("setting hosts") == "['localhost:5432', '[::1]:8080', '*.b.test']"
 
 
 @pytest.mark.parametrize(("made_in", "run_in"), [("never", "ask"), ("ask", "never")])
