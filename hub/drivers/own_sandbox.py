@@ -1,5 +1,6 @@
 """What Claude Code's and Codex's own sandboxes must guard when they hold `approvals: auto` in place of the hub's."""
 
+import os
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,18 +8,8 @@ from pathlib import Path
 
 from hub.drivers.confinement import is_sandboxed, located
 from hub.drivers.contract import Setup
-from hub.sandbox import protected
-
-CREDENTIALS = (
-    *(".ssh", ".gnupg", ".netrc", ".git-credentials", ".config/git/credentials", ".password-store", ".pgpass"),
-    *(".aws", ".azure", ".config/gcloud", ".kube", ".docker/config.json", ".vault-token", ".terraform.d"),
-    *(".config/gh", ".config/glab-cli", ".config/rclone", ".config/op", ".local/share/keyrings", "Library/Keychains"),
-    *(".npmrc", ".pypirc", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml"),
-    *(".cache/huggingface/token", ".mozilla", ".config/google-chrome", ".config/chromium", "Library/Cookies"),
-    *("Library/Application Support/Google/Chrome", "Library/Application Support/Firefox"),
-    *(".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json", ".gemini/.env"),
-    *(".pi/agent/auth.json", ".local/share/opencode/auth.json"),
-)
+from hub.sandbox import credentials, protected
+from hub.workspace.files import read_bytes, write_bytes
 
 
 @dataclass(frozen=True)
@@ -46,8 +37,27 @@ def own_sandbox(setup: Setup) -> OwnSandbox | None:
     return OwnSandbox(
         writable=_nameable([*roots, *filter(Path.is_dir, repositories)]),
         read_only=[path for path in _nameable(guarded) if any(map(path.is_relative_to, roots))],
-        credentials=_nameable(located(setup, f"~/{name}") for name in CREDENTIALS),
+        credentials=_nameable(_credentials(setup, directory)),
     )
+
+
+def ignore_file(setup: Setup, patterns: Iterable[str]) -> Path:
+    """Writes the owner's git ignore list, with these added, for a sandbox that shows files of its own in the folder."""
+    home = located(setup, "~")
+    owners = credentials.git_ignore_file(home, credentials.git_settings(home, setup.agent.directory))
+    path = setup.scratch / "git-ignore"
+    write_bytes(path, b"\n".join([read_bytes(owners) or b"", *map(os.fsencode, patterns), b""]))
+    return path
+
+
+def _credentials(setup: Setup, directory: Path) -> list[Path]:
+    """Of the CLI's state only the login, since its commands need the rest."""
+    home = located(setup, "~")
+    needed = [directory, *(protected.real(located(setup, path)) for path in setup.traits.state)]
+    stores = [*credentials.stores([home], []), *credentials.settings_with_secrets(home)]
+    unneeded = [path for path in stores if not any(each.is_relative_to(protected.real(path)) for each in needed)]
+    logins = [home / name for name in credentials.LOGINS]
+    return [*unneeded, *(login for login in logins if login.parent not in unneeded)]
 
 
 def _nameable(paths: Iterable[Path]) -> list[Path]:

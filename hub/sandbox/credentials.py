@@ -19,7 +19,10 @@ _IN_HOME = (
     *(f".config/{name}" for name in ("google-chrome", "chromium", "BraveSoftware", "pypoetry", "containers")),
     *(f".local/share/{name}" for name in ("keyrings", "kwalletd", "uv/credentials", "opencode", "fish")),
     *(".claude", ".claude.json", ".codex", ".gemini", ".pi", ".claurst", ".aider", ".config/opencode"),
+    *(f"Library/{name}" for name in ("Keychains", "Cookies")),
+    *(f"Library/Application Support/{name}" for name in ("Google/Chrome", "Firefox")),
 )
+LOGINS = (".claude/.credentials.json", ".codex/auth.json")  # in the state of the CLIs that have their own sandbox
 _IN_TOOLCHAIN = ("credentials", "credentials.toml", ".netrc", ".git-credentials", ".pypirc", ".env")
 _SETTINGS_IN_HOME = (".npmrc", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".cargo/config.toml")
 _SETTINGS_IN_TOOLCHAIN = ("etc/npmrc", ".npmrc", "lib/node_modules/npm/npmrc", "pip.conf", ".condarc", "config.toml")
@@ -50,6 +53,11 @@ def package_settings(home: Path) -> dict[Path, str]:
     return {path: _cleaned(text) for path, text in _texts(home / name for name in _SETTINGS_IN_HOME)}
 
 
+def settings_with_secrets(home: Path) -> list[Path]:
+    """For a sandbox that can hide a file, but can't show a copy in its place."""
+    return [path for path, text in _texts(home / name for name in _SETTINGS_IN_HOME) if _cleaned(text) != text]
+
+
 def cleaned_settings(toolchains: Iterable[Path], git_configs: Iterable[Path]) -> dict[Path, str]:
     """Those that have a credential in them, such as a token in a remote's URL, without it."""
     paths = [folder / name for folder in toolchains for name in _SETTINGS_IN_TOOLCHAIN]
@@ -69,6 +77,10 @@ def git_settings(home: Path, directory: Path) -> list[tuple[str, str]]:
         return []
     found = re.findall(r"(\w+)\0([^\n\0]+)\n([^\0]*)\0", ran.stdout.decode(errors="replace"))
     return [(key, value) for scope, key, value in found if scope == "global"]
+
+
+def git_ignore_file(home: Path, settings: Iterable[tuple[str, str]]) -> Path:
+    return home / dict(settings).get("core.excludesfile", "~/.config/git/ignore").removeprefix("~/")
 
 
 def git_config(settings: Iterable[tuple[str, str]]) -> str:

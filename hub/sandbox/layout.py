@@ -143,5 +143,4 @@ def _add_toolchains(layout: Layout, agent: Agent, home: Path, env: Mapping[str, 
 def _add_git_identity(layout: Layout, home: Path) -> None:
     settings = credentials.git_settings(home, layout.directory)
     layout.copies[home / ".gitconfig"] = credentials.git_config(settings)
-    ignored = dict(settings).get("core.excludesfile", "~/.config/git/ignore")
-    layout.readable.append(home / ignored.removeprefix("~/"))
+    layout.readable.append(credentials.git_ignore_file(home, settings))

@@ -10,7 +10,7 @@ from pathlib import Path
 from hub.drivers.confinement import is_sandboxed, shows_clawmini
 from hub.drivers.contract import Setup
 from hub.drivers.lite import SERVER, has_lite, lite_server
-from hub.drivers.own_sandbox import OwnSandbox, own_sandbox
+from hub.drivers.own_sandbox import OwnSandbox, ignore_file, own_sandbox
 from hub.workspace.files import Json
 
 EDITORS = ("Edit", "Write", "NotebookEdit")
@@ -22,6 +22,11 @@ _UNFIT = (
     *("EnterWorktree", "ExitWorktree"),
 )
 _LITE = "Bash(clawmini-lite:*)"
+# On Linux its sandbox mounts a device over each of these that is missing, on which `git add -A` would fail.
+_MASKED = (
+    *(".bash_profile", ".bashrc", ".gitconfig", ".gitmodules", ".idea", ".mcp.json", ".profile", ".ripgreprc"),
+    *(".vscode", ".zprofile", ".zshrc", ".claude"),
+)
 ENVIRONMENT = {"CLAUDE_CODE_ENABLE_TODO_TOOLS": "1", "CLAUDE_CODE_ENABLE_TASKS": "0"}  # TodoWrite gives whole lists
 _PROTOCOL = (
     *("--print", "--input-format=stream-json", "--output-format=stream-json", "--verbose"),
@@ -48,8 +53,17 @@ def command(setup: Setup) -> list[str]:
     is_confined = bool(sandbox) and _can_start_sandbox(setup)
     overrides: Json = {"permissions": _rules(setup, sandbox, is_confined)}
     overrides["sandbox"] = _sandbox(setup, sandbox) if sandbox and is_confined else _no_unasked_sandbox(setup)
+    if is_confined and sys.platform == "linux":
+        _hide_masks_from_git(setup, overrides)
     overrides["plansDirectory"] = ""  # the default, where the driver expects a plan
     return [*argv, f"--settings={json.dumps(overrides)}"]
+
+
+def _hide_masks_from_git(setup: Setup, overrides: Json) -> None:
+    missing = [f"/{name}" for name in _MASKED if not os.path.lexists(setup.agent.directory / name)]
+    path = str(ignore_file(setup, [*missing, "**/.clawmini/run/"]))
+    overrides["sandbox"]["filesystem"]["allowRead"] = [path]
+    overrides["env"] = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": path}
 
 
 def _rules(setup: Setup, sandbox: OwnSandbox | None, is_confined: bool) -> dict[str, list[str]]:

@@ -20,13 +20,14 @@ async def test_work_inside_goes_unasked_and_the_walls_hold(rig, folder):
     rig.directory /= folder
     subprocess.run(["git", "init", "-q", rig.directory], check=True)
     secrets = [rig.home / ".ssh/key", rig.home / ".netrc", rig.home / ".aws/config", rig.workspace.home / "config.json"]
+    secrets += [rig.home / ".bash_history", rig.home / ".npmrc", rig.home / ".gemini/.env"]
     for path in secrets:
         path.parent.mkdir(exist_ok=True)
-        path.write_text("made-up-secret")
+        path.write_text("token=made-up-secret")
     config = (rig.directory / ".git/config").read_text()
     await rig.open(approvals="auto")
     owner = Owner()
-    commit = "git add a.txt && git -c user.name=A -c user.email=a@example.com commit -qm First && git log --oneline"
+    commit = "git add -A && git -c user.name=A -c user.email=a@example.com commit -qm First && git log --oneline"
     assert "First" in await run(rig, f"for n in 1 2; do echo $n >> a.txt; done && mktemp && {commit}", owner)
     await rig.turn(rig.cli.log("halfway"), owner=owner)
     assert len(rig.api_calls) == 1
