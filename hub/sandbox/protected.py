@@ -78,8 +78,9 @@ def links_to(path: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
 
 
 def standing() -> list[Path]:
-    """Start-up files, the CLIs' own settings, and the hub's installation."""
-    return [*(Path.home() / name for name in _IN_HOME), Path(sys.prefix), Path(sys.base_prefix)]
+    """Start-up files, the CLIs' own settings, the hub's installation, and where it finds git, bwrap and the CLIs."""
+    programs = [Path(entry) for entry in os.get_exec_path() if os.path.isabs(entry) and os.path.isdir(entry)]
+    return [*(Path.home() / name for name in _IN_HOME), Path(sys.prefix), Path(sys.base_prefix), *programs]
 
 
 def neighbours(workspace: Workspace) -> Iterator[Path]:

@@ -187,3 +187,11 @@ async def test_the_cache_is_there_if_the_owners_is_a_link(box):
     (box.home / ".cache").symlink_to(box.outside / "big-disk")
     await box.output("touch ~/.cache/a")
     assert await box.output("ls ~/.cache") == "a\n"
+
+
+async def test_a_folder_where_the_hub_finds_its_programs_is_read_only(box, monkeypatch):
+    (box.root / ".venv/bin").mkdir(parents=True)
+    monkeypatch.setenv("PATH", f"{box.root}/.venv/bin:/usr/bin:/bin")
+    assert await box.refuses("touch .venv/bin/git")
+    assert await box.refuses("mv .venv old")
+    assert not await box.refuses("touch .venv/other")
