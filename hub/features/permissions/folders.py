@@ -92,41 +92,57 @@ class Folder:
             self.in_use = self._was_writable or self.shown != self._unkept  # the next start shows what is unshown
             await self._save()
 
-    async def decide(self, shown: str, keep: bool) -> bool:
-        """Keep or revert the changes that have this fingerprint. False if they are no longer the ones there."""
+    async def decide(self, shown: str, keep: bool) -> list[Change]:
+        """Keep or revert the changes that have this fingerprint, and give them. Empty if others are there now."""
         async with self._lock:
             await self._look()
             changes = self._changes()
             if fingerprint(changes) != shown:
-                return False
+                return []
             if keep:
                 for change in changes:
-                    known = [*self._accepted.get(change.path, ()), change.old, change.new]
-                    self._accepted[change.path] = list(dict.fromkeys(known))
+                    self._accept(change.path, change)
             else:
                 await asyncio.to_thread(self.files.restore, {change.path: change.old for change in changes})
             await self._look()
             await self._save()
-            return True
+            return changes
+
+    async def accept(self, directory: Path, changes: Sequence[Change]) -> None:
+        """The owner has kept these in another folder, which may be inside this one or around it."""
+        async with self._lock:
+            for change in changes:
+                path = directory / change.path
+                if path.is_relative_to(self.directory):
+                    self._accept(str(path.relative_to(self.directory)), change)
+            await self._look()
+            await self._save()
+
+    def _accept(self, path: str, change: Change) -> None:
+        known = [*self._accepted.get(path, ()), change.old, change.new]
+        self._accepted[path] = list(dict.fromkeys(known))
 
     def _changes(self) -> list[Change]:
         return [Change(path, self._kept.get(path, ABSENT), new) for path, new in sorted(self._unkept.items())]
 
     async def _look(self) -> None:
         stays_writable = self._writers > 0
-        found = await asyncio.to_thread(self.files.scan) if self.files.exist() else {}
+        found = await asyncio.to_thread(self.files.scan)
         unkept = {}
         for path in {*found, *self._kept}:
             now = found.get(path, ABSENT)
-            if now == self._kept.get(path, ABSENT):
+            old = self._kept.get(path, ABSENT)
+            if now == old:
                 continue
             if now in self._accepted.get(path, ()):
                 self._kept[path] = now
-            elif self._was_writable or path in self._unkept:
-                unkept[path] = now
-            else:  # the owner's own edit, which outdates the versions before it
-                self._kept[path] = now
+            elif not (self._was_writable or path in self._unkept):
+                self._kept[path] = now  # the owner's own edit, which outdates the versions before it
                 self._accepted.pop(path, None)
+            elif await asyncio.to_thread(self.files.is_routine, path, old, now):
+                self._kept[path] = now
+            else:
+                unkept[path] = now
         self._unkept = unkept
         self.shown = {path: version for path, version in self.shown.items() if path in unkept}
         self._was_writable = stays_writable

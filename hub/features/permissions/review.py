@@ -5,8 +5,9 @@ import difflib
 from collections.abc import Iterator, Sequence
 
 from hub.api import Button, Chat, Reply, fenced, quoted, redact, spelt_out, write_bytes
+from hub.api.permissions import without_logins
 from hub.features.permissions.folders import Change, Folder, fingerprint
-from hub.features.permissions.settings_files import ABSENT, SettingsFiles, Version
+from hub.features.permissions.settings_files import ABSENT, WORKSPACE, SettingsFiles, Version
 
 LONGEST_IN_CHAT = 1500  # characters
 MOST_LINES_COMPARED = 2000  # difflib takes too long over more, so all of both sides is shown
@@ -44,7 +45,8 @@ def _lines(files: SettingsFiles, change: Change) -> Iterator[str]:
         yield from (f"-{line}" for line in old)
         yield from (f"+{line}" for line in new)
     else:
-        yield from list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:]
+        for line in list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:]:
+            yield line if line.startswith("+") else without_logins(line)  # what is new must be seen whole
 
 
 def _what_happened(change: Change) -> str:
@@ -58,6 +60,8 @@ def _what_happened(change: Change) -> str:
 
 
 def _text(files: SettingsFiles, version: Version) -> list[str]:
+    if version == WORKSPACE:
+        return ["[a clawmini workspace, whose settings apply when you run clawmini there. Revert only renames it]"]
     data = files.content(version)
     if data is None:
         return [f"[too large, unreadable or no plain file: {version.digest}]"]

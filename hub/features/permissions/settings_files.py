@@ -1,10 +1,11 @@
-"""Reads and restores the settings files at the top of one folder. It follows no link, since an agent makes those."""
+"""Reads and restores the settings files in one folder's tree. It follows no link, since an agent makes those."""
 
 import hashlib
 import os
 import shutil
 import stat
 import time
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,45 +13,81 @@ from typing import NamedTuple
 
 from hub.api import read_bytes, storing
 from hub.api.permissions import SETTINGS
+from hub.features.permissions.git_config import is_routine_change
 
 LARGEST_COPY = 4 << 20
-DEEPEST = 40
+DEEPEST = 40  # inside a settings folder
+LEVELS = 3  # of sub-folders in which settings are looked for
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _CHECKOUTS = ".claude/worktrees"  # whole working trees, and no settings of this one
 _STATE_IN_HOME = {".claude", ".claude.json", ".codex", ".gemini", ".pi", ".claurst", ".opencode"}
+_DEPENDENCIES = {"node_modules", "site-packages", "__pycache__"}
+_IN_GIT = ("config", "config.worktree", "commondir", "hooks")
+_PLACEHOLDERS = {"commondir": b".\n", "config.worktree": b""}  # the sandbox's, which change nothing
 
 
 class Version(NamedTuple):
-    kind: str  # "absent", "file", "link", or "other" for what has no copy: too large, unreadable or special
+    kind: str  # "absent", "file", "link", "workspace", or "other": too large, unreadable or special to copy
     mode: int = 0
     digest: str = ""
 
 
 ABSENT = Version("absent")
+WORKSPACE = Version("workspace")  # a `.clawmini`, whose files are private and change all the time
 
 
 class SettingsFiles:
-    """All but `exist` wait for the disk."""
+    """Every method waits for the disk."""
 
     def __init__(self, directory: Path, copies: Path) -> None:
         self._directory = directory
         self._copies = copies
         is_home = directory == Path.home().resolve()
-        self._names = sorted(SETTINGS - _STATE_IN_HOME if is_home else SETTINGS)
-        self._paths = [str(directory / name) for name in self._names]
+        self._names = {".git", ".clawmini", *(SETTINGS - _STATE_IN_HOME if is_home else SETTINGS)}
+        self._levels = 0 if is_home else LEVELS  # macOS stops whoever lists ~/Documents, to ask
+        self._listed: dict[str, tuple[str, list[str]]] = {}  # by path, with the stamp that it had
         self._read: dict[str, tuple[str, Version]] = {}  # by path, with the stamp that it had
-
-    def exist(self) -> bool:
-        return any(os.access(path, os.F_OK, follow_symlinks=False) for path in self._paths)
 
     def scan(self) -> dict[str, Version]:
         """Each file by its path in the folder. A copy of each is stored."""
         found: dict[str, Version] = {}
         with storing(self._copies), suppress(FileNotFoundError), _opened(self._directory) as top:
             self._copies.mkdir(mode=0o700, parents=True, exist_ok=True)
-            for name in self._names:
-                found.update(self._walk(top, name, name))
+            found.update(self._search(top, ""))
         return found
+
+    def _search(self, folder: int, prefix: str) -> Iterator[tuple[str, Version]]:
+        for name in self._list(folder, prefix):
+            path = prefix + name
+            if name.casefold() == ".clawmini":
+                yield path, WORKSPACE
+            elif name.casefold() in self._names:
+                yield from self._walk(folder, name, path)
+            else:
+                try:
+                    inner = os.open(name, _FOLDER, dir_fd=folder)
+                except OSError:  # what is in it is shown once it can be read
+                    continue
+                try:
+                    yield from self._search(inner, f"{path}/")
+                finally:
+                    os.close(inner)
+
+    def _list(self, folder: int, prefix: str) -> list[str]:
+        """The settings in a folder, and the sub-folders to search."""
+        status = os.fstat(folder)
+        stamp = _stamp(status)
+        if prefix in self._listed and self._listed[prefix][0] == stamp:
+            return self._listed[prefix][1]
+        names = []
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                is_wanted = prefix.count("/") < self._levels and _could_be_project(entry)
+                if is_wanted or entry.name.casefold() in self._names:
+                    names.append(entry.name)
+        if _has_settled(status):
+            self._listed[prefix] = (stamp, names)
+        return names
 
     def _walk(self, parent: int, name: str, path: str) -> Iterator[tuple[str, Version]]:
         try:
@@ -58,18 +95,42 @@ class SettingsFiles:
         except FileNotFoundError:
             return
         if not stat.S_ISDIR(status.st_mode) or path.count("/") >= DEEPEST:
-            yield path, self._version(parent, name, path, status)
-        elif path != _CHECKOUTS:
+            version = self._version(parent, name, path, status)
+            if not self._is_placeholder(path, version):
+                yield path, version
+        elif not f"/{path}".endswith(f"/{_CHECKOUTS}"):
             try:
                 folder = os.open(name, _FOLDER, dir_fd=parent)
             except OSError:
                 yield path, Version("other", digest=_stamp(status))
                 return
             try:
-                for inner in os.listdir(folder):
+                for inner in _watched_in(folder, path):
                     yield from self._walk(folder, inner, f"{path}/{inner}")
             finally:
                 os.close(folder)
+
+    def _is_placeholder(self, path: str, version: Version) -> bool:
+        folder, _, name = path.rpartition("/")
+        is_candidate = version.kind == "file" and _is_git(folder) and name in _PLACEHOLDERS
+        return is_candidate and self.content(version) == _PLACEHOLDERS[name]
+
+    def is_routine(self, path: str, old: Version, new: Version) -> bool:
+        """Whether a change is part of everyday work, and makes nothing run."""
+        folder, _, name = path.rpartition("/")
+        if new == ABSENT:
+            return old == WORKSPACE or not os.path.lexists(self._directory / self._holder(path))
+        if not (_is_git(folder) and name == "config" and new.kind == "file" and old.kind in ("file", "absent")):
+            return False
+        before = self.content(old)
+        after = self.content(new)
+        return before is not None and after is not None and is_routine_change(before, after)
+
+    def _holder(self, path: str) -> Path:
+        """The folder or the repository whose setting this is."""
+        parts = path.split("/")
+        first = next(number for number, part in enumerate(parts) if part.casefold() in self._names)
+        return Path(*parts[: first + 1] if _is_git(parts[first]) else parts[:first])
 
     def _version(self, parent: int, name: str, path: str, status: os.stat_result) -> Version:
         stamp = _stamp(status)
@@ -82,7 +143,7 @@ class SettingsFiles:
         version = Version("link" if stat.S_ISLNK(status.st_mode) else "file", status.st_mode & 0o777, digest)
         if self.content(version) is None:
             (self._copies / digest).write_bytes(data)
-        if time.time() - status.st_ctime > 2:  # a second change within one tick of the clock has the same stamp
+        if _has_settled(status):
             self._read[path] = (stamp, version)
         return version
 
@@ -90,6 +151,8 @@ class SettingsFiles:
         """None if there is no sound copy."""
         if version == ABSENT:
             return b""
+        if not version.digest:
+            return None
         data = read_bytes(self._copies / version.digest)
         if data is None or hashlib.sha256(data).hexdigest() != version.digest:
             return None
@@ -138,6 +201,26 @@ def _opened(folder: Path | str, parent: int | None = None) -> Iterator[int]:
         os.close(descriptor)
 
 
+def _could_be_project(entry: os.DirEntry[str]) -> bool:
+    return not entry.name.startswith(".") and entry.name not in _DEPENDENCIES and entry.is_dir(follow_symlinks=False)
+
+
+def _is_git(path: str) -> bool:
+    return path.rpartition("/")[2].casefold() == ".git"
+
+
+def _watched_in(folder: int, path: str) -> list[str]:
+    if _is_git(path):
+        return list(_IN_GIT)
+    is_hooks = _is_git(path.rpartition("/")[0])
+    return [name for name in os.listdir(folder) if not (is_hooks and name.endswith(".sample"))]
+
+
+def _has_settled(status: os.stat_result) -> bool:
+    """A second change within one tick of the clock has the same stamp."""
+    return time.time() - status.st_ctime > 2
+
+
 def _stamp(status: os.stat_result) -> str:
     return f"{status.st_ino}-{status.st_ctime_ns}-{status.st_size}"
 
@@ -154,8 +237,11 @@ def _content(parent: int, name: str, status: os.stat_result) -> bytes | None:
 
 
 def _remove(parent: int, name: str) -> None:
+    """A workspace or a repository may be one that the owner has just made, so it is only put aside."""
     with suppress(FileNotFoundError):
-        if stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
+        if name.casefold() in (".clawmini", ".git"):
+            os.rename(name, f"{name}-reverted-{uuid.uuid4().hex[:8]}", src_dir_fd=parent, dst_dir_fd=parent)
+        elif stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
             shutil.rmtree(name, dir_fd=parent)
         else:
             os.unlink(name, dir_fd=parent)

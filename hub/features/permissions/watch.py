@@ -138,6 +138,8 @@ class Watch(SettingsWatch):
             raise ClawError("Press Keep or Revert under the change. `/mode changes` shows it.")
         folder = self._folder(stored_id)
         decided = await folder.decide(fingerprint, keep)
+        if decided and keep:
+            await self._keep_elsewhere(folder, decided)
         changes = await folder.changes()
         if changes:
             reply = await review(chat, folder, changes)
@@ -146,6 +148,12 @@ class Watch(SettingsWatch):
         if not decided:
             return Reply("No change to those settings is waiting any more.", silent=True)
         return Reply("The settings are kept." if keep else "The settings are as they were before.", silent=True)
+
+    async def _keep_elsewhere(self, folder: Folder, changes: Sequence[Change]) -> None:
+        for other in list(self._folders.values()):
+            is_around = folder.directory.is_relative_to(other.directory)
+            if other is not folder and (is_around or other.directory.is_relative_to(folder.directory)):
+                await other.accept(folder.directory, changes)
 
     def _folder(self, stored_id: str) -> Folder:
         if stored_id not in self._folders:

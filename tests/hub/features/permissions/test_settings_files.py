@@ -1,5 +1,8 @@
 import os
 
+import pytest
+
+from hub.features.permissions.git_config import is_routine_change
 from tests.harness import until
 
 KEEP = "Keep settings"
@@ -45,6 +48,66 @@ def test_nothing_starts_there_outside_the_sandbox_until_it_is_kept(hub, owner):
     assert "changed again, so nothing was done" in again["content"]
     owner.press(again, KEEP)
     assert owner.say("sh cat .mcp.json", agent="free") == "2"
+
+
+def test_a_change_in_a_sub_folder_holds_back_an_agent_there(hub, owner):
+    owner.agent("free", sandbox=False, directory="code/api")
+    result = hub.send("sh mkdir -p code/api/.claude; echo 1 > code/api/.claude/settings.json")
+    assert "=== code/api/.claude/settings.json (new)" in result["footer"]
+    assert "was not started" in owner.say("sh echo ran", agent="free")
+    owner.press(result, REVERT)
+    assert owner.say("sh ls .claude; echo ran", agent="free") == "ran"
+
+
+def test_what_is_kept_in_a_sub_folder_is_not_shown_again_for_the_folder_around_it(hub, owner):
+    (hub.root / "api").mkdir()
+    owner.agent("inner", directory="api")
+    hub.send("sh true")
+    owner.press(hub.send("sh echo 1 > .mcp.json", agent="inner"), KEEP)
+    hub.send("sh true", agent="default")
+    hub.send("sh rm -r api", agent="default")
+    assert len(reviews(hub)) == 1
+
+
+def test_a_new_repository_is_shown_only_once_it_could_run_something(hub, owner):
+    hub.send("sh git init -q new; cd new; git config user.name A; git remote add origin https://me:made-up@a.test/r")
+    assert reviews(hub) == []
+    config = (hub.root / "new/.git/config").read_text()
+    result = hub.send("sh cd new; sed -i '/url =/a uploadpack = x' .git/config; echo x > .git/hooks/pre-commit")
+    assert "+uploadpack = x" in result["footer"]
+    assert "=== new/.git/hooks/pre-commit (new)" in result["footer"]
+    assert "made-up" not in result["footer"]
+    owner.press(result, REVERT)
+    assert (hub.root / "new/.git/config").read_text() == config
+    assert not (hub.root / "new/.git/hooks/pre-commit").exists()
+
+
+@pytest.mark.parametrize(
+    ("added", "is_routine"),
+    [
+        ('[branch "a/b"]\nremote = origin\nmerge = refs/heads/a/b', True),
+        ('[remote "fork"]\nurl = git@a.test:me/r', True),
+        ('[branch "a"]\nremote = folder', False),
+        ('[remote "fork"]\nurl = /tmp/folder', False),
+        ("url = https://other.test/r", False),
+        ("[core]\nfsmonitor = x", False),
+        ("[core] fsmonitor = x", False),
+        ("[include]\npath = x", False),
+    ],
+)
+def test_which_changes_to_gits_config_are_routine(added, is_routine):
+    old = b'[remote "origin"]\n\turl = https://a.test/r\n'
+    assert is_routine_change(old, old + added.encode()) == is_routine
+
+
+def test_a_new_workspace_is_shown_without_its_files_and_revert_loses_none(hub, owner):
+    result = hub.send("sh mkdir -p new/.clawmini; echo private > new/.clawmini/settings.json")
+    assert "=== new/.clawmini (new)" in result["footer"]
+    assert "private" not in result["footer"]
+    owner.press(result, REVERT)
+    [put_aside] = (hub.root / "new").iterdir()
+    assert put_aside.name.startswith(".clawmini-reverted-")
+    assert (put_aside / "settings.json").read_text() == "private\n"
 
 
 def test_a_crash_in_mid_turn_does_not_hide_it(hub, owner):
