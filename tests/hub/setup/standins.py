@@ -6,9 +6,11 @@ CLAUDE = """
 import json, os, sys
 def say(**message): print(json.dumps(message), flush=True)
 for line in sys.stdin:
-    if json.loads(line)["type"] == "control_request":
+    message = json.loads(line)
+    if message["type"] == "control_request":
         offer = {"models": [{"value": "opus"}, {"value": "haiku"}]}
-        say(type="control_response", response={"request_id": "initialize", "response": offer})
+        reply = {"subtype": "success", "request_id": message["request_id"], "response": offer}
+        say(type="control_response", response=reply)
         continue
     say(type="system", subtype="init", session_id="0b5c1d52-7a0e-4c39-9f55-3d1f0e6a8b47")
     failure = os.environ.get("STAND_IN_FAILURE")

@@ -52,7 +52,8 @@ async def test_from_an_empty_folder_to_the_first_dm(bare_hub, claude, no_sandbox
         await telegram.said(f"Hello from {bare_hub.root}/work")
         await asyncio.to_thread(bare_hub.cli, "doctor")
 
-    assert "It answered: Hello from" in screen and "without the sandbox" in screen
+    assert "It answered: Hello from" in screen
+    assert "inside its CLI's own sandbox" in screen
     assert telegram.token not in screen
     assert [record["role"] for record in bare_hub.records()] == ["user", "log"]  # no second welcome
     assert bare_hub.read("settings.json")["timezone"] == "America/New_York"
