@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 def serve(workspace: Workspace, echo: bool, greet: bool) -> None:
     settings(workspace)
+    _tidy_search_path()
     lock = upkeep.claim(workspace)
     with contextlib.suppress(StorageError):
         keep_private(workspace)
@@ -36,6 +37,12 @@ def serve(workspace: Workspace, echo: bool, greet: bool) -> None:
         restarting = asyncio.run(_run(workspace, lock, listener, greet))
     if restarting:  # as the same process, so that a service manager or a terminal keeps it
         os.execv(sys.executable, sys.orig_argv)
+
+
+def _tidy_search_path() -> None:
+    """An agent could make a relative or missing entry lead to a `git` of its own, which the hub would run."""
+    folders = (folder for folder in os.get_exec_path() if os.path.isabs(folder) and os.path.isdir(folder))
+    os.environ["PATH"] = os.pathsep.join(folders) or os.defpath
 
 
 async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSocket, greet: bool) -> bool:
