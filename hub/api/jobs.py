@@ -26,6 +26,9 @@ class Jobs(Protocol):
     async def add(self, chat_id: str, job: Json, by: Maker | None = None) -> Json:
         """Adding an id that exists replaces that job."""
 
+    async def update(self, chat_id: str, job_id: str, changes: Json) -> Json:
+        """For the owner. Keys that are not given stay, and None removes one."""
+
     async def delete(self, chat_id: str, job_id: str, by: Maker | None = None) -> None: ...
 
     async def run(self, chat_id: str, job_id: str) -> str:

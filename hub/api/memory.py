@@ -18,6 +18,9 @@ class Memories(Protocol):
 
     async def forget(self, agent_id: str, memory_id: str) -> None: ...
 
+    async def is_indexing(self) -> bool:
+        """Whether some history can't be found yet."""
+
     async def search(
         self, query: str, *, agent_id: str | None = None, chat_id: str | None = None, limit: int = 10
     ) -> list[Json]:

@@ -51,6 +51,15 @@ class JobActions(Jobs):
             added = await asyncio.to_thread(_add, self._hub.workspace, book, given, by)
         return {key: value for key, value in added.items() if not (by and key == "madeByAgent")}
 
+    async def update(self, chat_id: str, job_id: str, changes: Json) -> Json:
+        async with self._scheduler.opened(chat_id) as book:
+            book.require(job_id)
+            if job_id not in book.entries:
+                raise ClawError(book.broken[job_id].error)
+            changed = book.entries[job_id].raw | changes | {"id": job_id}
+            given = {key: value for key, value in changed.items() if value is not None}
+            return await asyncio.to_thread(_add, self._hub.workspace, book, given, None)
+
     async def _propose(self, chat_id: str, given: Json, by: Maker) -> None:
         """The owner is asked only about a job that could be added."""
         job, timetable = await asyncio.to_thread(_settled, self._hub.workspace, given)

@@ -47,6 +47,10 @@ class MemoryActions(Memories):
         await asyncio.to_thread(self.shelf.forget, agent_id, memory_id)
         self.touch(removed=True)
 
+    async def is_indexing(self) -> bool:
+        index = await self.index()
+        return bool(index.behind)
+
     async def search(
         self, query: str, *, agent_id: str | None = None, chat_id: str | None = None, limit: int = 10
     ) -> list[Json]:
