@@ -1,9 +1,12 @@
 """A log's records as the conversation shows them. This is slow enough to keep off the event loop."""
 
 import json
+import re
+import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from markupsafe import Markup
@@ -11,23 +14,14 @@ from markupsafe import Markup
 from adapters.web.files import media_type
 from adapters.web.login import Login
 from adapters.web.rendering import render
-from hub.api import (
-    Button,
-    Chat,
-    Json,
-    Message,
-    Notice,
-    Output,
-    Record,
-    Result,
-    Stored,
-    folded,
-    shown,
-)
+from hub.api import Button, Chat, Closed, Json, Message, Notice, Output, Record, Result, Stored, folded, reader, shown
 
 PREVIEW = 16_000  # characters of a record that show before "Show all"
 LONGEST_MARKDOWN = 128_000  # parsing a MiB of short lines takes seconds, and hundreds of MiB
 DETAIL = 4_000
+NEARBY = 1000  # records within which a request's end, or a button that was pressed, is looked for
+_LOADED_AT = time.time()
+_DIFF = re.compile(r"/diff (?:all|#([0-9a-f]{8}))")
 _DETAILS = {"command": "Command", "cwd": "Folder", "exitCode": "Exit code", "stdout": "stdout", "stderr": "stderr"}
 # What is shown in another way, or only routes the record. Every other field is listed under Details.
 _ACCOUNTED_FOR = {
@@ -35,7 +29,7 @@ _ACCOUNTED_FOR = {
     *("files", "buttons", "request", "error", "agentId", "answeredBy", "amends", "typed", "holdMs", "more", "sentAt"),
     *("quoted", "forwardedFrom", "agent", "session", "extra", "limits", "continues", "env"),
     *("silent", "about", "transcript", "continued", "sessionId", "format", "fallback", "waiting", "alreadySent"),
-    *("earlier", "footer", "live", "answerable", "endsRequest", "opensChat"),
+    *("earlier", "footer", "live", "answerable", "endsRequest", "opensChat", "answeredIn"),
     *("contentFile", "stdoutFile", "stderrFile", *_DETAILS),
 }
 _VIA = {"telegram": "You, on Telegram", "discord": "You, on Discord", "job": "Job", "subagent": "Sub-agent"}
@@ -53,22 +47,38 @@ class Entry:
     narration: list[Markup]  # what the agent said between its tools, which is folded away
     cut: int  # the length of the whole, if `body` is only its start
     files: list[Json]
-    buttons: tuple[Button, ...]
+    buttons: list[tuple[Button, str]]  # each with the page that shows it better than its command does, if any
     opens_chat: str
-    request: str  # the id of an approval or question that is still open
+    request: str  # the id of an approval or a question
+    final_state: str  # of that request; empty while it is open
+    pressed: str  # the command, if `body` is the label of a button
+    key: str  # under which the page sent it
+    is_silent: bool
+    has_timeline: bool
     details: list[tuple[str, str]]
     details_cut: bool
 
 
-def html(chat: Chat, records: Iterable[Stored], asking: Collection[str], whole: bool = False, **more: object) -> Markup:
-    entries = [entry for stored in records if (entry := _entry(chat, stored, asking, whole))]
-    return Markup(render("records.html", chat_id=chat.id, entries=entries, **more))
+def html(
+    chat: Chat,
+    records: Iterable[Stored],
+    asking: Collection[str],
+    whole: bool = False,
+    found: int | None = None,
+    **more: object,
+) -> Markup:
+    """`found` is the offset of a record that a search led to, whose match may lie anywhere in it."""
+    entries = [entry for stored in records if (entry := _entry(chat, stored, asking, whole or stored.start == found))]
+    return Markup(render("records.html", chat_id=chat.id, entries=entries, found=found, **more))
 
 
 def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> Entry | None:
     record = stored.record
+    if isinstance(record, Output) and record.ends_request:  # the request itself shows what became of it
+        return None
     kind, who = _speaker(record)
-    text = record.text if kind == "user" else shown(record) or ""
+    label = _label(chat, stored)
+    text = (label or record.text) if kind == "user" else (shown(record) or "")
     files = _files(chat, record)
     request = record.request if isinstance(record, Notice) else ""
     buttons = record.buttons if isinstance(record, Output) else ()
@@ -78,6 +88,8 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
     if not (text or files or details):
         return None
     whole = whole or request in asking  # nobody should approve what they have seen only the start of
+    has_ended = bool(request) and request not in asking
+    own_key = f"web:{chat.id}:"
     body = text if whole else text[:PREVIEW]
     return Entry(
         offset=stored.start,
@@ -85,19 +97,54 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
         who=who,
         timestamp=record.timestamp,
         quoted=record.quoted[:DETAIL] if isinstance(record, Message) else "",
-        body=body if kind == "user" else _prose(body),
-        narration=list(map(_prose, folded(record))),
+        body=body if kind == "user" else prose(body),
+        narration=list(map(prose, folded(record))),
         cut=len(text) if len(body) < len(text) else 0,
         files=files,
-        buttons=() if request and request not in asking else buttons,
+        buttons=[] if has_ended else [(button, _page_for(chat, button)) for button in buttons],
         opens_chat=record.opens_chat if isinstance(record, Output) and record.opens_chat != chat.id else "",
-        request=request if request in asking else "",
+        request=request,
+        final_state=_final_state(chat, stored, request) if has_ended else "",
+        pressed=record.text if label else "",
+        key=record.key.removeprefix(own_key) if record.key.startswith(own_key) else "",
+        is_silent=isinstance(record, Output) and record.silent,
+        has_timeline=isinstance(record, Result) and bool(record.answered_by),
         details=[(name, value if whole or len(value) <= DETAIL else f"{value[:DETAIL]}…") for name, value in details],
         details_cut=not whole and any(len(value) > DETAIL for _, value in details),
     )
 
 
-def _prose(source: str) -> Markup:
+def _label(chat: Chat, stored: Stored) -> str:
+    """Of the button that sent this message, if one did."""
+    record = stored.record
+    if not (isinstance(record, Message) and record.extra):
+        return ""
+    if label := record.extra.get("webButton"):
+        return str(label)
+    from adapters.core.routing import PRESSED
+
+    if not record.extra.get(PRESSED):
+        return ""
+    earlier = (each.record for each in islice(reader.backward(chat.log.path, stored.start), NEARBY))
+    buttons = (button for each in earlier if isinstance(each, Output) for button in each.buttons)
+    return next((button.label for button in buttons if button.command == record.text), "")
+
+
+def _page_for(chat: Chat, button: Button) -> str:
+    match = _DIFF.fullmatch(button.command)
+    return f"/chats/{chat.id}/changes?turn={match[1] or ''}" if match else ""
+
+
+def _final_state(chat: Chat, stored: Stored, request: str) -> Markup:
+    for later in islice(reader.forward(chat.log.path, stored.end, bookkeeping=True), NEARBY):
+        if isinstance(later.record, Closed) and later.record.request == request:
+            return prose(later.record.text)
+    if stored.record.stored_at < _LOADED_AT:
+        return prose("This request ended when the hub stopped.")
+    return prose("This request has ended.")  # its mark is about to be stored
+
+
+def prose(source: str) -> Markup:
     if len(source) > LONGEST_MARKDOWN:
         return Markup('<p class="plain">{}</p>').format(source)
     return _markdown(source) if len(source) <= PREVIEW else _markdown.__wrapped__(source)  # cache only what is small

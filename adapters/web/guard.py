@@ -27,7 +27,8 @@ _STYLE_HASH = base64.b64encode(hashlib.sha256(_LOGIN_STYLE.encode()).digest()).d
 _HEADERS = {
     "Content-Security-Policy": (
         f"default-src 'none'; script-src 'self'; style-src 'self' 'sha256-{_STYLE_HASH}'; img-src 'self' data:; "
-        "media-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+        "media-src 'self'; manifest-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+        "frame-ancestors 'none'"
     ),
     "Cache-Control": "no-store",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -59,7 +60,7 @@ def guard(config: Config) -> Middleware:
         _refuse_foreign(request, config)
         login = request.app[LOGIN]
         offered = request.query.get("token") if request.method == "GET" else None
-        if offered is not None and same(offered.strip(), login.token()):
+        if offered is not None and same(_token_in(offered), login.token()):
             return _exchange(request, login)
         if offered is None and (login.admits(request) or login.admits_to_file(request)):
             return await handler(request)
@@ -74,6 +75,11 @@ def guard(config: Config) -> Middleware:
         )
 
     return check
+
+
+def _token_in(pasted: str) -> str:
+    """The token alone, or the whole link."""
+    return pasted.strip().rpartition("token=")[2] if "://" in pasted else pasted.strip()
 
 
 def _refuse_foreign(request: web.Request, config: Config) -> None:
@@ -100,12 +106,17 @@ def _exchange(request: web.Request, login: Login) -> web.Response:
     return response
 
 
+def is_still_admitted(request: web.Request) -> bool:
+    """A stream asks before it sends anything, since the token that opened it may have been replaced."""
+    return request.app[LOGIN].admits(request)
+
+
 async def kept_open(request: web.Request, work: Coroutine[Any, Any, None], ping: Callable[[], Awaitable[None]]) -> None:
     """Run a stream until it ends, or the token that opened it is replaced."""
     task = asyncio.create_task(work)
     try:
         while not (await asyncio.wait([task], timeout=_KEEP_ALIVE))[0]:
-            if not request.app[LOGIN].admits(request):
+            if not is_still_admitted(request):
                 return
             await ping()
         task.result()

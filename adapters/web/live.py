@@ -2,18 +2,22 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
 from functools import lru_cache
 
 from aiohttp import web
 
 from adapters.web import entries
+from adapters.web.activity import doing
 from adapters.web.asking import HUB, existing_chat, number
-from adapters.web.guard import kept_open
+from adapters.web.guard import is_still_admitted, kept_open
 from adapters.web.rendering import off_loop, render
 from adapters.web.sidebar import SIDEBAR
-from hub.api import Chat, ClawError, Json, NotFound, Phase, cancel, reader
+from adapters.web.unread import UNREAD
+from hub.api import Chat, ClawError, Closed, Hub, Json, NotFound, Phase, cancel, reader
 from hub.api.agents import Step
+from hub.api.marks import BOOKKEEPING
 
 PAUSE = 0.05  # seconds between two messages to one tab, at least
 TOO_FAR_BEHIND = 32 << 20  # bytes of log; a fresh page is then quicker than catching up
@@ -42,38 +46,60 @@ async def live(request: web.Request) -> web.WebSocketResponse:
 
 
 async def _push(request: web.Request, socket: web.WebSocketResponse, cursor: int) -> None:
-    hub, told = request.app[HUB], Json()
+    async with aclosing(_messages(request, cursor)) as messages:
+        async for message in messages:
+            if not is_still_admitted(request):
+                return
+            await socket.send_json(message)
+
+
+async def _messages(request: web.Request, cursor: int) -> AsyncGenerator[Json]:
+    hub = request.app[HUB]
+    told: Json = {}
     try:
         chat = existing_chat(request, request.query["chat"]) if request.query.get("chat") else None
     except NotFound:
-        return await socket.send_json({"reload": True})
+        yield {"reload": True}
+        return
     async for _ in hub.changed.watch():
         began = time.monotonic()
         if chat and (chat.log.closed or not 0 <= chat.log.end - cursor <= TOO_FAR_BEHIND):
-            return await socket.send_json({"reload": True})
+            yield {"reload": True}
+            return
         state: Json = {"chats": await request.app[SIDEBAR].chat_ids()}
-        state["working"] = [each.id for each in hub.chats.values() if each.turn]
+        attention = _attention(request)
         if chat:
             # Taken together, so that an answer and the end of its turn arrive in one message.
-            end, asking = chat.log.end, list(hub.requests.open)
-            state |= {"asking": asking, "agent": _agent(chat), "turn": await _progress(chat)}
+            end = chat.log.end
+            state |= {"agent": _agent(chat), "turn": await _progress(hub, chat)}
             while cursor < end:
-                html, cursor = await off_loop(_records, chat, cursor, end, asking)
-                state["records"] = {"html": html, "cursor": cursor}
+                state["records"] = await off_loop(_records, chat, cursor, end, list(attention["requests"]))
+                cursor = state["records"]["cursor"]
                 if cursor < end:
-                    await socket.send_json({"records": state["records"]})
+                    yield {"records": state["records"]}
+        state["attention"] = attention  # after the records, whose requests it speaks of
         if news := {key: value for key, value in state.items() if key not in told or told[key] != value}:
-            await socket.send_json({"now": time.time()} | news)
+            yield {"now": time.time()} | news
         told = state
         # Text that streams is rendered afresh each time, which must not take most of a core.
         streaming = "turn" in news and news["turn"] and news["turn"]["html"]
         await asyncio.sleep(min(0.5, max(PAUSE, 3 * (time.monotonic() - began))) if streaming else PAUSE)
-    return None
 
 
-def _records(chat: Chat, start: int, end: int, asking: list[str]) -> tuple[str, int]:
-    batch, cursor = reader.batch(chat.log.path, start, end)
-    return entries.html(chat, batch, asking), cursor
+def _attention(request: web.Request) -> Json:
+    hub = request.app[HUB]
+    return {
+        "requests": {each.id: {"chat": each.chat_id, "selected": each.selected} for each in hub.requests.open.values()},
+        "working": [chat.id for chat in hub.chats.values() if chat.turn],
+        "unread": dict(request.app[UNREAD].latest),
+    }
+
+
+def _records(chat: Chat, start: int, end: int, asking: list[str]) -> Json:
+    batch, cursor = reader.batch(chat.log.path, start, end, bookkeeping=True)
+    closed = [stored.record.request for stored in batch if isinstance(stored.record, Closed)]
+    visible = [stored for stored in batch if stored.raw.get("role") != BOOKKEEPING]
+    return {"html": entries.html(chat, visible, asking), "cursor": cursor, "closed": closed}
 
 
 def _agent(chat: Chat) -> str:
@@ -83,16 +109,16 @@ def _agent(chat: Chat) -> str:
         return "?"
 
 
-async def _progress(chat: Chat) -> Json | None:
+async def _progress(hub: Hub, chat: Chat) -> Json | None:
     turn = chat.turn
-    if not turn or turn.phase in (Phase.FINISHING, Phase.DONE):
+    if not turn or turn.phase is Phase.DONE:
         return None
-    doing = {Phase.ASKING: "Waiting for you", Phase.QUEUED: "Waiting for a free slot"}.get(turn.phase, "Working")
-    if waiting := len(chat.waiting):
-        doing += f", {waiting:,} more queued"
+    words = doing(hub, chat)
     parts = turn.checklist, turn.actions, turn.text
-    html = await off_loop(_progress_html, *parts) if any(parts) else ""
-    return {"doing": doing, "began": turn.began, "html": html}
+    # A request brings what was said before it, and nothing may push it off the screen.
+    is_shown = any(parts) and turn.phase not in (Phase.ASKING, Phase.FINISHING)
+    html = await off_loop(_progress_html, *parts) if is_shown else ""
+    return {"doing": words, "began": turn.began, "html": html}
 
 
 @lru_cache(maxsize=8)

@@ -1,7 +1,8 @@
-"""The frame around every page, and the pages other than a conversation."""
+"""The frame around every page, and the pages for settings, agents and search."""
 
 import asyncio
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from aiohttp import web
@@ -12,13 +13,13 @@ from adapters.web.sidebar import SIDEBAR
 from hub.api import (
     ClawError,
     Json,
+    NotFound,
     Workspace,
     agent_ids,
     chat_settings,
     dates,
     describe_agent,
     describe_agents,
-    overview,
     settings,
     template_names,
 )
@@ -26,7 +27,8 @@ from hub.api.jobs import Jobs
 from hub.api.memory import Memories
 
 JOBS_A_PAGE = 100
-CHART_DAYS = 30
+HITS_A_PAGE = 50
+MOST_HITS = 100
 _WORD = r"\w+"
 routes = web.RouteTableDef()
 
@@ -50,7 +52,7 @@ async def page(request: web.Request, template: str, /, status: int = 200, **cont
 
 @routes.get("/chats/{chat}/settings")
 async def settings_of_chat(request: web.Request) -> web.Response:
-    chat, zone = existing_chat(request), dates.zone(request.app[HUB].workspace)
+    chat = existing_chat(request)
     listed = await request.app[HUB].get(Jobs).listed(chat.id)
     current = number(request, "page", 1, least=1)
     return await page(
@@ -61,9 +63,24 @@ async def settings_of_chat(request: web.Request) -> web.Response:
         jobs=listed[(current - 1) * JOBS_A_PAGE : current * JOBS_A_PAGE],
         page=current,
         pages=-(-len(listed) // JOBS_A_PAGE),
-        job_zone=zone.key,
-        tomorrow=datetime.now(zone).date() + timedelta(1),
+        **_job_examples(chat.workspace),
     )
+
+
+@routes.get("/chats/{chat}/jobs/{job}")
+async def job(request: web.Request) -> web.Response:
+    hub = request.app[HUB]
+    chat = existing_chat(request)
+    listed = await hub.get(Jobs).listed(chat.id)
+    found = next((each for each in listed if each["id"] == request.match_info["job"]), None)
+    if not found:
+        raise NotFound("This chat has no such job.")
+    return await page(request, "job.html", chat_id=chat.id, job=found, **_job_examples(hub.workspace))
+
+
+def _job_examples(workspace: Workspace) -> Json:
+    zone = dates.zone(workspace)
+    return {"job_zone": zone.key, "tomorrow": datetime.now(zone).date() + timedelta(1)}
 
 
 @routes.get("/agents")
@@ -81,22 +98,43 @@ async def agent(request: web.Request) -> web.Response:
     return await page(request, "agent.html", agent=described, usual_commands=usual)
 
 
-@routes.get("/status")
-async def status(request: web.Request) -> web.Response:
+@routes.get("/agents/{agent}/deletion")
+async def question_before_deleting(request: web.Request) -> web.Response:
     hub = request.app[HUB]
-    today = datetime.now(dates.zone(hub.workspace)).date()
-    nothing = dict.fromkeys(hub.usage.today, 0)
-    span = (today - timedelta(ago) for ago in reversed(range(CHART_DAYS)))
-    days = [nothing | hub.usage.days.get(day.isoformat(), {}) | {"label": f"{day.day} {day:%B}"} for day in span]
-    return await page(request, "status.html", days=days, **overview(hub))
+    agent_id = request.match_info["agent"]
+    users = []
+    for chat_id in await request.app[SIDEBAR].chat_ids():
+        with suppress(ClawError):  # a chat with broken settings runs nothing
+            if hub.chat(chat_id).settings.default_agent == agent_id:
+                users.append(f"the chat {chat_id}")
+            jobs = await hub.get(Jobs).listed(chat_id)
+            users += [f"the job {job['id']} in {chat_id}" for job in jobs if job.get("agentId") == agent_id]
+    question = f"Delete the agent {agent_id} and its sessions? Its working directory stays."
+    if users:
+        question += f"\n\nIt is used by {', '.join(users)}. What has chosen it will fail until you choose another."
+    if settings(hub.workspace).chats.default_agent == agent_id:
+        question += " Chats that have chosen no agent will talk to default."
+    return web.Response(text=question)
 
 
 @routes.get("/search")
 async def search(request: web.Request) -> web.Response:
+    memories = request.app[HUB].get(Memories)
     query = request.query.get("q", "").strip()
-    hits = await request.app[HUB].get(Memories).search(query, limit=50) if query else []
+    current = number(request, "page", 1, least=1)
+    hits = await memories.search(query, limit=MOST_HITS) if query else []
+    listed = hits[(current - 1) * HITS_A_PAGE : current * HITS_A_PAGE]
     words = re.compile(f"({'|'.join(map(re.escape, re.findall(_WORD, query))) or '$^'})", re.IGNORECASE)
     named = [chat_id for chat_id in await request.app[SIDEBAR].chat_ids() if query and query.lower() in chat_id.lower()]
-    # Every second part is a word that was asked for.
-    hits = [hit | {"parts": words.split(hit["text"])} for hit in hits]
-    return await page(request, "search.html", query=query, hits=hits, named=named[:20])
+    return await page(
+        request,
+        "search.html",
+        query=query,
+        hits=[hit | {"parts": words.split(hit["text"])} for hit in listed],  # every second part is a word asked for
+        total=len(hits),
+        is_capped=len(hits) == MOST_HITS,
+        is_indexing=bool(query) and await memories.is_indexing(),
+        named=named[:20],
+        page=current,
+        pages=-(-len(hits) // HITS_A_PAGE),
+    )

@@ -4,6 +4,7 @@ import asyncio
 
 from aiohttp import web
 
+from adapters.web.agent_checks import from_next_session, require_usable_folder, without_effect
 from adapters.web.asking import HUB, blaming, done, invalid, json_body
 from hub.api import (
     Conflict,
@@ -43,14 +44,20 @@ def _settings(body: Json, described: Json) -> Json:
 
 def _add(workspace: Workspace, body: Json, problem: str | None) -> Json:
     new = parse(NewAgent, {name: body.pop(name, None) for name in ("id", "template")})
+    given = _settings(body, {})
+    require_usable_folder(workspace, given.get("directory"))
     with blaming(NotFound, "template"), blaming(Conflict, "id" if new.id in stored_ids(workspace) else "directory"):
-        remarks = create_agent(workspace, new.id, _settings(body, {}), new.template, problem)
+        remarks = create_agent(workspace, new.id, given, new.template, problem)
+    remarks += without_effect(workspace, new.id, given)
     return describe_agent(workspace, new.id) | {"remarks": remarks}
 
 
 def _update(workspace: Workspace, agent_id: str, body: Json) -> Json:
-    update_agent(workspace, agent_id, _settings(body, describe_agent(workspace, agent_id)))
-    return describe_agent(workspace, agent_id)
+    changes = _settings(body, describe_agent(workspace, agent_id))
+    require_usable_folder(workspace, changes.get("directory"))
+    update_agent(workspace, agent_id, changes)
+    remarks = without_effect(workspace, agent_id, changes) + from_next_session(workspace, agent_id, changes)
+    return describe_agent(workspace, agent_id) | {"remarks": remarks}
 
 
 @routes.get("/api/agents")

@@ -8,6 +8,7 @@ from pydantic import Field, StrictStr
 from adapters.web.asking import HUB, blaming, done, existing_chat, invalid, json_body
 from adapters.web.files import uploaded
 from adapters.web.sidebar import SIDEBAR
+from adapters.web.unread import UNREAD
 from hub.api import Conflict, File, Id, Json, Message, Model, NotFound, chats, overview, parse
 from hub.api.jobs import Jobs
 
@@ -27,6 +28,8 @@ class NewMessage(Model):
     message: StrictStr
     live: bool = False  # as typed in the page: it answers an open request, or joins the running turn
     forwarded_from: str = Field("", max_length=200)
+    quoted: str = Field("", max_length=10_000)  # what the message is about, such as a line of a diff
+    button: str = Field("", max_length=1000)  # the label of the button that sent it
 
 
 @routes.get("/api/status")
@@ -62,6 +65,12 @@ async def switch_agent(request: web.Request) -> web.Response:
     return done()
 
 
+@routes.delete("/api/chats/{chat}/unread")
+async def mark_read(request: web.Request) -> web.Response:
+    request.app[UNREAD].clear(existing_chat(request).id)
+    return done()
+
+
 @routes.post("/api/chats/{chat}/messages")
 async def send(request: web.Request) -> web.Response:
     hub, given = request.app[HUB], request.headers.get("Idempotency-Key", "")
@@ -82,7 +91,9 @@ async def send(request: web.Request) -> web.Response:
                 typed=not sender,
                 live=new.live and not sender,
                 forwarded_from=sender,
+                quoted=new.quoted,
                 files=tuple(files),
+                extra={"webButton": new.button} if new.button else {},
             )
         )
         return done()
@@ -102,8 +113,19 @@ async def list_jobs(request: web.Request) -> web.Response:
 
 @routes.post("/api/chats/{chat}/cron")
 async def add_job(request: web.Request) -> web.Response:
-    job = await request.app[HUB].get(Jobs).add(existing_chat(request).id, await json_body(request))
-    return web.json_response({"success": True} | job, status=201)
+    jobs = request.app[HUB].get(Jobs)
+    chat = existing_chat(request)
+    body = await json_body(request)
+    if request.query.get("replace") == "false" and body.get("id") in [job["id"] for job in await jobs.listed(chat.id)]:
+        raise invalid("id", "there is already a job of this name; edit that one, or choose another name")
+    return web.json_response({"success": True} | await jobs.add(chat.id, body), status=201)
+
+
+@routes.put("/api/chats/{chat}/cron/{job}")
+async def update_job(request: web.Request) -> web.Response:
+    jobs = request.app[HUB].get(Jobs)
+    job = await jobs.update(existing_chat(request).id, request.match_info["job"], await json_body(request))
+    return web.json_response({"success": True} | job)
 
 
 @routes.delete("/api/chats/{chat}/cron/{job}")

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from aiohttp import web
 
 from adapters.web.asking import existing_chat, invalid, number
-from adapters.web.guard import kept_open
+from adapters.web.guard import is_still_admitted, kept_open
 from hub.api import Chat, Stored, is_id, paged, reader
 
 _BEGINNING = "0"  # stands for a record before the first
@@ -96,6 +96,8 @@ async def stream(request: web.Request) -> web.StreamResponse:
 
     async def forward() -> None:
         async for stored in chat.log.follow(start):
+            if not is_still_admitted(request):
+                return
             await response.write(f"{_id_line(stored.record.id)}data: {json.dumps(stored.raw)}\n\n".encode())
 
     await kept_open(request, forward(), lambda: response.write(b": still here\n\n"))

@@ -7,15 +7,28 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from yarl import URL
 
-from adapters.web import conversation, files, guard, live, pages, rest_agents, rest_chats, rest_records
+from adapters.web import (
+    changes,
+    conversation,
+    files,
+    guard,
+    live,
+    overview,
+    pages,
+    rest_agents,
+    rest_chats,
+    rest_records,
+    timeline,
+)
 from adapters.web.asking import HUB
 from adapters.web.config import Config, configured
 from adapters.web.login import Login
 from adapters.web.sidebar import SIDEBAR, Sidebar
+from adapters.web.unread import UNREAD, Unread
 from hub.api import TEXT_LIMIT, ControlCall, Hub, Invalid, Json
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable, refusal
 
-MODULES = (conversation, pages, live, files, rest_chats, rest_records, rest_agents)
+MODULES = (conversation, changes, timeline, overview, pages, live, files, rest_chats, rest_records, rest_agents)
 BODY_LIMIT = 7 * TEXT_LIMIT  # JSON may spend six bytes on one of a message's
 _REFUSALS = {
     404: "There is nothing at this address.",
@@ -46,6 +59,7 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
 def _application(hub: Hub, config: Config, login: Login) -> web.Application:
     app = web.Application(middlewares=[_errors, guard.guard(config)], client_max_size=BODY_LIMIT)
     app[HUB], app[guard.LOGIN], app[SIDEBAR] = hub, login, Sidebar(hub.workspace)
+    app[UNREAD] = Unread(hub)
     app.on_response_prepare.append(guard.add_headers)
     for module in MODULES:
         app.add_routes(module.routes)
@@ -59,7 +73,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     app = _application(hub, config, login)
     runner = web.AppRunner(app, shutdown_timeout=SHUTDOWN_SECONDS, **HANDLING)
     remedy = "Choose another with `clawmini web --port` or `--host`."
-    async with listen(runner, config.host, config.port, "The web page", remedy) as (host, port):
+    async with app[UNREAD].tracking(), listen(runner, config.host, config.port, "The web page", remedy) as (host, port):
         address = URL.build(scheme="http", host=reachable(host), port=port, path="/")
 
         def link() -> str:

@@ -1,135 +1,185 @@
-// The conversation: new records, the running turn, older pages, and the buttons inside them.
-import { request } from "./api.js";
-import { sendCommand } from "./composer.js";
-import { $, $$, announce, fragment } from "./dom.js";
-import { live } from "./live.js";
+// The conversation: new records, the running turn, its requests, and older pages.
+import { refusal, request } from "./api.js";
+import * as buttons from "./buttons.js";
+import { $, $$, announce, data, fragment, optional, targeted } from "./dom.js";
+import * as live from "./live.js";
+import { mark } from "./marking.js";
+import * as outbox from "./outbox.js";
+import * as scrolling from "./scrolling.js";
 
 const view = $("#conversation");
 const log = $("#log");
-const turn = $("#turn");
-const { chat, cursor } = view.dataset; // no cursor: this is a look at the past, from a search
-let pinned = Boolean(cursor);
-let lastTop = 0, started = null, skew = 0;
+const bar = $("#doing");
+const chat = data(view, "chat");
+const cursor = data(view, "cursor"); // none: this is a look at the past, from a search
+let started = 0;
+let skew = 0;
+let openRequests = "";
+let refreshing = Promise.resolve();
 
-function settle() {
-  if (pinned) view.scrollTop = view.scrollHeight;
-  lastTop = view.scrollTop;
-}
-
-function pin(wanted) {
-  pinned = wanted && Boolean(cursor);
-  if (cursor) $("#latest").hidden = pinned;
-}
-
-function follow() {
-  pin(true);
-  settle();
-}
-
-// Growth also moves the bottom away, so only a move upward counts as the user leaving it.
-view.addEventListener("scroll", () => {
-  if (view.scrollHeight - view.scrollTop - view.clientHeight < 24) pin(true);
-  else if (view.scrollTop < lastTop) pin(false);
-  lastTop = view.scrollTop;
-});
-const sizes = new ResizeObserver(settle);
-for (const each of [view, log, turn]) sizes.observe(each);
-$("#latest")?.addEventListener("click", follow);
-$("#composer")?.addEventListener("submit", follow);
-
-live.on("records", ({ html, cursor }) => {
+/** @param {live.Messages["records"]} news */
+function append({ html, cursor, closed }) {
   const records = fragment(html);
-  for (const each of $$(".record:not(.user)", records).slice(-3)) {
+  for (const each of $$(".record:not(.user, .silent)", records).slice(-3)) {
     announce(`${$(".who", each).textContent}: ${$(".body", each).textContent.slice(0, 2000)}`);
   }
-  log.append(records);
-  live.position.cursor = cursor;
-});
-
-live.on("now", (seconds) => (skew = Date.now() - seconds * 1000)); // the hub's clock may differ from this one
-live.on("agent", (id) => ($("#agent").textContent = id));
-
-live.on("turn", (now) => {
-  if (now && turn.hidden) announce("The agent is working.");
-  if (!now && turn.contains(document.activeElement)) $("#message").focus();
-  turn.hidden = !now;
-  started = now && now.began * 1000 + skew;
-  $(".who", turn).textContent = now?.doing ?? "";
-  $(".progress", turn).replaceChildren(fragment(now?.html ?? ""));
-  tick();
-});
-
-live.on("asking", (ids) => {
-  for (const each of $$(".asking", log)) {
-    if (ids.includes(each.dataset.request)) continue;
-    each.classList.remove("asking");
-    if (each.contains(document.activeElement)) $("#message").focus();
-    $(".buttons", each)?.remove();
-  }
-});
-
-live.on("reload", () => location.reload());
-
-function tick() {
-  if (!started) return;
-  const seconds = Math.max(0, Math.round((Date.now() - started) / 1000));
-  $(".elapsed", turn).textContent = seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+  buttons.hold(records);
+  scrolling.around(() => log.append(records));
+  clearArrived();
+  closed.forEach(showFinalState);
+  watchRequest();
+  live.position.cursor = String(cursor);
 }
 
-/** Replace a button, or the element that it names, with more of the log. What is on screen stays where it is. */
+function clearArrived() {
+  for (const { key } of [...outbox.waiting]) {
+    if (optional(`[data-key="${key}"]`, log)) outbox.remove(key);
+  }
+}
+
+/** @param {live.Messages["turn"]} turn */
+function showTurn(turn) {
+  if (turn && bar.hidden) announce("The agent is working.");
+  if (!turn) rescueFocus(bar);
+  started = turn ? turn.began * 1000 + skew : 0;
+  scrolling.around(() => {
+    bar.hidden = !turn;
+    $(".who", bar).textContent = turn?.doing ?? "";
+    $("#turn").replaceChildren(fragment(turn?.html ?? ""));
+  });
+  showElapsed();
+}
+
+function showElapsed() {
+  if (!started) return;
+  const seconds = Math.max(0, Math.round((Date.now() - started) / 1000));
+  $(".elapsed", bar).textContent = seconds < 60 ? `${seconds} s` : `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+/** @param {live.Attention} attention */
+function showRequests(attention) {
+  const ids = Object.keys(attention.requests).filter((id) => attention.requests[id]?.chat === chat);
+  for (const record of $$(".asking", log)) {
+    const id = data(record, "request");
+    if (!ids.includes(id)) showFinalState(id);
+    else if (ids.join() !== openRequests) buttons.hold(record); // it may have moved to where another one was
+  }
+  openRequests = ids.join();
+  buttons.tick(attention);
+  watchRequest();
+}
+
+const requestInView = new IntersectionObserver((entries) => offerRequest(!entries.at(-1)?.isIntersecting), {
+  root: view,
+});
+
+/** Offer the way to an open request whenever its buttons are off the screen. */
+function watchRequest() {
+  requestInView.disconnect();
+  const choices = optional(".asking .buttons", log);
+  if (choices) requestInView.observe(choices);
+  else offerRequest(Boolean(openRequests));
+}
+
+/** @param {boolean} isOffered */
+function offerRequest(isOffered) {
+  scrolling.around(() => $("#to-request").toggleAttribute("hidden", !isOffered));
+}
+
+/** @param {string} id */
+function showFinalState(id) {
+  const selector = `[data-request="${id}"]`;
+  const record = optional(selector, log);
+  if (!record) return;
+  rescueFocus(record);
+  scrolling.around(() => {
+    record.classList.remove("asking");
+    optional(".buttons", record)?.remove();
+  });
+  refreshing = refreshing.then(async () => {
+    const fresh = await request("GET", data(record, "address")).catch(() => "");
+    const state = optional(".final-state", fragment(fresh));
+    if (state) scrolling.around(() => $(".final-state", record).replaceWith(state));
+    for (const each of $$(".asking", log)) buttons.hold(each);
+  });
+}
+
+function goToRequest() {
+  const record = optional(".asking", log);
+  if (!record) return location.assign("/overview");
+  scrolling.reveal(record, "end");
+  buttons.hold(record);
+  record.focus({ preventScroll: true });
+}
+
+/** @param {HTMLElement} leaving */
+function rescueFocus(leaving) {
+  if (!leaving.contains(document.activeElement)) return;
+  const isTouchScreen = matchMedia("(pointer: coarse)").matches; // there the box would bring up the keyboard
+  (isTouchScreen ? view : (optional("#message") ?? view)).focus({ preventScroll: true });
+}
+
+/** Replace a button, or the record that it is in, with more of the log. @param {Element} button */
 async function load(button) {
   if (button.ariaDisabled) return;
   button.ariaDisabled = "true";
   try {
-    const nodes = fragment(await request("GET", button.dataset.load));
-    const below = view.scrollHeight - view.scrollTop;
-    const focused = button === document.activeElement;
+    const nodes = fragment(await request("GET", data(button, "load")));
+    const isFocused = button === document.activeElement;
     const landing = $$(".record", nodes).at(-1);
-    (button.closest(".record") ?? button).replaceWith(nodes);
-    if (button.id === "older") view.scrollTop = lastTop = view.scrollHeight - below;
-    if (focused) landing?.focus({ preventScroll: true });
+    const keepPlace = button.id === "older" ? scrolling.above : scrolling.around;
+    keepPlace(() => (button.closest(".record") ?? button).replaceWith(nodes));
+    if (isFocused) landing?.focus({ preventScroll: true });
     watchTop();
   } catch (error) {
     button.ariaDisabled = null;
-    button.textContent = error.message;
+    button.textContent = refusal(error).message;
   }
 }
 
 const top = new IntersectionObserver(
-  (entries) => entries.forEach(({ isIntersecting, target }) => isIntersecting && load(target)),
+  (entries) => {
+    for (const entry of entries) if (entry.isIntersecting) load(entry.target);
+  },
   { root: view, rootMargin: "400px" },
 );
 
 function watchTop() {
   top.disconnect();
-  if ($("#older")) top.observe($("#older"));
+  const older = optional("#older");
+  if (older) top.observe(older);
 }
 
-async function copy(button) {
-  const code = $("code", button.closest(".code"));
-  try {
-    await navigator.clipboard.writeText(code.textContent.replace(/\n$/, ""));
-    button.textContent = "Copied";
-  } catch {
-    getSelection().selectAllChildren(code); // there is no clipboard over plain HTTP
-    button.textContent = "Selected";
-  }
-  announce(button.textContent);
-  setTimeout(() => (button.textContent = "Copy"), 1500);
+function showFound() {
+  const record = optional(".found", log);
+  if (!record) return;
+  const match = mark(record, new URLSearchParams(location.search).get("q") ?? "");
+  match?.closest("details")?.setAttribute("open", "");
+  scrolling.reveal(match ?? record, match ? "center" : "start");
 }
 
-view.addEventListener("click", ({ target }) => {
-  const button = target.closest("button");
-  if (target.closest("summary") || button?.dataset.load) pin(false); // what unfolds is to be read from its top
-  if (button?.dataset.load) load(button);
-  else if (button?.dataset.command) sendCommand(chat, button).then(follow);
-  else if (button?.matches("[data-copy]")) copy(button);
+view.addEventListener("click", (event) => {
+  const loader = targeted(event, "[data-load]");
+  if (loader || targeted(event, "summary")) scrolling.stay();
+  if (loader) load(loader);
+  const details = targeted(event, "summary")?.parentElement;
+  if (details) requestAnimationFrame(() => scrolling.reveal(details, "nearest"));
 });
+$("#to-request").addEventListener("click", goToRequest);
+buttons.presses.addEventListener("press", () => (cursor ? scrolling.follow() : location.assign(`/chats/${chat}`)));
 
-view.addEventListener("toggle", ({ target }) => target.open && target.scrollIntoView({ block: "nearest" }), true);
+live.on("now", (seconds) => {
+  skew = Date.now() - seconds * 1000; // the hub's clock may differ from this one
+});
+live.on("agent", (id) => $("#agent").replaceChildren(id));
+live.on("records", append);
+live.on("turn", showTurn);
+live.on("attention", showRequests);
+live.on("reload", () => location.reload());
+if (cursor) Object.assign(live.position, { chat, cursor });
 
-if (cursor) live.position = { chat, cursor };
-$(".found", log)?.scrollIntoView({ block: "center" });
-setInterval(tick, 1000);
-settle();
+clearArrived();
+if (cursor) await import("./composer.js");
+showFound();
 watchTop();
+setInterval(showElapsed, 1000);

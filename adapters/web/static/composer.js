@@ -1,128 +1,124 @@
-// The message box: drafts, attachments, sending, and the menu of slash commands.
-import { request } from "./api.js";
-import { $, $$, announce } from "./dom.js";
+// The message box: its draft, the menu of slash commands, and the messages that are still on their way.
+import * as attachments from "./attachments.js";
+import { $, $$, announce, data, fromTemplate, optional, targeted } from "./dom.js";
+import * as outbox from "./outbox.js";
+import * as scrolling from "./scrolling.js";
 
+/** @type {HTMLFormElement} */
 const form = $("#composer");
+/** @type {HTMLTextAreaElement} */
 const box = $("#message");
 const menu = $("#commands");
-const problem = $("#composer [role=alert]");
-const files = new Map(); // chip -> file
-let sending = Promise.resolve();
-let attempt = {};
+const chat = data(form, "chat");
+const isTouchScreen = matchMedia("(pointer: coarse)").matches;
 
-const post = (chat, body, headers) => request("POST", `/api/chats/${chat}/messages`, body, headers);
-
-export async function sendCommand(chat, button) {
-  if (button.ariaDisabled) return;
-  button.ariaDisabled = "true";
-  await post(chat, { message: button.dataset.command }).catch((error) => (problem.textContent = error.message));
-  button.ariaDisabled = null;
+/** @param {SubmitEvent} event */
+function submit(event) {
+  event.preventDefault();
+  box.focus();
+  if (!box.value.trim() && !attachments.hasFiles()) return;
+  $("[role=alert]", form).textContent = "";
+  outbox.add(chat, box.value, attachments.take());
+  write("");
+  scrolling.follow();
 }
 
-async function send() {
-  const text = box.value;
-  const chips = [...files.keys()];
-  if (!text.trim() && !chips.length) return;
-  // If only the hub's answer was lost, trying again with the same key stores nothing twice.
-  if (attempt.text !== text) attempt = { text, key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-  const body = chips.length ? new FormData() : { message: text, live: true };
-  if (chips.length) body.append("message", new Blob([text])); // as a plain field, its line ends would be rewritten
-  if (chips.length) body.append("live", "true");
-  for (const file of files.values()) body.append("file", file);
-  problem.textContent = "";
-  $("#send").ariaDisabled = "true";
-  try {
-    await post(form.dataset.chat, body, { "Idempotency-Key": attempt.key });
-    if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
-    attempt = {};
-    chips.forEach(detach);
-    changed();
-  } catch (error) {
-    problem.textContent = `Not sent. ${error.message}`;
-  }
-  $("#send").ariaDisabled = null;
+/** @param {string} text */
+function write(text) {
+  box.value = text;
+  changed();
 }
 
-function attach(chosen) {
-  for (const file of chosen) {
-    const chip = Object.assign(document.createElement("button"), { type: "button", textContent: `${file.name} ×` });
-    chip.ariaLabel = `Remove ${file.name}`;
-    chip.onclick = () => (detach(chip), box.focus());
-    files.set(chip, file);
-    $("#attached").append(chip);
-    announce(`Attached ${file.name}`);
-    attempt = {};
-  }
+function changed() {
+  scrolling.around(() => {
+    box.style.height = "auto";
+    box.style.height = `${box.scrollHeight}px`;
+  });
+  offer(box.value);
+  if (box.value) localStorage.setItem(`draft:${chat}`, box.value.slice(0, 1 << 20));
+  else localStorage.removeItem(`draft:${chat}`);
 }
 
-function detach(chip) {
-  files.delete(chip);
-  chip.remove();
+/** @param {outbox.Outgoing} message */
+function pending(message) {
+  const record = fromTemplate("#pending");
+  $(".body", record).textContent = [message.text, ...message.files.map((file) => file.name)].join("\n").trim();
+  $(".error", record).textContent = message.problem;
+  $(".who", record).textContent = message.held ? "You" : "Sending…";
+  $(".buttons", record).hidden = !message.problem;
+  $("[data-retry]", record).onclick = () => {
+    outbox.retry(message);
+    box.focus();
+  };
+  $("[data-edit]", record).onclick = () => {
+    outbox.remove(message.key);
+    write([message.text, box.value].filter(Boolean).join("\n"));
+    attachments.attach(message.files);
+    box.focus();
+  };
+  return record;
+}
+
+let shown = "";
+
+function showOutbox() {
+  const messages = outbox.waiting.filter((message) => message.chat === chat);
+  const state = messages.map(({ key, problem }) => key + problem).join();
+  if (state === shown) return; // another failed try must not take the focus from a button
+  shown = state;
+  scrolling.around(() => $("#outbox").replaceChildren(...messages.map(pending)));
+  const problem = messages.findLast((message) => message.problem)?.problem;
+  if (problem) announce(problem);
 }
 
 const offered = () => $$("li:not([hidden])", menu);
 
+/** @param {HTMLElement | undefined} option */
 function select(option) {
   for (const each of menu.children) each.ariaSelected = String(each === option);
-  box.setAttribute("aria-activedescendant", option?.id ?? "");
+  if (option) box.setAttribute("aria-activedescendant", option.id);
+  else box.removeAttribute("aria-activedescendant");
   option?.scrollIntoView({ block: "nearest" });
 }
 
+/** @param {HTMLElement} option */
 function complete(option) {
-  box.value = `${option.dataset.name} `;
   box.focus();
-  changed();
+  write(`${data(option, "name")} `);
 }
 
+/** @param {string} typed */
 function offer(typed) {
-  for (const each of menu.children) each.hidden = !typed.startsWith("/") || !each.dataset.name.startsWith(typed);
+  for (const each of $$("li", menu)) each.hidden = !typed.startsWith("/") || !data(each, "name").startsWith(typed);
   menu.hidden = !offered().length;
-  select(offered().find((each) => each.dataset.name === typed) ?? offered()[0]);
+  select(offered().find((each) => data(each, "name") === typed) ?? offered()[0]);
 }
 
-function changed() {
-  box.style.height = "auto";
-  box.style.height = `${box.scrollHeight}px`;
-  offer(box.value);
-  sessionStorage.setItem(`draft:${form.dataset.chat}`, box.value.slice(0, 1 << 20));
-}
-
+/** @param {KeyboardEvent} event */
 function pressed(event) {
   if (event.isComposing || event.shiftKey) return;
   const options = offered();
-  const chosen = $("[aria-selected=true]", menu);
+  const chosen = optional("[aria-selected=true]", menu);
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  const sends = event.key === "Enter" && !matchMedia("(pointer: coarse)").matches; // a phone has no Shift+Enter
+  const sends = event.key === "Enter" && !isTouchScreen; // a phone has no Shift+Enter
   if (chosen && step) select(options.at((options.indexOf(chosen) + step) % options.length));
   else if (chosen && event.key === "Escape") offer("");
-  else if (chosen && (event.key === "Tab" || (sends && chosen.dataset.name !== box.value))) complete(chosen);
+  else if (chosen && (event.key === "Tab" || (sends && data(chosen, "name") !== box.value))) complete(chosen);
   else if (sends) form.requestSubmit();
   else return;
   event.preventDefault();
 }
 
-if (form) {
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    sending = sending.then(send, send);
-    box.focus();
-  });
-  box.addEventListener("input", changed);
-  box.addEventListener("keydown", pressed);
-  box.addEventListener("blur", () => offer(""));
-  box.addEventListener("paste", ({ clipboardData }) => clipboardData.getData("text") || attach(clipboardData.files));
-  menu.addEventListener("mousedown", (event) => {
-    event.preventDefault();
-    if (event.target.closest("li")) complete(event.target.closest("li"));
-  });
-  $("#attach").onclick = () => $("#picker").click();
-  $("#picker").onchange = ({ target }) => (attach(target.files), (target.value = ""));
-  addEventListener("dragover", (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
-  addEventListener("drop", (event) => {
-    if (event.dataTransfer.files.length) event.preventDefault();
-    attach(event.dataTransfer.files);
-  });
-  box.value ||= sessionStorage.getItem(`draft:${form.dataset.chat}`) ?? "";
-  changed();
-  if (!matchMedia("(pointer: coarse)").matches) box.focus();
-}
+form.addEventListener("submit", submit);
+box.addEventListener("input", changed);
+box.addEventListener("keydown", pressed);
+box.addEventListener("blur", () => offer(""));
+menu.addEventListener("mousedown", (event) => {
+  event.preventDefault();
+  const option = targeted(event, "li");
+  if (option) complete(option);
+});
+outbox.changes.addEventListener("change", showOutbox);
+write(box.value || (localStorage.getItem(`draft:${chat}`) ?? ""));
+showOutbox();
+if (!isTouchScreen) box.focus();

@@ -1,0 +1,82 @@
+"""The diff view: the files that a turn or a branch changed, each loaded when it is opened."""
+
+import os
+
+from aiohttp import web
+from yarl import URL
+
+from adapters.web.asking import HUB, existing_chat, invalid, number
+from adapters.web.entries import prose
+from adapters.web.pages import page
+from adapters.web.rendering import off_loop, render
+from hub.api import Button, Chat, Hub, NotFound, revealed
+from hub.api.changes import Changes, FileDiff, Review
+
+FILES_A_PAGE = 300
+routes = web.RouteTableDef()
+
+
+@routes.get("/chats/{chat}/changes")
+async def files(request: web.Request) -> web.Response:
+    chat = existing_chat(request)
+    review = await _review(request, chat)
+    current = number(request, "page", 1, least=1)
+    listed = review.diff.files[(current - 1) * FILES_A_PAGE : current * FILES_A_PAGE]
+    address = URL(f"/chats/{chat.id}/changes/file").with_query(turn=review.turn_id)
+    return await page(
+        request,
+        "changes.html",
+        chat_id=chat.id,
+        review=review,
+        compared=await off_loop(prose, review.title),
+        # A file's name need not be UTF-8, which a query must be.
+        files=[(file, revealed(file.path), address.update_query(path=os.fsencode(file.path).hex())) for file in listed],
+        actions=_actions(request.app[HUB], chat, review),
+        page=current,
+        pages=-(-len(review.diff.files) // FILES_A_PAGE),
+    )
+
+
+@routes.get("/chats/{chat}/changes/file")
+async def lines(request: web.Request) -> web.Response:
+    try:
+        path = os.fsdecode(bytes.fromhex(request.query.get("path", "")))
+    except ValueError:
+        raise invalid("path", "give it in hexadecimal") from None
+    review = await _review(request, existing_chat(request), f"./{path}")
+    file = next((each for each in review.diff.files if each.path == path), None)
+    if not file:
+        raise NotFound("This file no longer differs.")
+    html = await off_loop(_lines, file, review.diff.is_cut, number(request, "start", 0), request.rel_url)
+    return web.Response(text=html, content_type="text/html")
+
+
+async def _review(request: web.Request, chat: Chat, path: str = "") -> Review:
+    changes = request.app[HUB].get(Changes)
+    if turn_id := request.query.get("turn"):
+        return await changes.of_turn(chat, turn_id, path)
+    return await changes.of_branch(chat, path)
+
+
+def _actions(hub: Hub, chat: Chat, review: Review) -> list[Button]:
+    actions = []
+    if review.turn_id:
+        verb = "redo" if review.is_undone else "undo"
+        actions.append(Button(verb.capitalize(), f"/{verb} #{review.turn_id}"))
+    if (chat.settings.model_extra or {}).get("branch"):
+        actions.append(Button("Merge…", f"{hub.commands.spelled('merge')} {chat.id}"))
+    return actions
+
+
+def _lines(file: FileDiff, is_cut: bool, start: int, address: URL) -> str:
+    from adapters.web import hunks  # with Pygments
+
+    rest = start + hunks.PAGE_LINES
+    return render(
+        "hunks.html",
+        file=file,
+        is_cut=is_cut,
+        hunks=hunks.laid_out(file, start),
+        left=hunks.length(file) - rest,
+        more=address.update_query(start=rest),
+    )
