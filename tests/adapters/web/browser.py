@@ -3,6 +3,10 @@
 import shutil
 from contextlib import contextmanager
 
+from playwright.sync_api import expect, sync_playwright
+
+BELOW = "view => view.scrollHeight - view.scrollTop - view.clientHeight"
+PHONE = {"width": 390, "height": 700}
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OFFLINE = [
     "--disable-background-networking",
@@ -14,7 +18,19 @@ OFFLINE = [
 
 @contextmanager
 def chromium():
-    from playwright.sync_api import sync_playwright
-
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+
+
+def ready(page):
+    expect(page.locator("#message")).to_be_focused()
+
+
+def say(page, text):
+    page.locator("#message").fill(text)
+    page.keyboard.press("Enter")
+    expect(page.locator("#message")).to_have_value("")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)

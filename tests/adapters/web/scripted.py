@@ -1,8 +1,9 @@
-"""A driver that does what each line of the message says: `say TEXT`, `tool TITLE`, `permit DETAIL`, `await FILE`."""
+"""A driver that does what each line of the message says: `say TEXT`, `tool TITLE`, `permit DETAIL`, `await FILE`,
+`choose A,B`, `passage TEXT`."""
 
 import asyncio
 
-from hub.drivers.contract import Permission, RunResult, Text, Tool, Traits
+from hub.drivers.contract import Passage, Permission, Question, RunResult, Text, Tool, Traits
 
 
 class Scripted:
@@ -26,6 +27,11 @@ class Scripted:
                 await asyncio.sleep(0.02)
             if verb == "permit":
                 verb, rest = "say", "allowed" if await listener.permit(Permission("Bash", rest, rest)) else "denied"
+            if verb == "choose":
+                rest = await listener.ask(Question("Which?", tuple(rest.split(",")), multiple=True))
+                verb = "say"
+            if verb == "passage":
+                listener.emit(Passage(rest))
             if verb == "say":
                 listener.emit(Text(f"{rest} "))
                 said += f"{rest} "

@@ -1,54 +1,22 @@
-import os
+"""Logging in, and the conversation."""
+
 import re
 
 import pytest
 import segno
 from playwright.sync_api import expect
 
-from tests.adapters.web.browser import CHROMIUM, chromium
+from tests.adapters.web.browser import BELOW, PHONE, button, ready, say
 from tests.adapters.web.site import history
-from tests.harness import PATIENCE, until
+from tests.harness import until
 
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="there is no Chromium on PATH")
-expect.set_options(timeout=PATIENCE * 1000)
-BELOW = "view => view.scrollHeight - view.scrollTop - view.clientHeight"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert CHROMIUM, "CI must install Chromium"
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def page(browser, site):
-    """Logged in. The test fails on a script's error, a breach of the content policy, or a request to anywhere else."""
-    context = browser.new_context(base_url=site.url, permissions=["clipboard-read", "clipboard-write"])
-    context.set_default_timeout(PATIENCE * 1000)
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on("request", lambda request: request.url.startswith((site.url, "data:")) or faults.append(request.url))
-    page.goto(site.link)
-    ready(page)
-    yield page
-    context.close()
-    assert not faults
-
-
-def ready(page):
-    expect(page.locator("#message")).to_be_focused()
-
-
-def say(page, text):
-    page.locator("#message").fill(text)
-    page.keyboard.press("Enter")
-    expect(page.locator("#message")).to_have_value("")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
+TAP_THE_NEXT_REQUEST = """() => new MutationObserver((changes) => {
+  for (const node of changes.flatMap((change) => [...change.addedNodes])) {
+    if (!node.matches?.(".asking")) continue;
+    node.querySelector("[data-command]").click();
+    window.tapped = true;
+  }
+}).observe(document.querySelector("#log"), { childList: true })"""
 
 
 @pytest.mark.parametrize("lost", ["cookie", "key"])
@@ -59,7 +27,7 @@ def test_logging_in_by_the_form_leads_to_the_page_that_was_asked_for(page, site,
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("not this workspace's")
-    page.get_by_label("Token").fill(site.token)
+    page.get_by_label("Token").fill(site.token if lost == "cookie" else site.link)
     page.keyboard.press("Enter")
     expect(page).to_have_url(f"{site.url}/chats/foo")
     expect(page.locator("#chats [aria-current=page]")).to_have_text("foo")
@@ -94,52 +62,155 @@ def test_text_and_tools_show_as_they_come_and_stop_ends_the_turn(page, site):
     expect(page.locator("#turn .prose")).to_have_text("first")
     expect(page.get_by_role("link", name="default working")).to_be_visible()
     (site.hub.root / "go").touch()
-    expect(page.locator("#turn .progress")).to_contain_text(re.compile("make test.*first second", re.S))
+    expect(page.locator("#turn")).to_contain_text(re.compile("make test.*first second", re.S))
     button(page, "Stop").click()
     site.hub.wait_for(outcome="stopped")
-    expect(page.locator("#turn")).to_be_hidden()
+    expect(page.locator("#doing")).to_be_hidden()
     expect(page.locator("#chats .pulse")).to_have_count(0)
 
 
-@pytest.mark.parametrize(("label", "answer"), [("Allow", "allowed"), ("Deny", "denied")])
-def test_a_request_shows_whole_and_takes_one_answer(page, site, label, answer):
+@pytest.mark.parametrize(
+    ("label", "state"), [("Allow", "Allowed"), ("Deny", "Denied"), ("Stop", "The agent no longer waits")]
+)
+def test_a_request_shows_whole_takes_one_answer_and_then_shows_its_final_state(page, site, label, state):
     site.hub.configure(defaultAgent={"driver": "scripted"})
     say(page, f"permit echo {'x' * 20_000}; rm last")
     expect(page.locator(".asking code").last).to_contain_text("rm last")
     page.reload()
     ready(page)
     button(page, label).click()
-    expect(page.locator(".answer .body")).to_have_text(answer)
-    expect(button(page, label)).to_have_count(0)
+    for _ in range(2):
+        expect(page.locator(".final-state")).to_contain_text(state)
+        expect(page.locator(".pressed .body")).to_have_text(label)
+        expect(button(page, "Allow")).to_have_count(0)
+        page.reload()
+
+
+def test_on_a_phone_requests_stay_in_view_ignore_a_second_tap_and_the_page_follows(page, site):
+    site.hub.configure(defaultAgent={"driver": "scripted"})
+    page.set_viewport_size(PHONE)
+    say(page, f"say {'word ' * 400}\npermit first\npermit second")
+    expect(button(page, "Allow")).to_be_in_viewport()
+    expect(button(page, "Stop")).to_be_in_viewport()
+    page.evaluate(TAP_THE_NEXT_REQUEST)
+    button(page, "Allow").click()
+    expect(page.locator(".asking")).to_contain_text("second")
+    expect(button(page, "Deny")).to_be_in_viewport()
+    button(page, "Deny").click()
+    expect(page.locator(".answer .body")).to_contain_text("allowed denied")
+    assert page.evaluate("window.tapped")
+    until(lambda: page.locator("#conversation").evaluate(BELOW) < 2)
+    expect(button(page, "Latest")).to_be_hidden()
+
+    say(page, "permit third")
+    expect(button(page, "Allow")).to_be_in_viewport()
+    page.locator("#conversation").evaluate("view => view.scrollTop = 0")
+    button(page, "Show the request").click()
+    expect(button(page, "Allow")).to_be_in_viewport()
+
+
+def test_a_question_with_several_answers_shows_its_ticks(page, site):
+    site.hub.configure(defaultAgent={"driver": "scripted"})
+    say(page, "choose tea,milk,jam")
+    button(page, "tea").click()
+    button(page, "jam").click()
+    ticked = page.locator(".asking").get_by_role("button", pressed=True)
+    expect(ticked).to_have_text(["tea", "jam"])
     page.reload()
-    expect(button(page, label)).to_have_count(0)
+    expect(ticked).to_have_text(["tea", "jam"])
+    button(page, "Done").click()
+    expect(page.locator(".final-state")).to_have_text("You chose: tea, jam")
 
 
-def test_after_a_lost_connection_nothing_is_missing_or_repeated_and_no_message_is_lost(page, site):
-    say(page, "one")
-    expect(page.locator(".answer")).to_have_count(1)
+def test_after_an_outage_nothing_is_missing_or_repeated_and_no_message_is_lost(page, site):
+    site.hub.configure(defaultAgent={"driver": "scripted"})
+    say(page, "permit one")
+    expect(page.locator(".asking")).to_have_count(1)
     site.hub.kill()
+    site.hub.agent("echo ok")
     expect(page.locator("#offline")).to_contain_text("Reconnecting")
-    page.locator("#message").fill("three")
-    page.keyboard.press("Enter")
-    expect(page.locator("#composer [role=alert]")).to_contain_text("Not sent")
-    expect(page.locator("#message")).to_have_value("three")
+    say(page, "three")
+    expect(page.locator(".pending")).to_contain_text("Can't reach the hub")
     site.start_again(port=0)  # out of the page's reach
     site.hub.send("two")
     site.hub.stop()
     site.start_again()
-    expect(page.locator("#offline")).to_be_empty()
-    page.keyboard.press("Enter")
-    expect(page.locator(".user .body, .answer .body")).to_have_text(["one", "one", "two", "two", "three", "three"])
+    expect(page.locator("#log .user .body")).to_have_text(["permit one", "two", "three"])
+    expect(page.locator(".final-state")).to_have_text("This request ended when the hub stopped.")
+    expect(page.locator(".pending")).to_have_count(0)
 
 
-def test_sending_again_after_a_lost_acknowledgement_stores_one_message(page, site):
+def test_a_message_whose_acknowledgement_is_lost_is_stored_once_and_can_be_typed_again(page, site):
     page.route("**/messages", lambda route: (route.fetch(), route.abort()), times=1)
-    page.locator("#message").fill("once")
-    page.keyboard.press("Enter")
-    expect(page.locator("#composer [role=alert]")).to_contain_text("Not sent")
     say(page, "once")
-    assert len(site.hub.records(role="user")) == 1
+    expect(page.locator(".answer")).to_have_count(1)
+    expect(page.locator(".pending")).to_have_count(0)
+    page.reload()
+    ready(page)
+    expect(page.locator("#message")).to_have_value("")
+    say(page, "once")
+    expect(page.locator(".answer")).to_have_count(2)
+    assert len(site.hub.records(role="user")) == 2
+
+
+def test_waiting_messages_the_draft_and_its_files_outlast_the_tab(page, site):
+    page.route("**/messages", lambda route: route.abort())
+    page.keyboard.type("one\ntwo\nthree")
+    page.locator("#picker").set_input_files({"name": "a.txt", "mimeType": "text/plain", "buffer": b"kept"})
+    expect(page.locator(".pending .body")).to_have_text(["one", "two"])
+    expect(page.locator("#message")).to_have_value("three")
+    expect(button(page, "Remove a.txt")).to_be_visible()
+    other = page.context.new_page()
+    page.close()
+    other.goto("/")
+    expect(other.locator("#log .user .body")).to_have_text(["one", "two"])
+    expect(other.locator("#message")).to_have_value("three")
+    button(other, "Send").click()
+    [file] = site.hub.wait_for(content="three")["files"]
+    assert (site.hub.home / "chats/default" / file["path"]).read_text() == "kept"
+
+
+def test_a_refused_message_says_why_and_goes_back_into_the_box(page):
+    page.route("**/messages", lambda route: route.fulfill(status=413, json={"error": "Too much."}), times=1)
+    say(page, "first")
+    say(page, "second")
+    expect(page.locator(".answer .body")).to_have_text("second")
+    expect(page.locator(".pending")).to_contain_text("Not sent. Too much.")
+    button(page, "Edit").click()
+    expect(page.locator("#message")).to_have_value("first")
+
+
+def test_many_files_leave_send_in_reach_and_a_folder_is_named_as_one(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    photos = [{"name": f"holiday photo number {n}.jpg", "mimeType": "image/jpeg", "buffer": b"x"} for n in range(21)]
+    page.locator("#picker").set_input_files(photos)
+    expect(page.locator("#attached button")).to_have_count(20)
+    expect(page.locator("#composer [role=alert]")).to_contain_text("takes 20 files")
+    expect(button(page, "Send")).to_be_in_viewport(ratio=1)
+    session = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    for step in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", {"type": step, "x": 200, "y": 200, "data": dragged})
+    expect(page.locator("#composer [role=alert]")).to_contain_text("is a folder")
+
+
+def test_arabic_runs_from_the_right_and_a_long_agent_name_leaves_the_title(page, site):
+    site.hub.agent("echo مرحبا بالعالم", "a" * 36)
+    site.api.put("/api/chats/default/agent", json={"agent": "a" * 36})
+    page.set_viewport_size(PHONE)
+    say(page, "hi")
+    expect(page.locator(".answer .body")).to_have_css("direction", "rtl")
+    expect(page.locator("#agent")).to_have_text("a" * 36)
+    assert page.locator("h1").evaluate("title => title.scrollWidth <= title.clientWidth")
+    expect(page.get_by_role("link", name="Chat settings")).to_be_in_viewport(ratio=1)
+
+
+def test_the_chats_menu_sends_the_chat_commands(page):
+    button(page, "Manage this chat").click()
+    expect(page.locator("#manage button")).to_have_count(7)
+    button(page, "Mode and allowed hosts").click()
+    button(page, "Never").click()
+    expect(page.locator(".notice").last).to_contain_text("Mode: never, set for this chat")
 
 
 def test_it_follows_the_bottom_until_scrolled_up_and_loads_older_messages(page, site):
@@ -211,87 +282,6 @@ def test_commands_are_offered_and_chosen_by_keyboard(page):
     expect(page.locator(".notice .body")).to_contain_text("Session")
 
 
-def test_an_agent_is_created_edited_given_a_chat_and_deleted(page, site):
-    page.get_by_role("link", name="Agents").click()
-    page.wait_for_url("/agents")
-    page.get_by_label("Agent name").fill("my agent")
-    page.get_by_label("Environment").fill("KEY=hush\nOLD=1")
-    page.get_by_text("Shell commands").click()
-    page.get_by_label("Start a session").fill("echo $KEY $OLD $NEW")
-    button(page, "Create agent").click()
-    expect(page.get_by_label("Agent name")).to_have_accessible_description(re.compile("Use 1 to 128 letters"))
-    expect(page.get_by_label("Agent name")).to_be_focused()
-    page.get_by_label("Agent name").fill("mine")
-    button(page, "Create agent").click()
-
-    page.get_by_role("link", name="Edit mine").click()
-    page.wait_for_url("/agents/mine")
-    expect(page.get_by_label("Environment")).to_have_value("KEY=********\nOLD=********\n")
-    page.get_by_label("Environment").fill('KEY=********\nNEW="a b"')
-    page.get_by_label("Sandbox").select_option("Off")
-    button(page, "Save").click()
-    page.wait_for_url("/agents")
-    assert site.hub.read("agents/mine/settings.json")["sandbox"] is False
-
-    button(page, "New chat").click()
-    page.get_by_label("Name", exact=True).fill("work")
-    page.get_by_label("Agent", exact=True).select_option("mine")
-    button(page, "Create chat").click()
-    ready(page)
-    say(page, "hi")
-    expect(page.locator(".answer .body")).to_have_text("hush a b")
-
-    page.goto("/agents")
-    page.once("dialog", lambda dialog: dialog.accept())
-    button(page, "Delete mine").click()
-    expect(button(page, "Delete mine")).to_have_count(0)
-
-
-def test_a_chats_settings_hold_its_agent_and_jobs(page, site):
-    site.hub.agent("echo", "coder")
-    page.get_by_role("link", name="Chat settings").click()
-    page.wait_for_url("**/settings")
-    page.get_by_label("Who answers").select_option("coder")
-    button(page, "Save").click()
-    expect(page.get_by_text("Saved")).to_be_visible()
-    assert site.hub.read("chats/default/settings.json")["defaultAgent"] == "coder"
-    page.get_by_label("Job name").fill("morning")
-    page.get_by_label("Runs").select_option("cron")
-    page.get_by_label("When").fill("at seven")
-    page.get_by_label("Message for the agent").fill("news")
-    button(page, "Add job").click()
-    expect(page.get_by_label("When")).to_have_attribute("aria-invalid", "true")
-    page.get_by_label("When").fill("0 7 * * *")
-    button(page, "Add job").click()
-    expect(page.get_by_role("list", name="Jobs")).to_contain_text(re.compile("morning.*Next run.*7:00", re.S))
-
-
-def test_search_leads_to_the_message(page, site):
-    site.hub.send("the Café opens <b>late</b>")
-    for n in range(25):
-        site.hub.send(f"filler {n}")
-    until(lambda: "opens" in site.api.get("/search?q=cafe").text)
-    page.get_by_role("searchbox").fill("cafe opens")
-    page.keyboard.press("Enter")
-    results = page.get_by_role("list", name="Results")
-    expect(results).to_contain_text("opens <b>late</b>")
-    results.get_by_role("link").first.click()
-    expect(page.locator(".found")).to_contain_text("Café")
-    expect(page.locator(".found")).to_be_in_viewport()
-    page.get_by_role("link", name="Later messages").click()
-    expect(page.locator(".answer").last).to_contain_text("filler 24")
-
-
-def test_status_shows_runs_and_use(page, site):
-    site.hub.send("hi")
-    page.get_by_role("link", name="Status").click()
-    expect(page.locator(".chart rect")).to_have_count(1)
-    site.hub.agent("sleep 600")
-    site.hub.post("work", chat="slow")
-    expect(page.get_by_role("main").get_by_role("link", name="slow")).to_be_visible()
-    expect(page.get_by_role("link", name="slow working")).to_be_visible()
-
-
 def test_more_tabs_than_a_browser_has_connections_all_stay_live(page):
     tabs = [page.context.new_page() for _ in range(8)]
     for tab in tabs:
@@ -299,22 +289,6 @@ def test_more_tabs_than_a_browser_has_connections_all_stay_live(page):
     say(page, "to all")
     for tab in tabs:
         expect(tab.locator(".answer .body")).to_have_text("to all")
-
-
-def test_every_page_fits_a_phone_and_names_its_controls(page, site):
-    site.hub.send(f"{'long' * 100}\n\n| a | b |\n|-|-|\n| {'wide' * 50} | 2 |\n\n```\n{'code ' * 100}\n```")
-    page.set_viewport_size({"width": 340, "height": 640})
-    for path in ("/", "/chats/default/settings", "/agents", "/agents/plan", "/status", "/search?q=code", "/none"):
-        page.goto(path)
-        assert page.locator("main .scroll").evaluate("view => view.scrollWidth <= view.clientWidth"), path
-        unnamed = re.findall(
-            r"- (?:button|link|textbox|combobox|searchbox)(?! \").*", page.locator("body").aria_snapshot()
-        )
-        assert not unnamed, path
-    expect(page.get_by_role("link", name="Agents")).to_be_hidden()
-    button(page, "Chats and pages").click()
-    page.get_by_role("link", name="default").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("default")
 
 
 def test_the_tap_that_closes_the_drawer_presses_nothing_under_it(page, site):

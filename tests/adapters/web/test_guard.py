@@ -56,6 +56,19 @@ async def test_a_websocket_with_a_foreign_origin_is_refused(site):
             assert (await socket.receive_json())["chats"] == ["default"]
 
 
+async def test_a_stream_sends_nothing_once_the_token_is_replaced(site):
+    async with (
+        aiohttp.ClientSession(site.url, headers={"Authorization": f"Bearer {site.token}"}) as session,
+        session.ws_connect("/live?chat=default") as socket,
+        session.get("/api/chats/default/stream") as stream,
+    ):
+        await socket.receive_json()
+        (site.hub.home / "web-token").unlink()
+        site.hub.send("private")
+        assert "private" not in str([message.data async for message in socket])
+        assert "private" not in await stream.text()
+
+
 def test_the_owners_proxy_can_be_named(hub):
     with Site(hub, allowedHosts=["Claw.example.com", "https://box.example:8443/"]) as site:
         for headers, status in [

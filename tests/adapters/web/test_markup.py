@@ -56,6 +56,10 @@ def test_code_is_coloured():
     [
         ("See https://example.com/a_b_c?x=1&y=2.", "https://example.com/a_b_c?x=1&amp;y=2"),
         ("(https://example.com/Claw_(tool))", "https://example.com/Claw_(tool)"),
+        ("[see https://example.com/a]", "https://example.com/a"),
+        ("https://example.com/?a[]=1", "https://example.com/?a[]=1"),
+        ("请看https://example.com/a，然后", "https://example.com/a"),
+        ("https://example.com/a然后", "https://example.com/a"),
         ("[https://one.example](https://two.example)", "https://two.example"),
     ],
 )

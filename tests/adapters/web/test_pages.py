@@ -1,0 +1,150 @@
+"""What the pages say, where no browser is needed to see it."""
+
+import html
+import re
+import subprocess
+
+from adapters.web import hunks
+from adapters.web.rendering import render
+from hub.api.changes import FileDiff, Hunk
+from tests import needs
+from tests.harness import until
+
+CRON = "/api/chats/default/cron"
+
+
+def text_of(site, path):
+    return " ".join(re.sub("<[^>]*>", " ", site.api.get(path).text.partition("<main")[2]).split())
+
+
+def test_search_has_pages_and_says_where_it_stops(site):
+    for chat, count in [("some", 82), ("many", 120)]:
+        answers = [{"id": f"m{n}", "role": "log", "exitCode": 0, "content": f"{chat} {n}"} for n in range(count)]
+        site.seed(chat, [answer | {"outcome": "answered"} for answer in answers])
+    site.hub.stop()
+    site.start_again()
+    until(lambda: "82 matches" in text_of(site, "/search?q=some"))
+    assert site.api.get("/search?q=some").text.count("<mark>") == 50
+    assert site.api.get("/search?q=some&page=2").text.count("<mark>") == 32
+    until(lambda: "Only the first 100" in text_of(site, "/search?q=many"))
+
+
+def test_search_does_not_say_that_nothing_matches_while_it_is_indexing():
+    page = render("search.html", query="tea", hits=[], is_indexing=True, path="/search", agent_options=[])
+    assert "still being indexed" in page
+    assert "Nothing found" not in page
+
+
+def test_what_used_a_deleted_agent_is_named_before_and_marked_after(site):
+    site.hub.agent("echo", "coder")
+    site.api.post("/api/chats", json={"id": "work", "agent": "coder"})
+    site.api.post(CRON, json={"id": "tea", "message": "hi", "agentId": "coder", "schedule": {"every": "2h"}})
+    assert "the job tea in default, the chat work" in site.api.get("/agents/coder/deletion").text
+    site.api.delete("/api/agents/coder")
+    assert "coder (deleted)" in text_of(site, "/chats/work/settings")
+    assert "Its agent coder no longer exists" in text_of(site, "/chats/default/settings")
+
+
+def test_a_change_with_no_effect_gets_a_remark(site):
+    site.hub.write("agents/writer.md", "---\nmodel: big\n---\nWrite well.")
+    site.hub.write("agents/coder/settings.json", {"driver": "claude"})
+    site.hub.agent("echo", "shell", commands={"append": "echo"})
+    for agent, changes, remark in [
+        ("writer", {"model": None}, "agents/writer.md, so remove it there: model"),
+        ("coder", {"commands": {"new": "echo"}}, "not used"),
+        ("shell", {"prompt": "Be brief."}, "Send /new"),
+        ("shell", {"maxTurns": 3}, "ignored by the shell driver: maxTurns"),
+    ]:
+        [said] = site.api.put(f"/api/agents/{agent}", json=changes).json()["remarks"]
+        assert remark in said
+    assert site.api.put("/api/agents/shell", json={"description": "Mine", "model": None}).json()["remarks"] == []
+
+
+def test_a_folder_that_cannot_be_used_is_blamed_on_its_field(site):
+    (site.hub.root / "file").touch()
+    for directory, cause in [("~projects/app", "~/"), ("file", "a file"), ("file/in", "a file"), ("x" * 300, "255")]:
+        for method, path in [("POST", "/api/agents"), ("PUT", "/api/agents/default")]:
+            answer = site.api.request(method, path, json={"id": "new", "directory": directory})
+            assert cause in answer.json()["fields"]["directory"]
+
+
+def test_editing_a_job_keeps_what_is_not_mentioned(site):
+    job = {"id": "tea", "message": "hi", "check": "test -e pot", "env": {"CUP": "big"}, "schedule": {"every": "2h"}}
+    site.api.post(CRON, json=job)
+    assert "id" in site.api.post(f"{CRON}?replace=false", json=job).json()["fields"]
+    edited = site.api.put(f"{CRON}/tea", json={"schedule": {"cron": "0 7 * * *"}}).json()
+    assert edited["schedule"] == {"cron": "0 7 * * *"}
+    assert "Check test -e pot Variables CUP" in text_of(site, "/chats/default/settings")
+    assert "check" not in site.api.put(f"{CRON}/tea", json={"check": None}).json()
+
+
+def test_a_press_in_a_chat_app_shows_as_its_label(site):
+    offer = {"id": "a", "role": "log", "source": "hub", "buttons": [{"label": "Allow", "command": "/approve 28196b22"}]}
+    press = {"id": "b", "role": "user", "content": "/approve 28196b22", "extra": {"pressed": True}}
+    outcome = {"id": "c", "role": "log", "outcome": "answered", "messageId": "b", "messageIds": ["b"]}
+    site.seed("bot", [offer, press, outcome])
+    assert "pressed Allow" in text_of(site, "/chats/bot")
+
+
+def timelines(site):
+    return re.findall('href="(/chats/default/turns/.*?)"', site.api.get("/chats/default").text)
+
+
+def test_a_timeline_tells_a_turn_in_order(site):
+    site.hub.configure(defaultAgent={"driver": "scripted"})
+    site.hub.send("say Unrelated")
+    message = site.hub.post("passage Looking\ntool Read\npermit make")
+    site.hub.send(f"/approve {site.hub.wait_for(source='approval')['request']}")
+    site.hub.outcome(message)
+    [_, address] = until(lambda: len(found := timelines(site)) == 2 and found)
+    text = text_of(site, address)
+    assert re.search("Message.*default started.*said Looking.*Request.*ended Allowed.*Answered", text)
+    assert "used tools" in text
+    assert text.count("The agent said") == 1
+    assert "Unrelated" not in text
+
+
+def test_only_news_is_unread_and_it_stays_so_over_a_restart(site):
+    site.hub.send("the news", chat="news")
+    site.hub.send("/help", chat="command")
+    site.hub.stop()
+    site.start_again()
+    unread = site.api.get("/overview").text.partition('id="unread"')[2].partition("</section>")[0]
+    assert re.findall('href="/chats/(.*?)"', unread) == ["news"]
+    site.api.delete("/api/chats/news/unread")
+    assert "You have read everything" in text_of(site, "/overview")
+
+
+def test_the_pages_of_a_diff_hold_every_line_once_with_its_number():
+    lines = tuple(f"{' -+'[n % 3]}<b>{n}" for n in range(700))
+    file = FileDiff("a.html", "changed", 0, 0, False, (Hunk(1, 1, "", lines), Hunk(1000, 2000, "", lines)))
+    pages = (hunks.laid_out(file, start) for start in range(0, hunks.length(file), hunks.PAGE_LINES))
+    new = [line for page in pages for _, blocks in page for block in blocks for line in block.new]
+    kept = [line[1:] for line in lines if line[0] != "-"]
+    assert [line.html.striptags() for line in new] == kept * 2
+    assert [line.number for line in new] == [*range(1, 1 + len(kept)), *range(2000, 2000 + len(kept))]
+
+
+@needs.git
+def test_a_branchs_changes_offer_merge_and_show_a_file_of_any_name(site):
+    folder = site.hub.root / "api"
+    folder.mkdir()
+    commit = "git init -qb main && git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m first"
+    subprocess.run(commit, shell=True, cwd=folder, env=site.hub.env, check=True)
+    site.hub.agent("echo '<script>' > '~ <b>&#.html'")
+    site.hub.send(f"/project {folder}")
+    site.hub.send("/branch fix", chat="api")
+    site.hub.send("write", chat="api-fix")
+    listing = site.api.get("/chats/api-fix/changes").text
+    assert 'data-command="/merge api-fix"' in listing
+    assert "~ &lt;b&gt;&amp;#.html" in listing
+    [address] = re.findall('data-load="(.*?)"', listing)
+    lines = site.api.get(html.unescape(address)).text
+    assert "script" in lines
+    assert "<script" not in lines
+
+
+def test_narration_is_folded_and_the_footer_follows_the_answer(site):
+    answer = {"id": "a", "role": "log", "outcome": "answered", "content": "word " * 20 + "end"}
+    site.seed("told", [answer | {"earlier": ["Looking"], "footer": "2 files"}])
+    assert re.search("Along the way Looking word.*end 2 files", text_of(site, "/chats/told"))
