@@ -1,6 +1,7 @@
 PYTHON ?= python3
 WORKSPACE ?= $(HOME)/clawmini
 BIN := .venv/bin
+WEB_BIN := .cache/web-tools/node_modules/.bin
 
 .PHONY: run test lint bench chaos
 
@@ -8,13 +9,17 @@ run: .venv/installed
 	$(BIN)/clawmini --workspace "$(WORKSPACE)" serve --init
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -rs -n 4 -m "not (real_cli or real_speech or install)"
+	$(BIN)/pytest -q -rs -n 4 -m "not (real_cli or real_speech or install or other_browsers)"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	.ci/install-web-tools
+	$(WEB_BIN)/biome ci --error-on-warnings
+	$(WEB_BIN)/tsc
+	$(WEB_BIN)/tsc -p tsconfig.worker.json
 
 bench: .venv/installed-dev
 	.ci/install-agent-clis
