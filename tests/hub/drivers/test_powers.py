@@ -33,7 +33,8 @@ async def test_the_reason_for_a_refusal_reaches_the_model(rig):
     result = await rig.turn(rig.cli.run("touch made.txt"), owner=owner)
     assert not result.failure
     assert [request.command for request in owner.permissions] == ["touch made.txt"]
-    assert not rig.live or "use pytest instead" in rig.model.requests[1].text
+    hearing = 2 if rig.cli.name == "gemini" else 1  # it can't be told before its turn ends
+    assert not rig.live or "use pytest instead" in rig.model.requests[hearing].text
     assert not (rig.directory / "made.txt").exists()
 
 
