@@ -64,8 +64,8 @@ def _actions(hub: Hub, chat: Chat, review: Review) -> list[Button]:
         verb = "redo" if review.is_undone else "undo"
         actions.append(Button(verb.capitalize(), f"/{verb} #{review.turn_id}"))
     if (chat.settings.model_extra or {}).get("branch"):
-        actions.append(Button("Merge…", f"{hub.commands.spelled('merge')} {chat.id}"))
-    return actions
+        actions.append(Button("Merge…", f"/merge {chat.id}"))
+    return [Button(action.label, hub.commands.spelled(action.command)) for action in actions]
 
 
 def _lines(file: FileDiff, is_cut: bool, start: int, address: URL) -> str:

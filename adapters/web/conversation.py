@@ -58,7 +58,8 @@ async def conversation(request: web.Request) -> web.Response:
         records, newer = await off_loop(_before, chat, end, asking), None
     context: Json = {"records": records, "newer": newer, "cursor": end, "commands": hub.commands.menu(chat.id)}
     known = {name: label for name, label in MANAGED.items() if hub.commands.knows(chat.id, name)}
-    context["managed"] = [Button(label, hub.commands.spelled(name)) for name, label in known.items()]
+    context["managed"] = [Button(label, hub.commands.spelled(f"/{name}")) for name, label in known.items()]
+    context["stop"] = hub.commands.spelled("/stop")
     context |= {"most_files": MOST_FILES, "file_limit": FILE_LIMIT}
     return await page(request, "chat.html", chat_id=chat.id, agent_id=chat.settings.default_agent, **context)
 
