@@ -112,8 +112,9 @@ def welcome(platform: Platform) -> None:
     """Show that the bot can reach its owner. If it can't yet, the pairing still stands."""
 
     async def send() -> None:
+        text = WELCOME.replace("/", platform.limits.command_prefix)
         async with platform.connect():
-            await platform.send(DM, Outgoing(Piece(WELCOME, WELCOME)))
+            await platform.send(DM, Outgoing(Piece(text, text)))
 
     try:
         run(send())

@@ -15,6 +15,7 @@ from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import DM, Outgoing, Upload
 from adapters.core.pieces import has_pieces, marked_as_repeat, megabytes, pieces_of, request_of
+from adapters.core.prefix import record_with_prefix
 from adapters.core.receipts import Receipt
 from adapters.core.requests import RequestMessages
 from adapters.core.retry import Retry
@@ -74,6 +75,7 @@ class Courier:
         cursor = self._cursor
         if not cursor.piece:
             cursor.heading = route.heading
+        stored = record_with_prefix(stored, platform.limits.command_prefix, self._link.hub, self._chat.id)
         cut = partial(pieces_of, self._chat, stored, cursor.heading, platform, self._scratch)
         pieces = await self._retry(lambda: asyncio.to_thread(cut))
         request_id = request_of(stored.record)

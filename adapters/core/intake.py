@@ -12,6 +12,7 @@ from adapters.core.downloads import Downloads
 from adapters.core.errors import Refused
 from adapters.core.link import Link
 from adapters.core.messages import DM, MenuItem, Outgoing, Received
+from adapters.core.prefix import with_prefix
 from adapters.core.routing import PRESSED
 from adapters.core.strangers import Strangers
 from adapters.markdown import render
@@ -265,6 +266,7 @@ class Intake:
         """For when there is no log to put it in."""
         log.warning("%s: %s", self._link.name, text)
         platform = await self._link.connection.platform()
+        text = with_prefix(text, platform.limits.command_prefix, self._hub, self._link.config.chat_id)
         message = Outgoing(render(redact(text), platform.dialect).pieces[0])
         with suppress(Refused):  # after any other failure, the service delivers the message again
             await platform.send(received.conversation, message)
