@@ -1,0 +1,1 @@
+"""The Slack adapter, on Socket Mode."""
