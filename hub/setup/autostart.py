@@ -22,7 +22,7 @@ _KEPT = re.compile(
     r"|XDG_\w+_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME"
 )
 _PERHAPS_NEEDED = re.compile(rf"{LOGIN_VARIABLE.pattern}|CLAWMINI_(?!WORKSPACE$)\w+")
-_BOT_TOKEN = re.compile(r"CLAWMINI_\w+_BOT_TOKEN")
+_BOT_TOKEN = re.compile(r"CLAWMINI_\w+_(BOT|APP)_TOKEN")
 
 
 def install(workspace: Workspace, keep: Sequence[str]) -> None:

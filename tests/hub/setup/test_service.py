@@ -60,6 +60,7 @@ def test_a_service_that_cannot_be_installed_leaves_no_file_and_the_hub_running(h
 
     assert "Failed to connect to bus" in hub.cli("service", "install", code=1).stderr
     assert "clawmini pair" in hub.cli("service", "install", "--keep", "CLAWMINI_DISCORD_BOT_TOKEN", code=1).stderr
+    assert "clawmini pair" in hub.cli("service", "install", "--keep", "CLAWMINI_SLACK_APP_TOKEN", code=1).stderr
     assert not units(hub) and client.is_running(hub.workspace)
 
 
