@@ -62,6 +62,10 @@ class Bot:
             (each["name"], each["problem"]) for each in (await self.call("status"))["connections"] if each["problem"]
         ]
 
+    def lacks(self, what):
+        """Whether the service has no such thing: "silence" (a message without a notification) or "typing"."""
+        return what in getattr(self.app, "lacks", ())
+
     def dm(self, text, **options):
         return self.app.dm(OWNER, text, **options)
 

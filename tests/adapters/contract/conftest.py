@@ -10,6 +10,7 @@ import pytest
 from tests.adapters.rig import Bot
 from tests.emulators.discord import FakeDiscord
 from tests.emulators.pigeon import FakePigeon
+from tests.emulators.slack import FakeSlack
 from tests.emulators.telegram import FakeTelegram
 
 PIGEON = Path(__file__).parents[1] / "pigeon"
@@ -19,7 +20,7 @@ PROBE = Path(__file__).parents[1] / "probe"
 def emulators():
     if named := os.environ.get("CONTRACT_EMULATOR"):
         return [pkgutil.resolve_name(named)]
-    return [FakeTelegram, FakeDiscord, FakePigeon]
+    return [FakeTelegram, FakeDiscord, FakeSlack, FakePigeon]
 
 
 def pytest_generate_tests(metafunc):

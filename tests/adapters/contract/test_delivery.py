@@ -44,7 +44,8 @@ async def test_a_rate_limit_is_waited_out_and_delivery_resumes_at_that_piece(bot
     refusals = bot.app.of_kind("rejected")
     assert refusals[1].at - refusals[0].at >= 1
     assert parts(bot.texts) == [f"part{number}" for number in range(6)]
-    assert [event.silent for event in bot.messages] == [False] + [True] * (len(bot.messages) - 1)
+    if not bot.lacks("silence"):
+        assert [event.silent for event in bot.messages] == [False] + [True] * (len(bot.messages) - 1)
     await bot.quiet()
     assert not await bot.problems()
 

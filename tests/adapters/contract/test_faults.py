@@ -86,7 +86,7 @@ async def test_an_older_or_a_cut_state_repeats_nothing(bot, content):
     assert bot.hub.records("work", content="mark 0")
 
 
-@pytest.mark.needs("slash")  # only Discord reads its history
+@pytest.mark.needs("clear_reactions")  # the services whose history is read
 async def test_after_a_restore_what_the_bot_marked_is_not_run_and_the_rest_is_asked_about(bot, tmp_path):
     await bot.start()
     await bot.stop()

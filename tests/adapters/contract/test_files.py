@@ -46,7 +46,7 @@ async def test_files_go_out_after_their_text_and_one_that_cannot_is_reported(bot
     for name in ("chart.png", "answer.ogg", "huge.bin"):
         (folder / name).write_bytes(name.encode())
     with (folder / "huge.bin").open("ab") as file:
-        file.truncate(60 << 20)
+        file.truncate(2 << 30)
     files = [{"path": "chart.png", "mime": "image/png"}, {"path": "huge.bin"}, {"path": "gone.txt"}]
     records = [
         {"id": "a", "role": "log", "content": "x" * 1500, "files": files},

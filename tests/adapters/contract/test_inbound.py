@@ -37,7 +37,7 @@ async def test_a_repeated_delivery_has_one_effect_and_a_repeated_word_two(bot):
     await bot.quiet()
 
     assert bot.runs == ["yes", "yes"]
-    assert (bot.count("got yes"), bot.count("/status")) == (2, 1)
+    assert (bot.count("got yes"), bot.count(getattr(bot.app, "prefix", "/") + "status")) == (2, 1)
 
 
 async def test_a_burst_is_one_turn_and_a_command_is_not_held(bot):
@@ -80,18 +80,24 @@ async def test_an_edit_changes_a_waiting_message_and_never_reruns_one_unasked(bo
     await bot.heard("got corrected")
 
 
-@pytest.mark.needs("reply", "forward", "sticker")
+@pytest.mark.needs("reply", "forward")
 async def test_quotes_and_forwards_are_told_apart_from_what_was_typed(bot):
     await bot.start()
     answer = await bot.ask("alpha")
     bot.app.reply(OWNER, answer.message_id, "why?")
     bot.app.forward(OWNER, "/chat stolen")
-    bot.app.sticker(OWNER)
     await bot.quiet()
 
     assert bot.runs[1:5] == ["In reply to:", "> got alpha", "", "why?"]
     assert bot.runs[5].startswith("Forwarded from") and bot.runs[6:] == ["> /chat stolen"]
     assert not (bot.hub.home / "chats/stolen").exists()
+
+
+@pytest.mark.needs("sticker")
+async def test_what_the_agent_cannot_be_given_is_reported(bot):
+    await bot.start()
+    bot.app.sticker(OWNER)
+    await bot.quiet()
     assert bot.count("a sticker") == 1
 
 
@@ -100,8 +106,10 @@ async def test_a_long_turn_shows_typing_and_one_silent_message_whose_stop_works(
     await bot.start()
     bot.dm("wait a")
     progress = await bot.app.wait_for(lambda event: "Stop" in event.buttons)
-    assert progress.silent and await until(lambda: bot.app.of_kind("typing"))
-    assert {"stop", "interrupt", "retry", "chat"} <= set(await until(bot.app.menu))
+    assert progress.silent or bot.lacks("silence")
+    assert bot.lacks("typing") or await until(lambda: bot.app.of_kind("typing"))
+    if hasattr(bot.app, "menu"):
+        assert {"stop", "interrupt", "retry", "chat"} <= set(await until(bot.app.menu))
 
     bot.press(progress, "Stop", user=STRANGER)
     await bot.ask("/status", "Running: ")

@@ -29,6 +29,6 @@ async def test_much_narration_causes_no_second_notification_and_no_file(probed):
     steps = [f"Step {number} of the work went well." for number in range(500)]
     answer, narration = await narrated(probed, *steps, paragraphs(1, 1500), "Done.")
     assert answer.text.endswith("Done.")
-    assert narration.silent
+    assert narration.silent or probed.lacks("silence")
     assert "Step 499 " in narration.text
     assert not narration.files

@@ -1,6 +1,7 @@
 """News from chats that are not on screen, and the ways between chats."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -104,7 +105,11 @@ async def test_a_feature_gives_a_chat_a_topic(probed):
         await bot.ask("/chat", "is now the chat", thread=place)
     await bot.ask("/show app", "shown: True", thread=place)
     await bot.ask("/topic app", "topic made", thread=place)
-    [topic] = bot.app.of_kind("topic")
+    if bot.app.name == "slack":  # where a thread is what stands under a message
+        first = await bot.heard("App")
+        topic = replace(first, thread=first.message_id)
+    else:
+        [topic] = bot.app.of_kind("topic")
     assert topic.text == "App"
     assert (await bot.ask("in there", thread=topic.thread)).thread == topic.thread
     assert bot.hub.records("app", content="in there")

@@ -50,7 +50,7 @@ async def test_a_tap_edits_the_request_and_causes_no_notification(bot):
     assert bot.texts == [request.text, "allow"]
 
     bot.press(request, "Allow")
-    assert (await bot.heard("no longer open")).silent
+    assert (await bot.heard("no longer open")).silent or bot.lacks("silence")
 
 
 async def test_a_request_that_lapses_is_only_edited(bot):
@@ -91,7 +91,7 @@ async def test_a_long_request_is_readable_whole_and_ends_with_its_buttons(probed
     readable = " ".join([*bot.texts, *(data.decode() for each in bot.messages for data in each.files.values())])
     assert all(f"part{number} " in readable for number in range(parts))
     assert bot.messages[-1] == request
-    assert sum(not each.silent for each in bot.messages) == 1
+    assert sum(not each.silent for each in bot.messages) == 1 or bot.lacks("silence")
 
     bot.dm("none of those")
     assert (await edited(bot, request, "none of those")).text.startswith(request.text)
