@@ -23,7 +23,7 @@ FOR_TURN = Choice("Allow all for this turn", "turn", "Allowed, like all else in 
 DENY = Choice("Deny", "deny", "Denied.", "/deny {}")
 ALWAYS = "always"
 APPROVE_PLAN = Choice("Approve", "once", "Approved.", "/approve {}")
-CANCEL_PLAN = Choice("Cancel", "deny", "Cancelled.", "/deny {}")
+CANCEL_PLAN = Choice("Cancel", "deny", "Not approved.", "/deny {}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -81,6 +81,8 @@ def fallback_plan(workspace: Workspace, first: Plan, draft: Draft, number: int) 
         agent = other.overlaid({"env": dict(draft.env), "maxTurns": steps, "hosts": hosts})
         agent = replace(agent, directory=base.directory)
     changes = {key: value for key, value in fallback.to_json().items() if key in ("commands", "env", "model")}
+    if fallback.model:  # which may lack the effort that was chosen for the other
+        changes["effort"] = None
     agent = agent.overlaid(changes).within(Limits.of(base.settings))
     is_stand_in = (agent.id, agent.cli) != (base.id, base.cli)
     session_id = stand_in_id(base.id, first.session_id) if is_stand_in else first.session_id

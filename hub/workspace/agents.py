@@ -19,7 +19,7 @@ BUILT_IN: dict[str, Json] = {
     "explore": {"description": "Searches the files; changes nothing", "access": "search-only", "maxTurns": 15},
 }
 _PERSONAL = {"directory", "description", "color", "visible"}
-_OF_THE_CLI = {"driver", "program", "model", "temperature", "maxTurns", "replay", "state", "cannotAsk"}
+_OF_THE_CLI = {"driver", "program", "model", "effort", "temperature", "maxTurns", "replay", "state", "cannotAsk"}
 
 
 @dataclass(frozen=True)
