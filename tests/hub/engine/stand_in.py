@@ -92,13 +92,16 @@ def act(line):
     return f"got {line}"
 
 
-receive()
+greeting = receive()
 if "resume" in options and Path("amnesia").exists():
     finish("No conversation found", is_error=True)
     sys.exit(1)
-send(type="control_response", response={"request_id": "initialize"})
+send(type="control_response", response={"request_id": greeting["request_id"]})
 while True:
-    if (message := receive())["type"] != "user":
+    message = receive()
+    if message.get("request", {}).get("subtype") == "get_settings":
+        send(type="control_response", response={"request_id": message["request_id"], "response": {"applied": options}})
+    if message["type"] != "user":
         continue
     prompt = message["message"]["content"]
     if prompt.startswith("[The owner's time: "):
