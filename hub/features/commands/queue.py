@@ -41,14 +41,17 @@ async def cancel_waiting(hub: Hub, call: Invocation) -> str:
 
 
 async def retry(hub: Hub, call: Invocation) -> str:
+    """After the turn's id, `fresh` asks for a new session. `stand-in` leaves an agent that is out of quota alone."""
     chat = call.chat
-    hub.forget_quotas()
+    words = call.args.split()
+    if "stand-in" not in words:
+        hub.forget_quotas()
     if call.args in ("", "parked") and await chat.unpark():
         return "Trying again now."
     if call.args == "parked":  # an old button, which must not run some other turn again
         raise ClawError("No message is parked any more.")
-    words = call.args.split()
-    turn = await asyncio.to_thread(_turn_in, chat.log.path, "".join(word for word in words if word != "fresh"))
+    message_id = "".join(word for word in words if word not in ("fresh", "stand-in"))
+    turn = await asyncio.to_thread(_turn_in, chat.log.path, message_id)
     if not (turn and turn.messages):
         raise ClawError("There is no turn to run again.")
     again = [each.again(key=f"retry:{each.id}", reply_to=call.message.reply_to) for each in turn.messages]
@@ -58,7 +61,7 @@ async def retry(hub: Hub, call: Invocation) -> str:
         await hub.sessions.forget(turn.result.answered_by, turn.result.answered_in or turn.result.session_id)
     stored = [await chat.submit(message) for message in again]
     chat.run_together([message.id for message in stored if message])
-    return "Trying again."
+    return "" if "stand-in" in words else "Trying again."
 
 
 def _turn_in(log: Path, message_id: str) -> PastTurn | None:

@@ -29,6 +29,7 @@ from hub.api import (
     stored_ids,
     traits_of,
 )
+from hub.api.commands import BUILT_IN
 
 COMMAND = "stand-in"
 _TEMPLATES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini", "opencode": "opencode", "pi": "pi"}
@@ -85,6 +86,7 @@ async def choose(hub: Hub, call: Invocation) -> Reply:
     resolve(hub.workspace, name)
     await asyncio.to_thread(chats.update, hub.workspace, chat.id, {"standIn": name})
     if not await chat.unpark() and message_id:
-        await chat.submit(call.message.again(text=f"/retry {message_id}", key=f"{COMMAND}:{call.message.id}"))
+        retry = f"/{BUILT_IN}retry {message_id} stand-in"
+        await chat.submit(call.message.again(text=retry, key=f"{COMMAND}:{call.message.id}"))
     text = f"`{name}` carries on, now and whenever this chat's agent fails. `/{COMMAND} off` ends that."
     return Reply(paragraphs(text, *remarks), silent=True)
