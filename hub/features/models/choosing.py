@@ -3,11 +3,13 @@
 import asyncio
 import difflib
 import re
+from dataclasses import replace
 
-from hub.api import Agent, Button, ClawError, Invocation, Reply, Workspace, chats, resolve, traits_of
+from hub.api import Agent, Button, ClawError, Invocation, Reply, Workspace, chats, paragraphs, resolve, traits_of
 from hub.features.models import menu
 from hub.features.models.catalogue import Catalogue, is_model_name
 from hub.features.models.menu import Offer
+from hub.features.models.powers import chosen_effort
 from hub.features.models.settings import model_settings
 
 RESET = "reset"
@@ -20,10 +22,7 @@ class Chooser:
     async def command(self, call: Invocation) -> Reply:
         agent = resolve(self._workspace, call.chat.settings.default_agent)
         if call.args.lower() == RESET:
-            await call.chat.keep_addresses(call.message)
-            await asyncio.to_thread(self._save, call.chat.id, agent, None)
-            await call.chat.unpark()
-            return Reply(_heading(agent, None))
+            return await self._change(call, agent, None, Reply(_heading(agent, None)))
         if "model" not in traits_of(agent).honours:
             raise ClawError(f'The CLI of agent "{agent.id}" cannot be told which model to use.')
         if browsing := re.fullmatch(r"(?:page (\d{1,6})(?: (\S+))?)?", call.args):
@@ -32,9 +31,20 @@ class Chooser:
             return await asyncio.to_thread(self._browse, agent, chosen, trail, int(browsing[1] or 0))
         if not is_model_name(call.args):
             raise ClawError("That is not a model's name. Send /model NAME, with no spaces in it, or /model to choose.")
-        await call.chat.keep_addresses(call.message)
-        reply = await asyncio.to_thread(self._choose, call.chat.id, agent, call.args)
-        await call.chat.unpark()  # it was the other model's quota
+        return await self._change(call, agent, call.args, await asyncio.to_thread(self._confirmation, agent, call.args))
+
+    async def _change(self, call: Invocation, agent: Agent, name: str | None, reply: Reply) -> Reply:
+        """The chat's effort goes with the old model, since one that the new model lacks would fail every turn."""
+        chat = call.chat
+        changes = {"agentModels": {agent.id: name}}
+        effort = chosen_effort(self._workspace, chat.id, agent.id)
+        if effort and name != chat.settings.agent_models.get(agent.id):
+            changes["agentEfforts"] = {agent.id: None}
+            remark = f"The effort `{effort}` was for the other model. /effort chooses one for this."
+            reply = replace(reply, text=paragraphs(reply.text, remark))
+        await chat.keep_addresses(call.message)
+        await asyncio.to_thread(chats.update, self._workspace, chat.id, changes)
+        await chat.unpark()  # it was the other model's quota
         return reply
 
     def _browse(self, agent: Agent, chosen: str | None, trail: menu.Trail, number: int) -> Reply:
@@ -47,10 +57,9 @@ class Chooser:
         reset = [Button("Use the agent's own", f"/model {RESET}")] if chosen and not number else []
         return Reply(reply.text, [*reply.buttons, *reset])
 
-    def _choose(self, chat_id: str, agent: Agent, name: str) -> Reply:
+    def _confirmation(self, agent: Agent, name: str) -> Reply:
         """Any name is taken, since CLIs accept aliases and models that they don't list."""
         names = list(dict.fromkeys(offer.name for offer in self._offers(agent)))
-        self._save(chat_id, agent, name)
         text = f"Agent `{agent.id}` uses `{name}` in this chat, from the next turn."
         if not names or name in names:
             return Reply(text)
@@ -58,9 +67,6 @@ class Chooser:
         near = holding[: menu.PAGE] or difflib.get_close_matches(name, names)
         buttons = [Button(known, f"/model {known}") for known in near]
         return Reply(f"{text} No list has that name." + " Did you mean one of these?" * bool(near), buttons)
-
-    def _save(self, chat_id: str, agent: Agent, name: str | None) -> None:
-        chats.update(self._workspace, chat_id, {"agentModels": {agent.id: name}})
 
     def _offers(self, agent: Agent) -> list[Offer]:
         own = dict.fromkeys(self._catalogue.of_cli(agent))

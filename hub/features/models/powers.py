@@ -12,6 +12,7 @@ from hub.api import (
     Invocation,
     Model,
     Reply,
+    Workspace,
     chats,
     load,
     page_of,
@@ -28,8 +29,12 @@ class _OfChat(Model):
     agent_efforts: dict[str, str] = {}  # agent -> the effort chosen for it in this chat
 
 
+def chosen_effort(workspace: Workspace, chat_id: str, agent_id: str) -> str | None:
+    return load(_OfChat, workspace.chat_settings(chat_id)).agent_efforts.get(agent_id)
+
+
 def with_effort(chat: Chat, draft: Draft) -> Draft:
-    effort = load(_OfChat, chat.workspace.chat_settings(chat.id)).agent_efforts.get(draft.agent_id)
+    effort = chosen_effort(chat.workspace, chat.id, draft.agent_id)
     return replace(draft, overrides=draft.overrides | {"effort": effort}) if effort else draft
 
 
