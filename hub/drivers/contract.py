@@ -120,6 +120,7 @@ class BackgroundTask:
     id: str
     title: str
     output: str  # only the latest
+    has_ended: bool = False
 
 
 @dataclass(frozen=True)
@@ -281,7 +282,7 @@ class Conversation(Protocol):
     async def offer(self) -> Offer: ...
 
     async def background(self) -> tuple[BackgroundTask, ...]:
-        """The CLI's own background tasks that are still running."""
+        """The CLI's own background tasks. If it does not tell the agent when one ends, that one is given once more."""
 
     async def stop_background(self, task_id: str) -> None: ...
 

@@ -32,10 +32,11 @@ _NEXT_TURN = ""  # in place of an id that Codex does not tell
 
 
 @dataclass
-class _RunningCommand:
+class _Command:
     title: str
-    turn: CodexTurn | None  # in which it began
+    turn: CodexTurn | None  # in which it began; None for a sub-agent's
     output: str = ""
+    has_ended: bool = False
 
 
 class CodexConversation(WarmConversation[CodexTurn]):
@@ -43,7 +44,7 @@ class CodexConversation(WarmConversation[CodexTurn]):
         super().__init__(setup, wire)
         self._patches: dict[str, Json] = {}  # by item id, since a request for approval holds only that
         self._accepted: dict[str, object] = {}  # a turn that has yet to start -> the message that it is for
-        self._commands: dict[str, _RunningCommand] = {}  # by item id
+        self._commands: dict[str, _Command] = {}  # by item id
         self._skills: dict[str, Json] = {}  # by name
         self._model = ""
 
@@ -102,17 +103,25 @@ class CodexConversation(WarmConversation[CodexTurn]):
 
     async def background(self) -> tuple[BackgroundTask, ...]:
         """The commands that have outlived their turn."""
-        left = {key: one for key, one in self._commands.items() if not self.turn or one.turn is not self.turn}
-        running = await self._running_processes() if left else {}
-        return tuple(BackgroundTask(running[key], one.title, one.output) for key, one in left.items() if key in running)
+        left = {key: one for key, one in self._commands.items() if one.turn not in (None, self.turn)}
+        self._commands = {key: one for key, one in self._commands.items() if not one.has_ended}
+        return tuple(BackgroundTask(key, one.title, one.output, one.has_ended) for key, one in left.items())
 
     async def stop_background(self, task_id: str) -> None:
-        await self._call_if_alive("thread/backgroundTerminals/terminate", threadId=self.session_id, processId=task_id)
+        self._commands.pop(task_id, None)
+        if process_id := (await self._running_processes()).get(task_id):
+            await self._terminate(process_id)
 
     async def clear_up(self, turn: CodexTurn) -> None:
+        self._commands = {key: one for key, one in self._commands.items() if one.turn not in (turn, None)}
         for item_id, process_id in (await self._running_processes()).items():
-            if item_id not in self._commands or self._commands[item_id].turn in (turn, None):
-                await self.stop_background(process_id)
+            if item_id not in self._commands:
+                await self._terminate(process_id)
+
+    async def _terminate(self, process_id: str) -> None:
+        await self._call_if_alive(
+            "thread/backgroundTerminals/terminate", threadId=self.session_id, processId=process_id
+        )
 
     async def _running_processes(self) -> dict[str, str]:
         """Each one's id, by the id of its item."""
@@ -238,10 +247,9 @@ class CodexConversation(WarmConversation[CodexTurn]):
             case "thread/tokenUsage/updated", {"threadId": self.session_id, "tokenUsage": usage}:
                 self.totals |= {key: usage["total"][key] for key in ("inputTokens", "outputTokens")}
             case "item/started", {"item": item}:
-                self._item_started(item)
+                self._item_started(item, self._turn_of(params))
             case "item/completed", {"item": item}:
-                self._patches.pop(item["id"], None)
-                self._commands.pop(item["id"], None)
+                self._item_completed(item)
             case "item/commandExecution/outputDelta", {"itemId": item_id, "delta": delta} if item_id in self._commands:
                 command = self._commands[item_id]
                 command.output = (command.output + delta)[-OUTPUT_TAIL:]
@@ -262,13 +270,23 @@ class CodexConversation(WarmConversation[CodexTurn]):
         self._take_accepted(turn)
         return turn
 
-    def _item_started(self, item: Json) -> None:
+    def _item_started(self, item: Json, turn: CodexTurn | None) -> None:
         if item["type"] == "fileChange":
             self._patches[item["id"]] = item
         if item["type"] == "commandExecution":
-            self._commands[item["id"]] = _RunningCommand(script(item["command"]), self.turn)
+            self._commands[item["id"]] = _Command(script(item["command"]), turn)
         if self.turn:
             self.turn.item_started(item)
+
+    def _item_completed(self, item: Json) -> None:
+        self._patches.pop(item["id"], None)
+        command = self._commands.get(item["id"])
+        if not (command and command.turn) or command.turn is self.turn or command.turn.is_stopping:
+            self._commands.pop(item["id"], None)
+            return
+        command.has_ended = True
+        output = (item.get("aggregatedOutput") or command.output)[-OUTPUT_TAIL:]
+        command.output = f"{output.rstrip()}\n(exit code {item.get('exitCode')})"
 
     def _turn_notified(self, turn: CodexTurn, method: str, params: Json) -> None:
         match method, params:

@@ -74,6 +74,7 @@ class _Work:
     since: float = field(default_factory=time.monotonic)  # or since the owner last said to keep it
     asked_at: float | None = None
     is_stopped: bool = False
+    has_ended: bool = False  # says its CLI
 
 
 class Watcher:
@@ -108,6 +109,12 @@ class Watcher:
         return any(work.owner.is_open and work.owner.plan == plan for work in self._work)
 
     async def stop_chat(self, chat: Chat) -> bool:
+        had_any = await self._stop_known(chat)
+        with contextlib.suppress(ClawError):  # a full disk must not fail /stop
+            await self.look()  # for what has begun since the last one
+        return await self._stop_known(chat) or had_any
+
+    async def _stop_known(self, chat: Chat) -> bool:
         own = self._of(chat)
         for work in own:
             work.is_stopped = True
@@ -168,14 +175,15 @@ class Watcher:
                 return
             closed = [owner for owner in self._owners.values() if not owner.is_open]
             before = self._work
-            now = [*await self._of_clis(), *await self._left_over()]
+            found = [*await self._of_clis(), *await self._left_over()]
+            now = [work for work in found if not work.has_ended]
             if not self._hub.running:  # the next start says what the shutdown has ended
                 return
             self._work = now
             for owner in closed:
                 if all(work.owner is not owner for work in now):
                     del self._owners[owner.tag]
-            for work in before:
+            for work in dict.fromkeys([*before, *found]):  # one may have come and gone since the last look
                 if work not in now:
                     await self._report_end(work)
             if now != before:
@@ -190,6 +198,7 @@ class Watcher:
                 work = known.get((owner, task.id)) or self._new(owner, task.title)
                 work.cli_id = task.id
                 work.output = task.output
+                work.has_ended = task.has_ended
                 found.append(work)
         return found
 
@@ -222,7 +231,7 @@ class Watcher:
         if work.is_stopped or not chat or chat.settings.parent:
             return
         if traits.warm and not work.owner.is_open:
-            text = f"{quoted(work.title)} was ended with the agent's process, which had to start again."
+            text = f"{quoted(work.title)} was ended along with the agent's process."
             await chat.notify_or_wait(Notice(text, source=KEY, reply_to=work.reply_to))
         elif not keeps_conversation(plan.agent):
             text = paragraphs(f"{quoted(work.title)} has ended.", _latest(work))

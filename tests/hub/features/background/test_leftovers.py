@@ -40,6 +40,12 @@ def test_stopping_it_wakes_nobody(hub, by_button):
     assert [each["content"] for each in hub.records(role="user") if not each["content"].startswith("/")] == ["start"]
 
 
+def test_stop_ends_what_has_only_just_begun(hub):
+    hub.start().send("start")
+    assert hub.send("/stop")["content"] == "Stopped."
+    assert not is_alive((hub.root / "pid").read_text())
+
+
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_the_owner_is_told_when_a_restart_ends_it(hub, ending):
     pid = start(hub)
