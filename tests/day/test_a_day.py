@@ -1,10 +1,12 @@
 """A day's work from a fresh install, only through the phone."""
 
 import asyncio
+import subprocess
 import time
 
 import pytest
 
+from hub.chatlog.reader import forward
 from tests.adapters.rig import OWNER
 from tests.day.phone import new_phone
 from tests.emulators.events import until
@@ -32,6 +34,12 @@ async def phone(request):
             print(phone.transcript())
 
 
+def has_joined_a_turn(phone):
+    """Whether the hub has passed a second message to a running agent, which the phone shows only later."""
+    records = (stored.raw for stored in forward(phone.hub.workspace.chat_log("calc"), bookkeeping=True))
+    return any(record.get("mark") == "started" and len(record["marked"]) == 2 for record in records)
+
+
 async def test_plan_steer_review_undo_branch_merge_and_push(phone):
     calc = phone.calc
     phone.git(phone.home, "init", "-q", "--bare", "remote.git")
@@ -48,8 +56,7 @@ async def test_plan_steer_review_undo_branch_merge_and_push(phone):
     phone.tap(plan, "Approve")
     await until((calc / "started").exists, 60)
     steering = phone.type("wait: [[run: echo notes > NOTES]][[run: git add -A; git commit -qm Fix]][[say: Both done.]]")
-    await until(lambda: any(each.message_id == steering for each in phone.app.of_kind("reaction")))
-    await asyncio.sleep(0.5)
+    await until(lambda: has_joined_a_turn(phone))
     (calc / "go").touch()
     done = await phone.sees("Both done.")
     assert "2 files, +2 −1, 1 commit" in done.text
@@ -92,7 +99,7 @@ async def test_twenty_steps_need_no_tap_and_a_new_host_one(phone):
 
 
 async def test_background_work_is_listed_and_its_end_is_reported(phone):
-    command = f"{HELD}; echo 12 passed"
+    command = f"{HELD}; echo $((3 * 4)) passed"
     script = call("Bash", {"command": command, "run_in_background": True})
     if phone.cli.name == "codex":
         script = call("exec_command", {"cmd": command, "yield_time_ms": 250})
@@ -104,6 +111,8 @@ async def test_background_work_is_listed_and_its_end_is_reported(phone):
 
     report = await phone.sees("The tests passed.")
     assert not report.silent
+    if phone.cli.name == "codex":  # Claude Code is told where to read it
+        assert phone.model.saw("12 passed")
     await phone.ask("/tasks", "nothing runs")
 
 
@@ -125,12 +134,38 @@ async def test_the_other_cli_carries_on_when_the_quota_runs_out(phone):
     await phone.ask("MSG-one", "seen=MSG-one")
     await phone.ask("/usage", "Context")
     phone.model.resets_at = int(time.time()) + 3600
-    phone.model.refusing[{"claude": "anthropic", "codex": "responses"}[phone.cli.name]] = "quota"
+    api = {"claude": "anthropic", "codex": "responses"}[phone.cli.name]
+    phone.model.refusing[api] = "quota"
 
     parked = await phone.ask("MSG-two", "limit")
+    shown = len(phone.app.of_kind("send"))
+    refusals = sum(request.api == api for request in phone.model.requests)
 
     answer = await phone.press(parked, "Continue with", "seen=MSG-one,MSG-two")
     assert not answer.silent
+    [notice] = [each for each in phone.app.of_kind("send")[shown:] if each != answer and "Stop" not in each.buttons]
+    assert "carries on" in notice.text
+    assert sum(request.api == api for request in phone.model.requests) == refusals
+
+
+async def test_a_terminals_session_is_picked_up_and_a_question_answered(phone):
+    argv = [phone.cli.name, {"claude": "-p", "codex": "exec"}[phone.cli.name], "MSG-desk"]
+    await asyncio.to_thread(
+        subprocess.run, argv, cwd=phone.calc, env=phone.hub.env, stdin=subprocess.DEVNULL, check=True
+    )
+    await phone.press(await phone.ask("/sessions", "in a terminal"), "1. ", "seen=MSG-desk")
+    await phone.ask("MSG-phone", "seen=MSG-desk,MSG-phone")
+
+    options = [{"label": label, "description": ""} for label in ("Tea", "Soup", "Cake")]
+    asked = {"question": "Which?", "header": "Order", "options": options}
+    if phone.cli.name == "codex":  # which has no multi-select
+        await phone.ask(call("request_user_input", {"questions": [asked | {"id": "order"}]}), "Which?")
+        phone.type("Tea, Cake")
+    else:
+        question = await phone.ask(call("AskUserQuestion", {"questions": [asked | {"multiSelect": True}]}), "Which?")
+        for label in ("Tea", "Soup", "Cake", "Soup", "Done"):
+            phone.tap(question, label)
+    assert "Tea, Cake" in (await phone.sees("Tool said")).text
 
 
 async def test_effort_skills_and_a_photo(phone):

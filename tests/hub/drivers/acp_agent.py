@@ -7,12 +7,14 @@ After its answer to "later", and once a file `go` exists, it speaks and asks out
 import asyncio
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
 from acp import RequestError, stdio_streams
 from acp.connection import Connection
 
+OWNERS_TIME = re.compile(r"\[The owner's time: .*\n\n")
 OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
 
 
@@ -56,7 +58,7 @@ class Agent:
         if last.startswith("{"):
             request = {"sessionId": "one", "toolCall": {"toolCallId": last} | json.loads(last), "options": OPTIONS}
             return (await self.connection.send_request("session/request_permission", request))["outcome"]["optionId"]
-        return f"{self.model}: {text}"
+        return f"{self.model}: {OWNERS_TIME.sub('', text)}"
 
     async def work_later(self):
         while not Path("go").exists():

@@ -140,6 +140,8 @@ def test_codex_carries_on_when_claude_is_out_of_quota(hub, add, model):
     assert hub.send("MSG-two")["content"] == f"{HELLO} seen=MSG-one,MSG-two"
     assert model.requests[-1].api == "responses"
     model.refusing.clear()
+    hub.stop()  # or Claude would rest for minutes
+    hub.start()
     assert hub.send("MSG-three [[say]]")["content"].startswith(f"{HELLO} seen=MSG-one,MSG-two")
     assert model.requests[-1].api == "anthropic"
     assert model.requests[-1].text.count(f"{HELLO} seen=MSG-one,MSG-two") == 1  # Codex's answer, which it had missed
