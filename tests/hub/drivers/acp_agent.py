@@ -14,7 +14,6 @@ from pathlib import Path
 from acp import RequestError, stdio_streams
 from acp.connection import Connection
 
-OWNERS_TIME = re.compile(r"\[The owner's time: .*\n\n")
 OPTIONS = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_always", "allow_once", "reject_once")]
 
 
@@ -34,7 +33,7 @@ class Agent:
             self.model = params["value"]
             return {}
         if method == "session/prompt":
-            await self.say(await self.answer(params["prompt"][0]["text"]))
+            await self.say(await self.answer(re.sub(r"\[The owner's time: .*\]\n\n", "", params["prompt"][0]["text"])))
             return {"stopReason": "end_turn"}
         raise RequestError.method_not_found(method)
 
@@ -58,7 +57,7 @@ class Agent:
         if last.startswith("{"):
             request = {"sessionId": "one", "toolCall": {"toolCallId": last} | json.loads(last), "options": OPTIONS}
             return (await self.connection.send_request("session/request_permission", request))["outcome"]["optionId"]
-        return f"{self.model}: {OWNERS_TIME.sub('', text)}"
+        return f"{self.model}: {text}"
 
     async def work_later(self):
         while not Path("go").exists():
