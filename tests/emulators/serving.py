@@ -5,6 +5,7 @@ import asyncio
 from aiohttp import web
 
 from tests.emulators.events import Event, Recorder
+from tests.emulators.limits import RateLimits
 
 
 async def listen(app):
@@ -20,6 +21,7 @@ class Faulty(Recorder):
         super().__init__()
         self.downloads_held = False  # downloads wait until this is cleared
         self.failing_downloads = 0
+        self.limits = RateLimits()
         self._files = {}
         self._faults = []  # the platform's error, "drop", "hold before", "hold after", or None for no fault
 

@@ -29,7 +29,7 @@ class Api(Channels):
                 return self._application()
             case "POST", "users", "@me", "channels":
                 if str(body["recipient_id"]) == BOT_ID:
-                    raise ApiError(400, 50033, "Invalid Recipient(s)")
+                    raise ApiError(400, 50007, "Cannot send messages to this user")
                 return self._dm_channel(int(body["recipient_id"]))
             case "GET", "applications", _, "commands":
                 return self.commands

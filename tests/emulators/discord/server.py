@@ -10,8 +10,14 @@ from aiohttp import web
 from tests.emulators.discord.errors import ApiError
 from tests.emulators.discord.gateway import Gateway
 from tests.emulators.discord.objects import snowflake
-from tests.emulators.events import Event, set_date
+from tests.emulators.events import Event, service_time, set_date
 from tests.emulators.serving import listen
+
+PER_ROUTE = (5, 5)  # calls and seconds, in each channel. Discord publishes no figure: this is the one usually seen
+
+
+def too_fast(seconds):
+    return ApiError(429, 0, "You are being rate limited.", retry_after=seconds, **{"global": False})
 
 
 class Server(Gateway):
@@ -42,7 +48,7 @@ class Server(Gateway):
     def fail_next(self, n=1, status=429, retry_after=1):
         """The next `n` sends or edits (not interaction callbacks) answer `status` and have no effect."""
         errors = {
-            429: ApiError(429, 0, "You are being rate limited.", retry_after=retry_after, **{"global": False}),
+            429: too_fast(retry_after),
             400: ApiError(400, 50035, "Invalid Form Body: refused on purpose"),
         }
         self._faults += [errors.get(status, ApiError(status, 0, f"{status}: Server Error"))] * n
@@ -71,6 +77,8 @@ class Server(Gateway):
             if not by_token and request.headers.get("Authorization") != f"Bot {self.token}":
                 raise ApiError(401, 0, "401: Unauthorized")
             body |= await _payload(request)
+            if path.startswith("channels/"):
+                self._count(request.method, path, headers)
             result = await self._with_fault(request, path, body)
         except (ApiError, KeyError, ValueError, TypeError) as caught:
             error = caught if isinstance(caught, ApiError) else ApiError(400, 50035, f"Invalid Form Body: {caught!r}")
@@ -79,10 +87,22 @@ class Server(Gateway):
             result, status = error.body, error.status
             headers |= {"Retry-After": str(math.ceil(error.body["retry_after"]))} if status == 429 else {}
         if result is None:
-            return web.Response(status=204)
+            return web.Response(status=204, headers=headers)
         headers["Content-Type"] = "application/json"  # exactly: with a charset, discord.py doesn't decode the body
         text = re.sub(r"\?hm=\d+", f"?hm={self._signature}", json.dumps(result))
         return web.Response(body=text.encode(), status=status, headers=headers)
+
+    def _count(self, method, path, headers):
+        route = method + re.sub(r"/\d+|(?<=reactions)/.*", "", path)
+        limit = ((route, path.split("/")[1]), *PER_ROUTE)
+        wait = self.limits.take(limit, ("all routes", 50, 1))
+        left, reset_after = self.limits.room(*limit)
+        reset_after = math.ceil(reset_after * 1000) / 1000
+        values = {"Limit": PER_ROUTE[0], "Remaining": left, "Bucket": route}
+        values |= {"Reset": service_time() + reset_after, "Reset-After": reset_after}
+        headers |= {f"X-RateLimit-{name}": str(value) for name, value in values.items()}
+        if wait:
+            raise too_fast(wait)
 
     async def _with_fault(self, request, path, body):
         faulty = self._faults and request.method in ("POST", "PATCH") and re.search("/messages|^webhooks", path)

@@ -54,11 +54,13 @@ class FakeDiscord(Api):
     def sticker(self, user_id):
         return self.dm(user_id, sticker_items=[{"id": snowflake(), "name": "Wave", "format_type": 1}])
 
-    def reply(self, user_id, message_id, text):
+    def reply(self, user_id, message_id, text, with_original=True):
+        """Discord does not promise to include the message that was replied to."""
         quoted = self._messages[str(message_id)]
         reference = {"type": 0, "message_id": quoted["id"], "channel_id": quoted["channel_id"]}
         thread = self._place(quoted["channel_id"])[1]
-        return self.dm(user_id, text, thread=thread, type=19, message_reference=reference, referenced_message=quoted)
+        original = {"referenced_message": quoted} if with_original else {}
+        return self.dm(user_id, text, thread=thread, type=19, message_reference=reference, **original)
 
     def forward(self, user_id, text, **extra):
         """A forward has no text of its own, and its snapshot names no author."""

@@ -1,18 +1,19 @@
 """The methods that a bot calls, with the refusals that the real service makes."""
 
 import itertools
+import math
 import re
 
 from tests.emulators.events import Event, service_time
-from tests.emulators.telegram.errors import ApiError, require
-from tests.emulators.telegram.markup import render
+from tests.emulators.telegram.errors import ApiError, flood, require
+from tests.emulators.telegram.markup import render, with_automatic_links
 from tests.emulators.telegram.server import Server
 
 BOT = {"id": 123456, "is_bot": True, "first_name": "Hub", "username": "fake_hub_bot", "has_topics_enabled": True}
 REACTIONS = "❤👍👎🔥🥰👏😁🤔🤯😱🤬😢🎉🤩🤮💩🙏👌🕊🤡🥱🥴😍🐳🌚🌭💯🤣⚡🍌🏆💔🤨😐🍓🍾💋🖕😈😴😭🤓👻👀🎃🙈😇😨🤝✍🤗🫡"
 REACTIONS += "🎅🎄☃💅🤪🗿🆒💘🙉🦄😘💊🙊😎👾🤷😡"
 JOINED_REACTIONS = ("❤\u200d🔥", "👨\u200d💻", "🤷\u200d♂", "🤷\u200d♀")
-HARMLESS = "deletemycommands setmydescription setmyshortdescription setchatmenubutton pinchatmessage unpinchatmessage"
+HARMLESS = "setmydescription setmyshortdescription setchatmenubutton pinchatmessage unpinchatmessage"
 IN_CHAT = "getchat|createforumtopic|deletemessage|setmessagereaction|editmessage(text|replymarkup)"
 IN_CHAT += "|send(chataction|(rich)?message(draft)?|document|voice|audio|photo)"
 
@@ -31,6 +32,11 @@ def keyboard_of(p):
     return {"reply_markup": p["reply_markup"] if p.get("reply_markup", {}).get("inline_keyboard") else None}
 
 
+def scope_of(p):
+    scope = p.get("scope", {})
+    return int(scope.get("chat_id", 0)), int(scope.get("user_id", 0))
+
+
 def flag(value):
     return str(value).lower() in ("true", "1")
 
@@ -41,8 +47,8 @@ class BotApi(Server):
     def __init__(self, token="123456:fake-telegram-token", users=()):
         super().__init__(token)
         self.users, self.blocked = set(users), set()
-        self.commands = []
-        self.users_create_topics = False
+        self.menus = {}  # (chat id, user id) -> commands, with 0 for everyone
+        self.users_create_topics = False  # the app then opens a topic for each message typed in the main view
         self.reactions_wait = 0  # seconds that the next reaction is told to wait
         self.topics = {}  # thread id -> the message that opened it
         self._ids = itertools.count(1)
@@ -59,13 +65,16 @@ class BotApi(Server):
             case "deletewebhook":
                 self.pending = [] if flag(p.get("drop_pending_updates")) else self.pending
             case "getmycommands":
-                return self.commands
+                return self.menus.get(scope_of(p), [])
+            case "deletemycommands":
+                self.menus.pop(scope_of(p), None)
             case "setmycommands":
                 names = [c["command"] for c in p["commands"]]
                 require(len(names) <= 100, "BOT_COMMANDS_TOO_MUCH")
                 require(all(re.fullmatch("[a-z0-9_]{1,32}", name) for name in names), "BOT_COMMAND_INVALID")
                 require(all(1 <= len(c["description"]) <= 256 for c in p["commands"]), "invalid command description")
-                self.commands = p["commands"]
+                require(scope_of(p)[0] in {0, *self.users}, "chat not found")
+                self.menus[scope_of(p)] = p["commands"]
             case "getfile":
                 require((size := len(self._files[p["file_id"]])) <= 20 << 20, "file is too big")
                 return dict.fromkeys(("file_id", "file_unique_id", "file_path"), p["file_id"]) | {"file_size": size}
@@ -107,6 +116,7 @@ class BotApi(Server):
             return chat | {"accepted_gift_types": dict.fromkeys(gifts, True)}
         if chat_id in self.blocked:
             raise ApiError(403, "Forbidden: bot was blocked by the user")
+        self._count(method, chat_id)
         thread = int(p.get("message_thread_id", 0))
         require(not thread or thread in self.topics, "message thread not found")
         if method == "createforumtopic":
@@ -129,7 +139,7 @@ class BotApi(Server):
         elif method == "setmessagereaction":
             if seconds := self.reactions_wait:
                 self.reactions_wait = 0
-                raise ApiError(429, "Too Many Requests", parameters={"retry_after": seconds})
+                raise flood(seconds)
             emoji = "".join(reaction["emoji"] for reaction in p.get("reaction", [])).replace("\ufe0f", "")
             require(emoji in ("", *REACTIONS, *JOINED_REACTIONS), "REACTION_INVALID")
             message = self._find(chat_id, p, "react")
@@ -140,9 +150,18 @@ class BotApi(Server):
             return self._edit(method, chat_id, p)
         return True
 
+    def _count(self, method, chat_id):
+        """A chat's topics share its limits. They are not published, so these are the strictest that are reported."""
+        limits = [(("any", chat_id), 30, 30), ("all chats", 30, 1)]  # one a second, after a burst
+        if method.startswith("edit") or (chat_id < 0 and re.match("send(?!chataction)", method)):
+            limits.append((("written", chat_id), 20, 60))
+        if wait := self.limits.take(*limits):
+            raise flood(math.ceil(wait))
+
     def _send(self, media, chat_id, thread, p):
         key = "text" if media.endswith("message") else "caption"
         (text, entities), buttons, files = render(p, key), buttons_of(p), {}
+        entities = with_automatic_links(text, entities)
         require(text or key == "caption", "message text is empty")
         if (reply := p.get("reply_parameters")) and not reply.get("allow_sending_without_reply"):
             self._find(chat_id, reply, "be replied")
@@ -168,6 +187,7 @@ class BotApi(Server):
         if method == "editmessagetext":
             require(text, "there is no text in the message to edit")
             text, entities = render(p, "text")
+            entities = with_automatic_links(text, entities)
             require(text, "message text is empty")
         changed = old | {"text": text, "entities": entities} | keyboard_of(p)  # no keyboard given: it is removed
         new, buttons = {k: v for k, v in changed.items() if v}, buttons_of(p)

@@ -6,6 +6,10 @@ class ApiError(Exception):
         self.status, self.body = status, {"ok": False, "error_code": status, "description": description, **extra}
 
 
+def flood(seconds: int) -> ApiError:
+    return ApiError(429, f"Too Many Requests: retry after {seconds}", parameters={"retry_after": seconds})
+
+
 def require(condition: object, complaint: str) -> None:
     if not condition:
         raise ApiError(400, f"Bad Request: {complaint}")

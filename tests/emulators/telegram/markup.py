@@ -4,6 +4,8 @@ import html
 import itertools
 import re
 
+from linkify_it.tlds import TLDS
+
 from tests.emulators.telegram.errors import require
 
 ENTITY_TYPES = """bold italic underline strikethrough spoiler code pre text_link text_mention custom_emoji date_time url
@@ -91,6 +93,18 @@ def parse_markdown_v2(source: str) -> tuple[str, list[dict]]:
             text += token[-1]
     well_formed(not stack, f"Can't find end of {stack and MARKS[stack[-1][0]]} entity")
     return text, entities
+
+
+def with_automatic_links(text: str, entities: list[dict]) -> list[dict]:
+    """Outside code and links, Telegram links every address, and every dotted word that ends in a top-level domain."""
+    taken = [entity for entity in entities if entity["type"] in ("code", "pre", "text_link", "url")]
+    links = []
+    for match in re.finditer(r"(?<![\w@.-])(https?://)?(?:[\w-]+\.)+(\w+)(?![\w@-])(?::\d+)?(?:/\S*\w)?", text):
+        if match[1] or match[2].lower() in TLDS:
+            link = span("url", text[: match.start()], text[: match.end()])
+            if not any(-link["length"] < link["offset"] - each["offset"] < each["length"] for each in taken):
+                links.append(link)
+    return sorted(entities + links, key=lambda entity: entity["offset"])[:100]
 
 
 def render(params: dict, key: str) -> tuple[str, list[dict]]:

@@ -8,9 +8,10 @@ from aiohttp import web
 
 from tests.emulators.events import Event, set_date
 from tests.emulators.serving import Faulty, listen
-from tests.emulators.telegram.errors import ApiError
+from tests.emulators.telegram.errors import ApiError, flood
 
 JSON_FIELDS = "entities caption_entities reply_markup reply_parameters allowed_updates commands reaction rich_message"
+JSON_FIELDS += " scope"
 CONFLICT = "Conflict: terminated by other getUpdates request; make sure that only one bot instance is running"
 
 
@@ -56,9 +57,8 @@ class Server(Faulty):
 
     def fail_next(self, n=1, status=429, retry_after=1):
         """The next `n` sends or edits (not drafts) answer `status` and have no effect."""
-        flood = ApiError(429, f"Too Many Requests: retry after {retry_after}", parameters={"retry_after": retry_after})
         reason = "Bad Request: refused on purpose" if status == 400 else "Internal Server Error"
-        self._faults += [flood if status == 429 else ApiError(status, reason)] * n
+        self._faults += [flood(retry_after) if status == 429 else ApiError(status, reason)] * n
 
     def _wake(self, outcome):
         if self._poll and not self._poll.done():

@@ -22,14 +22,18 @@ class FakeTelegram(BotApi):
     """Each method that makes a message returns its id."""
 
     name = "telegram"
+    _owner_id = 0
 
     def config(self, owner_id):
         """The adapter's config.json for this server. The owner has pressed Start."""
         self.users.add(owner_id)
+        self._owner_id = owner_id
         return {"botToken": self.token, "authorizedUserId": str(owner_id), "apiBaseUrl": self.url}
 
     def dm(self, user_id, text="", *, thread=0, **extra):
         """The user writes; `extra` is merged into the Message."""
+        if self.users_create_topics and not thread:
+            thread = self.open_thread(user_id, text[:32] or "New Chat")
         return self._write(user_id, user_id, written(text) | extra, thread)
 
     def in_group(self, user_id, text, thread=0):
@@ -69,7 +73,17 @@ class FakeTelegram(BotApi):
 
     def reply(self, user_id, message_id, text, quote=""):
         part = {"quote": {"text": quote, "position": 0, "is_manual": True}} if quote else {}
-        return self.dm(user_id, text, reply_to_message=self._messages[message_id], **part)
+        original = self._messages[message_id]
+        return self.dm(user_id, text, thread=original.get("message_thread_id", 0), reply_to_message=original, **part)
+
+    def reply_elsewhere(self, user_id, message_id, text, thread):
+        """From another topic. The bot gets the media, and the start of the text as a quote."""
+        original = self._messages[message_id]
+        media = {key: original[key] for key in ("photo", "document", "voice", "sticker", "poll") if key in original}
+        origin = {"type": "user", "date": original["date"], "sender_user": original["from"]}
+        words = original.get("text") or original.get("caption")
+        quote = {"quote": {"text": words[:1024], "position": 0}} if words else {}
+        return self.dm(user_id, text, thread=thread, external_reply=media | {"origin": origin}, **quote)
 
     def forward(self, user_id, text):
         return self.dm(user_id, text, forward_origin={"type": "user", "date": 1, "sender_user": person(999)})
@@ -99,8 +113,12 @@ class FakeTelegram(BotApi):
         mine = [m for m in self._messages.values() if m["chat"]["id"] == user_id and m["from"] is BOT]
         return [m.get("text") or m.get("caption", "") for m in mine]
 
-    def menu(self):
-        return [command["command"] for command in self.commands]
+    def menu(self, user_id=None, in_group=False):
+        """The one that this user sees. By default they are the owner."""
+        user_id = user_id or self._owner_id
+        chat_id = GROUP if in_group else user_id
+        scopes = [scope for scope in ((chat_id, user_id), (chat_id, 0), (0, 0)) if scope in self.menus]
+        return [command["command"] for command in self.menus[scopes[0]]] if scopes else []
 
     def _write(self, chat_id, user_id, body, thread):
         self.users.add(chat_id)
