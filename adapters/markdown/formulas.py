@@ -17,27 +17,40 @@ _INLINE = re.compile(
     re.VERBOSE | re.ASCII,
 )
 # Without one of these it may be prices or escaped brackets, and reads the same as text.
-_SIGN = re.compile(r"[\\^=<>]|_[\w{]|^\s*[A-Za-z]\s*$|\w\s*[+*]\s*\w")
+_SIGN = re.compile(r"[\\^=<>]|_[\w{]|\w\s*[+*]\s*\w")
+_WORD = re.compile(r"[A-Za-z]{3}|[^\x00-\x7f]")
+_FULL_STOP = re.compile(r"\s*[.,;。，]?")
 
 
 def block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A formula on lines of its own."""
+    """A formula on lines of its own. Its opening mark may end the line that leads up to it."""
     first = getLine(state, start).strip()
+    lead = ""
+    if first[:2] not in _CLOSERS and first.count(first[-2:]) == 1:
+        lead = first[:-2].rstrip()
+        first = first[-2:]
     if not (closer := _CLOSERS.get(first[:2])) or state.is_code_block(start):
         return False
+    may_have_gaps = first in _CLOSERS and not lead
     lines = [first[2:]]
     last = start
     while closer not in lines[-1]:
         last += 1
-        if last >= min(end, start + _MOST_LINES) or state.isEmpty(last):
+        if last >= min(end, start + _MOST_LINES) or (state.isEmpty(last) and not may_have_gaps):
             return False
         lines.append(getLine(state, last).rstrip())
     formula, _, rest = "\n".join(lines).partition(closer)
-    if rest or not formula.strip() or (last == start and not _SIGN.search(formula)):
+    if not (_FULL_STOP.fullmatch(rest) and formula.strip()) or (last == start and not _SIGN.search(formula)):
+        return False
+    if (lead or "" in lines[1:]) and not lines[-1].startswith(closer):  # two of a shell's `$$`, say
         return False
     if not silent:
+        if lead:
+            state.push("paragraph_open", "p", 1)
+            state.push("inline", "", 0).content = lead
+            state.push("paragraph_close", "p", -1)
         token = state.push("fence", "code", 0)
-        token.content = formula.strip() + "\n"
+        token.content = formula.strip() + rest + "\n"
         token.info = "latex"
         state.line = last + 1
     return True
@@ -45,9 +58,17 @@ def block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def inline(state: StateInline, silent: bool) -> bool:
     match = _INLINE.match(state.src, state.pos, state.posMax)
-    if not (match and match.lastgroup and _SIGN.search(formula := match[match.lastgroup])):
+    if not (match and match.lastgroup and _is_formula(match[match.lastgroup], match.lastgroup)):
         return False
     if not silent:
-        state.push("code_inline", "code", 0).content = formula.strip()
+        state.push("code_inline", "code", 0).content = match[match.lastgroup].strip()
     state.pos = match.end()
     return True
+
+
+def _is_formula(text: str, marks: str) -> bool:
+    if _SIGN.search(text):
+        return True
+    if marks == "square" or _WORD.search(text):
+        return False
+    return re.search(r"\w" if marks == "round" else "[A-Za-z]", text) is not None

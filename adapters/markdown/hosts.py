@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 _DOTTED = re.compile(r"(?P<address>\w{1,20}://\S+)|(?<![\w./~@-])[\w./~@-]{1,200}")
+_UNSPACED_WORDS = re.compile(r"^.*[\u0e00-\u0eff\u3040-\u9fff](?=[A-Za-z0-9])")  # Thai, Japanese, Chinese
 _PLAINLY_A_SITE = re.compile(r"www\.|[^/]+\.(?:com|org|net|edu|gov)(?:/|$)|[a-z0-9.-]+\.[a-z]+/\w|[\w.+-]+@")
 
 
@@ -12,11 +13,13 @@ def split(text: str) -> Iterator[tuple[str, bool]]:
     """The text in parts, each with whether it is such a word."""
     done = 0
     for match in _DOTTED.finditer(text):
-        word = match[0].rstrip(".-")
+        word = _UNSPACED_WORDS.sub("", match[0])
+        start = match.end() - len(word)
+        word = word.rstrip(".-")
         if not match["address"] and _has_domain_ending(word) and not _PLAINLY_A_SITE.match(word):
-            yield text[done : match.start()], False
+            yield text[done:start], False
             yield word, True
-            done = match.start() + len(word)
+            done = start + len(word)
     yield text[done:], False
 
 

@@ -20,11 +20,13 @@ from adapters.markdown import formulas, lists
 
 _MAX_DEPTH = 16  # a list level counts twice
 _MAX_CELLS = 10_000
+_MAX_DOCUMENT = 500  # lines
 _WORD = 100  # how far to look along one
 _LINKABLE = re.compile(r"https?://[^/?#]|mailto:", re.IGNORECASE)
 _DEFINITION = re.compile(r"(\[[^\[\]^]+\]):\s*<?https?://")
 _BREAK = re.compile(r"(`[^`]*`)|<br\s*/?>", re.IGNORECASE)  # or code, in which it is text
-_BARE_ADDRESS = re.compile(r"(?:(?<=http)|(?<=https))://[^\s<>\[\]`*\\]{0,2000}[A-Za-z0-9/=]")
+_FULL_WIDTH_STOPS = "，。、；：！？（）「」"
+_BARE_ADDRESS = re.compile(rf"(?:(?<=http)|(?<=https))://[^\s<>\[\]`*\\{_FULL_WIDTH_STOPS}]{{0,2000}}[A-Za-z0-9/=]")
 
 
 class _Parser(MarkdownIt):
@@ -40,7 +42,8 @@ def parser() -> MarkdownIt:
     """The shared instance, which callers must not change."""
     markdown = _Parser("js-default", {"breaks": True, "maxNesting": _MAX_DEPTH + 4})
     markdown.block.ruler.at("reference", _reference)
-    markdown.block.ruler.before("table", "formula", formulas.block, {"alt": ["paragraph"]})
+    markdown.block.ruler.before("lheading", "formula", formulas.block, {"alt": ["paragraph"]})
+    markdown.block.ruler.before("fence", "document", _fenced_document)
     markdown.block.ruler.before("table", "too_deep", _too_deep)
     markdown.block.ruler.at("table", _table, {"alt": ["paragraph"]})
     markdown.inline.ruler.after("text", "bare_address", _bare_address)
@@ -67,6 +70,23 @@ def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return state.env["labels"][match[1].lower()] > 1 and rules_block.reference(state, start, start + 1, silent)
 
 
+def _fenced_document(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A block of Markdown that holds blocks of code, with fences no longer than theirs."""
+    if getLine(state, start).rstrip() not in ("```md", "```markdown"):
+        return False
+    depth = 0
+    for number in range(start, min(end, start + _MAX_DOCUMENT)):
+        if fence := re.fullmatch(r"```([\w+#-]*)\s*", getLine(state, number)):
+            depth += 1 if fence[1] else -1
+        if not depth:
+            token = state.push("fence", "code", 0)
+            token.info = "markdown"
+            token.content = state.getLines(start + 1, number, state.sCount[start], True)
+            state.line = number + 1
+            return True
+    return False
+
+
 def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A table that loses no cell. Short rows get padded, so past a budget of cells the rest stays text."""
     if len(state.tokens) > 3 * _MAX_CELLS:
@@ -90,28 +110,39 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """Chinese, Japanese and Korean put no space beside `**`, which CommonMark needs next to punctuation."""
+    """Chinese, Korean, Thai and others put no space beside `**`, which CommonMark needs next to punctuation."""
     start, known = state.pos, len(state.delimiters)
     if not rules_inline.emphasis.tokenize(state, silent):
         return False
     before, after = state.src[start - 1 : start].strip(), state.src[state.pos : state.pos + 1].strip()
     if state.src[start] == "*" and before and after:
         for delimiter in state.delimiters[known:]:
-            delimiter.open |= _is_wide(before) and before.isalpha()
-            delimiter.close |= _is_wide(after) and after.isalpha()
+            delimiter.open |= _is_letter_beyond_ascii(before)
+            delimiter.close |= _is_letter_beyond_ascii(after)
     return True
 
 
-def _is_wide(character: str) -> bool:
-    return unicodedata.east_asian_width(character) in "WF"
+def _is_letter_beyond_ascii(character: str) -> bool:
+    return not character.isascii() and unicodedata.category(character)[0] in "LM"
 
 
 def _bare_address(state: StateInline, silent: bool) -> bool:
-    """Read no markup inside a web address."""
-    if match := _BARE_ADDRESS.match(state.src, state.pos, state.posMax):
-        state.pending += "" if silent else match[0]
-        state.pos = match.end()
-    return match is not None
+    """Read no markup inside a web address. Before a full-width stop it is made a link, or the apps would read on."""
+    if not (match := _BARE_ADDRESS.match(state.src, state.pos, state.posMax)):
+        return False
+    state.pos = match.end()
+    if silent:
+        return True
+    before, scheme, secure = state.pending.rpartition("http")
+    if not (scheme and not state.linkLevel and state.src.startswith(tuple(_FULL_WIDTH_STOPS), state.pos)):
+        state.pending += match[0]
+        return True
+    address = scheme + secure + match[0]
+    state.pending = before
+    state.push("link_open", "a", 1).attrs = {"href": state.md.normalizeLink(address)}
+    state.push("text", "", 0).content = address
+    state.push("link_close", "a", -1)
+    return True
 
 
 def _literal_backslash(state: StateInline, silent: bool) -> bool:

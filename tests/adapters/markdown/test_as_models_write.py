@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.adapters.markdown.apps import shown
+from tests.adapters.markdown.apps import on_telegram, pieces, shown
 from tests.adapters.markdown.test_rendering import markup, on_both
+from tests.emulators.telegram.markup import with_automatic_links
 
 
 @on_both
@@ -12,6 +13,15 @@ from tests.adapters.markdown.test_rendering import markup, on_both
     [
         ("So:\n$$\na^2\n- b_1 \\cdot b_2\n=\nc\n$$\nDone.", "So:\n\na^2\n- b_1 \\cdot b_2\n=\nc\n\nDone."),
         ("\\[\nx_1 \\, y_1\n\\]", "x_1 \\, y_1"),
+        ("So:\n$$\nx\n=\ny\n$$.\nDone.", "So:\n\nx\n=\ny.\n\nDone."),
+        ("$$\na \\\\\n\n- b\n$$", "a \\\\\n\n- b"),
+        ("$$ |a| + |b|\n- c $$", "|a| + |b|\n- c"),
+        ("- It is $$\n  a\n  - b\n  $$", "• It is\n\na\n- b"),
+        ("Run kill $$\nand then echo $$", "Run kill $$\nand then echo $$"),
+        ("\\(f(x)\\) / \\( a - b \\) is $O(n)$ \\(roughly\\), see \\[a\\]", "f(x) / a - b is O(n) (roughly), see [a]"),
+        ("1. a\n\nDo it.\n\n1. b\n\nCons:\n\n1. c", "1. a\n\nDo it.\n\n2. b\n\nCons:\n\n1. c"),
+        ("```md\n# T\n```py\nx\n```\n```\n*after*", "# T\n```py\nx\n```\n\nafter"),
+        ("**ข้อควรระวัง:**ภาษาไทย **Важно:**текст", "ข้อควรระวัง:ภาษาไทย Важно:текст"),
         ("$$E = mc^2$$", "E = mc^2"),
         ("Let \\(a_1 * b_1 * c\\) and $\\{x_i\\}$ be $n$ things", "Let a_1 * b_1 * c and \\{x_i\\} be n things"),
         ("其中$x_1$是变量", "其中x_1是变量"),
@@ -44,6 +54,7 @@ def test_a_link_may_be_defined_below():
             "Main.java, model.pt and logger.info.",
             "<code>Main.java</code>, <code>model.pt</code> and <code>logger.info</code>.",
         ),
+        ("请看config.sh。", "请看<code>config.sh</code>。"),
         ("a.py,b.py", "<code>a.py</code>,<code>b.py</code>"),
         ("file=src/main.py:12", "file=<code>src/main.py</code>:12"),
         ("call user.name(1)", "call <code>user.name</code>(1)"),
@@ -51,6 +62,15 @@ def test_a_link_may_be_defined_below():
 )
 def test_a_name_that_ends_like_a_domain_is_not_linked(source, written):
     assert markup("telegram", source) == written
+    assert with_automatic_links(source, [])
+    assert {each["type"] for each in with_automatic_links(*on_telegram(pieces("telegram", source)[0]))} == {"code"}
+
+
+def test_an_address_ends_at_a_full_width_stop():
+    source = "请访问https://example.com/a_b。然后看2"
+    link = '<a href="https://example.com/a_b">https://example.com/a_b</a>'
+    assert markup("telegram", source) == f"请访问{link}。然后看2"
+    assert markup("discord", source) == "请访问<https://example.com/a_b>。然后看2"
 
 
 @pytest.mark.parametrize(
