@@ -2,13 +2,12 @@
 
 import asyncio
 import itertools
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from adapters.core.errors import PlatformError, Refused, TryAgain
 from adapters.core.link import Link
-from adapters.core.messages import Attachment
+from adapters.core.messages import Received
 from adapters.core.pieces import megabytes
 from adapters.core.retry import Retry, passes
 from hub.api import Chat, ClawError, Draft, File, Health, Message, Notice, cancel, storing, sync
@@ -23,15 +22,18 @@ class Downloads:
         self._running: dict[Path, asyncio.Task[str]] = {}
         self._slots = asyncio.Semaphore(AT_ONCE)
 
-    async def attached(self, chat: Chat, message: Message, attachments: Sequence[Attachment]) -> Message:
+    async def attached(self, chat: Chat, message: Message, received: Received) -> Message:
         """The message with a place for each attachment, and with what to fetch into it."""
         files = []
         refs = {}
-        for each in attachments:
+        for each in (*received.quoted_attachments, *received.attachments):
             place = await chat.new_file(each.name)
             files.append(File(str(place.relative_to(chat.folder)), place.name, each.mime, each.size, each.voice))
             refs[files[-1].path] = each.ref
-        return replace(message, files=tuple(files), extra=message.extra | {self._field: refs}) if files else message
+        if not files:
+            return message
+        quoted = [file.path for file in files[: len(received.quoted_attachments)]]
+        return replace(message, files=tuple(files), extra=message.extra | {self._field: refs, "quotedFiles": quoted})
 
     def begin(self, chat: Chat, message: Message) -> dict[File, asyncio.Task[str]]:
         """The downloads of the files that are not there yet. Each gives the reason why it failed, if it did."""

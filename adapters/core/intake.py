@@ -219,7 +219,7 @@ class Intake:
             forwarded_from=received.forwarded_from,
             extra=extra,
         )
-        return await self._downloads.attached(chat, incoming, received.attachments)
+        return await self._downloads.attached(chat, incoming, received)
 
     def _by_real_name(self, chat: Chat, text: str) -> str:
         name, _ = split_command(text)

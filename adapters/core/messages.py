@@ -42,6 +42,7 @@ class Received:
     replies_to: str = ""  # the id of the message that it replies to
     marked: bool = False  # in a history: it bears the bot's reaction
     followed: bool = False  # in a history: the bot wrote after it, and before this login
+    quoted_attachments: tuple[Attachment, ...] = ()  # those of the message that it replies to
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from adapters.core.state import Cursor
 from hub.api import ClawError, Health, at_most, cancel
 
 MENU_EVERY = 5  # seconds between looks for new files in `commands/`
+OWN_COMMANDS = "Your own"  # the group of those files
 LAST_WORDS = 3  # seconds that a shutdown waits for what is still to be sent
 
 
@@ -104,7 +105,8 @@ class Outbound:
         while True:
             try:
                 commands = self._hub.commands.menu(link.store.state.conversations[DM])
-                items = [MenuItem(command.name, command.help) for command in commands if not command.group]
+                listed = [command for command in commands if command.group in ("", OWN_COMMANDS)]
+                items = [MenuItem(command.name, command.help) for command in listed]
                 if published != items:
                     published = items
                     await Retry(health)(publish)

@@ -22,6 +22,7 @@ from hub.api import Chat, Health, Message, Phase, TurnView, at_most, cancel, par
 TYPING_AFTER = 0.2  # seconds; a quicker answer needs no sign, which would outlast it
 MESSAGE_AFTER = 3
 CLOCK_EVERY = 15  # how often the message is edited when only the time has changed
+SLOWING = 20  # the time between edits grows to that, by one second for each this many that the turn has run
 TEXT_SHOWN = 1000  # characters
 STEPS_SHOWN = 8
 ACTIONS_SHOWN = 3
@@ -50,7 +51,7 @@ class Progress:
         self._link, self._delivery, self._shown = link, delivery, link.store.state.progress
         self._next_write = 0.0  # shared by all turns, as the platform's budget is
         self._writing = asyncio.Lock()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], _WatchedTurn] = {}
 
     async def watch(self, chat: Chat) -> None:
         turn: _WatchedTurn | None = None
@@ -80,8 +81,8 @@ class Progress:
     def _begin(self, turn: _WatchedTurn) -> None:
         if conversation := self._link.conversations.destination(turn.chat_id, turn.view.reply_to):
             task = self._link.hub.supervisor.spawn(self._accompany(turn, conversation))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._tasks[task] = turn
+            task.add_done_callback(self._tasks.pop)
 
     async def remove_stranded(self) -> None:
         """The messages of turns that a crash cut off."""
@@ -112,7 +113,8 @@ class Progress:
         while not await _ends(turn, within=pause):
             platform, pause = await self._link.connection.platform(), TYPING_AFTER
             if turn.view.phase is Phase.RUNNING and not turn.ending.is_set():
-                pause = platform.limits.typing_seconds
+                running = sum(each.view.phase is Phase.RUNNING for each in self._tasks.values())
+                pause = platform.limits.typing_seconds * running  # they share one budget
                 try:
                     await platform.typing(conversation)
                 except PlatformError as error:
@@ -121,6 +123,7 @@ class Progress:
     async def _show(self, turn: _WatchedTurn, conversation: str) -> str:
         """Keep the message up to date until the turn ends. Gives its id, if it came to be."""
         message_id, written, written_at, pause = "", "", 0.0, 0.0
+        shown_since = time.monotonic()
         while not await _ends(turn, within=pause):
             pause = 0.5
             content = self._link.conversations.heading(turn.chat_id, conversation) + described(turn.view)
@@ -133,6 +136,7 @@ class Progress:
                 try:
                     message_id = await self._write(turn, conversation, message_id)
                     written, written_at = content, time.monotonic()
+                    pause = max(pause, min((written_at - shown_since) / SLOWING, CLOCK_EVERY))
                 except TryAgain as error:
                     self._next_write = max(self._next_write, time.monotonic() + (error.after or 0))
                     if error.maybe_done and not message_id:
@@ -196,7 +200,7 @@ def _checklist(turn: TurnView) -> str:
 
 def _literal(text: str) -> str:
     """The start of a text, on one line, as Markdown that shows it as it is."""
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", quoted(text)[1:-1])
+    return re.sub(r"[!-/:-@\[-`{-~]", lambda sign: f"&#{ord(sign[0])};", quoted(text)[1:-1])
 
 
 def _last_actions(turn: TurnView) -> str:

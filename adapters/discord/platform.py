@@ -16,7 +16,7 @@ from adapters.core.clock import ServiceClock
 from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.messages import DM, Key, MenuItem, Outgoing
 from adapters.core.platform import Inbox, Limits
-from adapters.discord.client import Client, IntentRefused, open_client, translated
+from adapters.discord.client import CANNOT_DM, Client, IntentRefused, open_client, translated
 from adapters.discord.config import DiscordConfig
 from adapters.discord.receiver import Login, Receiver
 from adapters.discord.sessions import SessionBudget
@@ -164,7 +164,12 @@ class Discord:
 async def open_dm(client: Client, user_id: str) -> discord.DMChannel:
     try:
         async with translated():
-            return await client.create_dm(discord.Object(int(user_id)))
+            try:
+                return await client.create_dm(discord.Object(int(user_id)))
+            except discord.HTTPException as refusal:  # a bot's id gets the same code as a person who takes no DMs
+                if refusal.code in CANNOT_DM and (await client.fetch_user(int(user_id))).bot:
+                    raise Refused("it is a bot's") from None
+                raise
     except (Refused, ValueError):
         raise Misconfigured(
             f'"authorizedUserId" must be your own numeric Discord id, not "{user_id}". Run `clawmini pair discord`.'

@@ -20,17 +20,17 @@ def read_message(message: discord.Message, bot_id: int) -> Received | None:
     if message.author.bot or message.type not in WRITTEN:
         return None
     forwarded = next(iter(message.message_snapshots), None)
-    content: Content = forwarded or message
     received = Received(
         id=str(message.id),
         user_id=str(message.author.id),
         text=_text(forwarded) if forwarded else re.sub(rf"^<@!?{bot_id}>\s*", "", message.content),
         sent_at=message.created_at,
         quoted=_quoted(message),
+        quoted_attachments=_attachments(original) if (original := _original(message)) else (),
         replies_to=str(message.reference.message_id or "") if message.reference and not forwarded else "",
         forwarded_from="someone" if forwarded else "",  # Discord doesn't say who
-        attachments=tuple(_attachment(message, file, content.flags.voice) for file in content.attachments),
-        unsupported="a sticker" if content.stickers else "a poll" if message.poll else "",
+        attachments=_attachments(message),
+        unsupported="a sticker" if _content(message).stickers else "a poll" if message.poll else "",
         marked=any(reaction.me for reaction in message.reactions),
     )
     received = _placed(received, message.channel)
@@ -78,12 +78,29 @@ def _text(content: Content) -> str:
     return "\n".join(filter(None, parts))
 
 
-def _quoted(message: discord.Message) -> str:
+def _content(message: discord.Message) -> Content:
+    return next(iter(message.message_snapshots), message)
+
+
+def _original(message: discord.Message) -> discord.Message | None:
     original = message.reference and message.reference.resolved
-    if not isinstance(original, discord.Message):
-        return ""
-    content: Content = next(iter(original.message_snapshots), original)
-    return " ".join([*(f"[{file.filename}]" for file in content.attachments), _text(content)]).strip()
+    return original if isinstance(original, discord.Message) else None
+
+
+def _quoted(message: discord.Message) -> str:
+    if not (original := _original(message)):
+        return "[a message that is no longer there]" if message.type is discord.MessageType.reply else ""
+    content = _content(original)
+    parts = [f"[{file.filename}]" for file in content.attachments]
+    parts += [f"[a sticker] {sticker.name}" for sticker in content.stickers]
+    if poll := original.poll:
+        parts.append("\n- ".join([f"[a poll] {poll.question}", *(answer.text for answer in poll.answers)]))
+    return " ".join([*parts, _text(content)]).strip()
+
+
+def _attachments(message: discord.Message) -> tuple[Attachment, ...]:
+    content = _content(message)
+    return tuple(_attachment(message, file, content.flags.voice) for file in content.attachments)
 
 
 def _attachment(message: discord.Message, file: discord.Attachment, voice: bool) -> Attachment:

@@ -20,6 +20,7 @@ from adapters.discord.sessions import SessionBudget
 log = logging.getLogger(__name__)
 ALIVE_SECONDS = 45
 PAGE = 100
+NO_CHAT = "This channel has no chat yet. Send /chat here to give it one, or write to me in our DM."
 
 
 class NewSession:
@@ -123,14 +124,33 @@ class Receiver:
                 await self._budget.save(self._inbox)
                 await self._catch_up()
             case discord.Message():
+                await self._fetch_original(event)
                 if (received := read_message(event, self._client.bot.id)) and await self._accept(received):
                     await self._advance(received.conversation, event.id)
             case discord.RawMessageUpdateEvent():
                 if received := read_edit(event.message, self._client.bot.id, self._login.clock.now()):
                     await self._inbox.accept(received)
             case discord.Interaction():
-                if (received := read_interaction(event)) and await self._accept(received):
-                    await _acknowledge(event, received.text)
+                await self._handle_interaction(event)
+
+    async def _handle_interaction(self, interaction: discord.Interaction) -> None:
+        if not (received := read_interaction(interaction)):
+            return
+        if await self._accept(received):
+            await _acknowledge(interaction, received.text)
+        elif received.user_id == self._login.owner:
+            with suppress(PlatformError):
+                async with translated(3):
+                    await interaction.response.send_message(NO_CHAT, ephemeral=True)
+
+    async def _fetch_original(self, message: discord.Message) -> None:
+        """Discord may leave out the message that the owner replied to."""
+        reference = message.reference
+        is_owners_reply = message.type is discord.MessageType.reply and str(message.author.id) == self._login.owner
+        if is_owners_reply and reference and reference.message_id and not reference.resolved:
+            with suppress(Refused):
+                async with translated():
+                    reference.resolved = await message.channel.fetch_message(reference.message_id)
 
     async def _accept(self, received: Received) -> bool:
         turns_on = received.text.lower().startswith("/chat") and received.conversation not in self._inbox.conversations
@@ -153,6 +173,8 @@ class Receiver:
         """All of it is read first, since a later message may show that an earlier one has been handled."""
         after = int(self._inbox.position(conversation) or discord.utils.time_snowflake(self._inbox.since))
         messages = await self._messages_after(conversation, after)
+        for message in messages:
+            await self._fetch_original(message)
         bot_id = self._client.bot.id
         own = (each.id for each in messages if each.author.id == bot_id and each.created_at < self._login.first_at)
         last_own = max(own, default=0)

@@ -3,14 +3,16 @@
 import asyncio
 import re
 import shutil
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractContextManager, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from telegram import (
     Bot,
+    BotCommandScopeChat,
+    BotCommandScopeChatMember,
     InlineKeyboardButton,
     InlineKeyboardMarkup,
     InputFile,
@@ -27,6 +29,7 @@ from adapters.core.platform import Inbox, Limits
 from adapters.markdown import Piece
 from adapters.markdown.telegram import TELEGRAM
 from adapters.telegram.client import fetch, open_bot, translated
+from adapters.telegram.flood import FloodWaits
 from adapters.telegram.reading import UPDATE_KINDS, read
 from hub.api import Json, cancel
 
@@ -53,6 +56,10 @@ class Telegram:
         self._config = config
         self.clock = ServiceClock()
         self._contested = False  # by another poller, which ends only a poll that waits: a quick one proves nothing
+        self._waits = FloodWaits()
+        self._sign_waits = FloodWaits()  # typing and reactions have limits of their own, which must hold up no answer
+        self._menu: list[tuple[str, str]] = []
+        self._groups_with_menu: set[int] = set()
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[str]:
@@ -106,7 +113,11 @@ class Telegram:
     async def _pass_on(self, update: Json, inbox: Inbox, catching_up: bool) -> None:
         if not (received := self._read(update, inbox, catching_up)):
             return
-        if await inbox.accept(received) and (press := update.get("callback_query")):
+        if not await inbox.accept(received):
+            return
+        if not received.private:
+            await self._show_menu_in(self._address(received.conversation)["chat_id"])
+        if press := update.get("callback_query"):
             with suppress(PlatformError), self._errors():  # it only stops the button's spinner
                 await self._bot.answer_callback_query(press["id"], read_timeout=2, connect_timeout=2)
 
@@ -116,7 +127,7 @@ class Telegram:
             "reply_parameters": ReplyParameters(int(message.reply_to)) if message.reply_to else None,
             "disable_notification": message.silent,
         }
-        with translated(self._bot.token, in_group=options["chat_id"] < 0):
+        with self._writing(conversation):
             if isinstance(body := message.body, Piece):
                 return str((await self._bot.send_message(**options, **_text(body, message.simple))).id)
             return await self._upload(body, "file" if message.simple else body.kind, options)
@@ -134,7 +145,7 @@ class Telegram:
 
     async def edit(self, conversation: str, message_id: str, message: Outgoing) -> None:
         assert isinstance(message.body, Piece)
-        with self._errors():
+        with self._writing(conversation):
             try:
                 await self._bot.edit_message_text(
                     chat_id=self._address(conversation)["chat_id"],
@@ -147,8 +158,7 @@ class Telegram:
                     raise
 
     async def delete(self, conversation: str, message_id: str) -> None:
-        chat_id = self._address(conversation)["chat_id"]
-        with translated(self._bot.token, in_group=chat_id < 0):
+        with self._writing(conversation) as chat_id:
             await self._bot.delete_message(chat_id, int(message_id))
 
     async def react(self, conversation: str, message_id: str) -> None:
@@ -158,11 +168,11 @@ class Telegram:
         await self._set_reaction(conversation, message_id, "👌")
 
     async def _set_reaction(self, conversation: str, message_id: str, emoji: str) -> None:
-        with self._errors():
-            await self._bot.set_message_reaction(self._address(conversation)["chat_id"], int(message_id), emoji)
+        with self._signalling(conversation) as chat_id:
+            await self._bot.set_message_reaction(chat_id, int(message_id), emoji)
 
     async def typing(self, conversation: str) -> None:
-        with self._errors():
+        with self._signalling(conversation):
             await self._bot.send_chat_action(action="typing", **self._address(conversation))
 
     async def download(self, ref: str, target: Path) -> None:
@@ -175,22 +185,47 @@ class Telegram:
 
     async def set_menu(self, items: Sequence[MenuItem]) -> None:
         shown = {item.plain_name: item for item in items if re.fullmatch("[a-z0-9_]{1,32}", item.plain_name)}
+        self._menu = [(name, item.help[:256] or name) for name, item in shown.items()][:100]
+        self._groups_with_menu.clear()
         with self._errors():
-            await self._bot.set_my_commands([(name, item.help[:256] or name) for name, item in shown.items()][:100])
+            await self._bot.delete_my_commands()  # any menu that strangers would see
+            await self._bot.set_my_commands(self._menu, BotCommandScopeChat(int(self._config.authorized_user_id)))
+
+    async def _show_menu_in(self, group: int) -> None:
+        """To the owner alone."""
+        if self._menu and group not in self._groups_with_menu:
+            self._groups_with_menu.add(group)
+            scope = BotCommandScopeChatMember(group, int(self._config.authorized_user_id))
+            with suppress(PlatformError), self._errors():
+                await self._bot.set_my_commands(self._menu, scope, read_timeout=2, connect_timeout=2)
 
     def can_make_topic(self, beside: str) -> bool:
         address = self._address(beside)
         return bool(self._bot.bot.has_topics_enabled if address["chat_id"] > 0 else address["message_thread_id"])
 
     async def make_topic(self, beside: str, title: str) -> str:
-        chat_id = self._address(beside)["chat_id"]
-        with translated(self._bot.token, in_group=chat_id < 0):
+        with self._writing(beside) as chat_id:
             topic = await self._bot.create_forum_topic(chat_id, title[:128])
         return f"{chat_id}/{topic.message_thread_id}"
 
     def _address(self, conversation: str) -> dict[str, Any]:
         chat, _, topic = (f"{self._config.authorized_user_id}/0" if conversation == DM else conversation).partition("/")
         return {"chat_id": int(chat), "message_thread_id": int(topic) or None}
+
+    @contextmanager
+    def _writing(self, conversation: str) -> Iterator[int]:
+        """For a call that changes the messages of a Telegram chat, whose id it gives."""
+        chat_id = self._address(conversation)["chat_id"]
+        with self._waits.observed(chat_id), translated(self._bot.token, in_group=chat_id < 0):
+            yield chat_id
+
+    @contextmanager
+    def _signalling(self, conversation: str) -> Iterator[int]:
+        """The same for typing and reactions."""
+        chat_id = self._address(conversation)["chat_id"]
+        self._waits.require_over(chat_id)
+        with self._sign_waits.observed(chat_id), self._errors():
+            yield chat_id
 
     def _errors(self) -> AbstractContextManager[None]:
         return translated(self._bot.token)

@@ -19,6 +19,7 @@ FILES |= dict.fromkeys(("video", "video_note", "animation"), ("video.mp4", ""))
 UNSUPPORTED = {"sticker": "a sticker", "poll": "a poll", "dice": "a dice", "story": "a story", "game": "a game"}
 UNSUPPORTED |= {"checklist": "a checklist", "paid_media": "paid media", "invoice": "an invoice"}
 ENVELOPE = ("message_id", "date", "chat", "from", "message_thread_id", "is_topic_message")
+Content = Message | telegram.ExternalReplyInfo
 
 
 def read(data: Json, bot: telegram.Bot, now: datetime) -> Received | None:
@@ -47,11 +48,12 @@ def _read(update: Update, bot_name: str, now: datetime) -> Received | None:
         text=_text(message) if author else _command(_text(message), bot_name),
         sent_at=message.date,
         quoted=_quoted(message),
+        quoted_attachments=_attachments(_original(message)),
         replies_to=_replied_to(message),
         forwarded_from=author,
         attachments=_attachments(message),
         album=bool(message.media_group_id),
-        unsupported=next((words for field, words in UNSUPPORTED.items() if getattr(message, field, None)), ""),
+        unsupported=_unsupported(message),
     )
     if update.edited_message:
         if author or message.location or not (message.edit_date and received.text):
@@ -81,12 +83,18 @@ def _command(text: str, bot_name: str) -> str:
     return "/help" if re.fullmatch("/start( [0-9a-f]{16})?", text) else text
 
 
-def _text(message: Message) -> str:
-    if place := message.location:
+def _unsupported(message: Content) -> str:
+    return next((words for field, words in UNSUPPORTED.items() if getattr(message, field, None)), "")
+
+
+def _text(message: Content) -> str:
+    if place := message.venue.location if message.venue else message.location:
         venue = f"{message.venue.title}, {message.venue.address}: " if message.venue else ""
         return f"[Location] {venue}{place.latitude}, {place.longitude}"
     if contact := message.contact:
         return " ".join(filter(None, ["[Contact]", contact.first_name, contact.last_name, contact.phone_number]))
+    if not isinstance(message, Message):
+        return ""
     plain = with_marks(message.text or message.caption or "", message.entities or message.caption_entities)
     return rich_text(message.to_dict().get("rich_message")) or plain
 
@@ -97,12 +105,28 @@ def _replied_to(message: Message) -> str:
     return str(original.message_id) if original and not original.forum_topic_created else ""
 
 
+def _original(message: Message) -> Content | None:
+    """A reply to another topic or chat comes with the reply to its own topic's opening as well."""
+    return message.external_reply or message.reply_to_message
+
+
 def _quoted(message: Message) -> str:
-    if message.quote:
-        return message.quote.text
-    if not (original := message.reply_to_message):
-        return ""
-    return " ".join([*(f"[{file.name}]" for file in _attachments(original)), _text(original)]).strip()
+    """The text of what is in another topic or chat comes only as a quote."""
+    quote = message.quote.text if message.quote else ""
+    if not (original := _original(message)):
+        return quote
+    names = [file.name for file in _attachments(original)]
+    labels = [f"[{name}]" for name in (*names, _unsupported(original)) if name]
+    return " ".join([*labels, quote or _text(original) or _gist(original)]).strip()
+
+
+def _gist(original: Content) -> str:
+    """Of what the agent can't be given whole."""
+    if poll := original.poll:
+        return "\n- ".join([poll.question, *(option.text for option in poll.options)])
+    if checklist := original.checklist:
+        return "\n- ".join([checklist.title, *(task.text for task in checklist.tasks)])
+    return (original.sticker and original.sticker.emoji) or ""
 
 
 def _author(origin: telegram.MessageOrigin | None) -> str:
@@ -116,8 +140,8 @@ def _author(origin: telegram.MessageOrigin | None) -> str:
     return "someone" if origin else ""
 
 
-def _attachments(message: Message) -> tuple[Attachment, ...]:
-    data = message.to_dict()
+def _attachments(message: Content | None) -> tuple[Attachment, ...]:
+    data = message.to_dict() if message else {}
     return tuple(filter(None, map(_file_in, [data, *rich_blocks(data.get("rich_message", {}))])))
 
 

@@ -128,6 +128,7 @@ async def test_a_token_from_the_environment_is_not_saved(hub, discord):
         (("--token", "wrong.discord.token"), "rejected the bot token"),
         (("--token", "fake.discord.token"), "--yes"),
         (("--token", "fake.discord.token", "--owner", "alice"), "numeric user id"),
+        (("--token", "fake.discord.token", "--owner", "900000000000000001"), "your own numeric Discord id"),
         (("--token", "fake.discord.token", "--yes", "--chat", "../x"), "not a valid chat id"),
     ],
 )

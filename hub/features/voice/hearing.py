@@ -44,6 +44,9 @@ class Hearing:
             text = f"The voice note was not transcribed, so the agent gets it as a file.\n\n{error}"
             await chat.notify_or_wait(draft.about(Notice(text, source="voice", key=f"unheard:{key}")))
             return message
+        others = tuple(file for file in message.files if file != note)
+        if note.path in message.extra.get("quotedFiles", ()):  # it was replied to, and may be anyone's
+            return replace(message, quoted=paragraphs(message.quoted, words), files=others)
         text = "🎤 " + re.sub(r"[\\`*_\[\]<~|&]", r"\\\g<0>", " ".join(words.split()))
         notice = Notice(text, source="voice", key=f"heard:{key}", message_id=message.id, transcript=words)
         await chat.notify_or_wait(draft.about(notice))
@@ -51,7 +54,7 @@ class Hearing:
             message,
             text=paragraphs(message.text, words),
             typed=False,  # what a model made of a recording is no command
-            files=tuple(file for file in message.files if file != note),
+            files=others,
         )
 
     async def _transcript(self, chat: Chat, note: File) -> str:

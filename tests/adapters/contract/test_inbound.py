@@ -1,6 +1,7 @@
 """Who is heard, and how what they send becomes turns."""
 
 import asyncio
+import shutil
 
 import pytest
 
@@ -93,6 +94,24 @@ async def test_quotes_and_forwards_are_told_apart_from_what_was_typed(bot):
     assert bot.runs[5].startswith("Forwarded from") and bot.runs[6:] == ["> /chat stolen"]
     assert not (bot.hub.home / "chats/stolen").exists()
     assert bot.count("a sticker") == 1
+
+
+@pytest.mark.needs("reply", "photo", "sticker")
+async def test_a_reply_brings_the_very_thing_that_was_replied_to(bot):
+    await bot.start()
+    photo = bot.app.photo(OWNER, b"the picture", text="last year's")
+    sticker = bot.app.sticker(OWNER)
+    await bot.quiet()
+    shutil.rmtree(bot.hub.root / "clawmini-files")
+    shutil.rmtree(bot.hub.home / "chats/default/files")
+
+    bot.app.reply(OWNER, photo, "what is it?")
+    bot.app.reply(OWNER, sticker, "and this?")
+    await bot.quiet()
+    assert [path.read_bytes() for path in (bot.hub.root / "clawmini-files").glob("*.jpg")] == [b"the picture"]
+    quotes = [line for line in bot.runs if line.startswith(">")]
+    assert quotes[0].endswith(".jpg] last year's")
+    assert quotes[1].startswith("> [a sticker] ")
 
 
 async def test_a_long_turn_shows_typing_and_one_silent_message_whose_stop_works(bot):

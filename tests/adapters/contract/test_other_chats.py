@@ -2,6 +2,7 @@
 
 import asyncio
 
+import httpx
 import pytest
 
 from tests.adapters.rig import OWNER
@@ -117,3 +118,15 @@ async def test_the_menu_has_only_everyday_commands(probed):
     await probed.start()
     assert "narrate" not in await until(probed.app.menu)
     assert "show" in probed.app.menu()
+
+
+@pytest.mark.parametrize("instruction", ["", "Find out why."])
+async def test_a_webhook_of_a_chat_that_no_bot_shows_reaches_the_dm(bot, instruction):
+    await bot.start()
+    await asyncio.to_thread(bot.hub.cli, "chats", "add", "desk")
+    added = await asyncio.to_thread(bot.hub.cli, "hooks", "add", "ci", "-c", "desk", "-m", instruction)
+    await asyncio.to_thread(httpx.post, added.stdout.strip(), content="the build is red", trust_env=False)
+
+    news = await bot.heard("the build is red")
+    assert news.text.startswith(f"In desk:\n\n{'got Find out why.' if instruction else 'Webhook ci'}")
+    assert not news.silent

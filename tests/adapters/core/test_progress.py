@@ -20,7 +20,7 @@ from hub.api.values import Step
 from tests.adapters.rig import OWNER
 from tests.emulators.telegram import FakeTelegram
 
-VIEW = TurnView(number=1, messages=(), phase=Phase.RUNNING, ending=False, began=0, plan=None, tool="pytest", text="")
+VIEW = TurnView(1, "first", "telegram:dm", (), Phase.RUNNING, ending=False, began=0, plan=None, tool="pytest", text="")
 
 
 def lines(view):

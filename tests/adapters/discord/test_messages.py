@@ -1,5 +1,6 @@
 from tests.adapters.rig import OWNER, STRANGER
 from tests.emulators.discord import BOT_ID
+from tests.emulators.discord.objects import EPHEMERAL, GENERAL
 from tests.emulators.events import until
 
 READS_FILES = """awk 'sub(/^Attached file: /, "")' "$CLAW_MESSAGE_FILE" | while read -r f; do wc -c < "$f"; done"""
@@ -96,3 +97,23 @@ async def test_a_command_file_in_a_folder_joins_the_menu(bot):
     await until(lambda: "git_log" in bot.app.menu())
 
     await bot.ask("/git_log", "got show the log")
+
+
+async def test_a_slash_command_in_a_channel_without_a_chat_is_answered_privately(bot):
+    await bot.start()
+    await until(bot.app.menu)
+    bot.app.slash(STRANGER, "status", thread=int(GENERAL))
+    bot.app.slash(OWNER, "status", thread=int(GENERAL))
+
+    answer = await bot.app.wait_for(lambda event: event.kind == "answer")
+    assert answer.user_id == OWNER
+    assert answer.raw["data"]["flags"] & EPHEMERAL
+    assert "Send /chat here" in answer.raw["data"]["content"]
+
+
+async def test_an_original_that_discord_left_out_of_a_reply_is_fetched(bot):
+    await bot.start()
+    answer = await bot.ask("alpha")
+    bot.app.reply(OWNER, answer.message_id, "why?", with_original=False)
+    await bot.quiet()
+    assert bot.runs[1:] == ["In reply to:", "> got alpha", "", "why?"]

@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from tests.adapters.rig import OWNER
+from tests.adapters.rig import OWNER, STRANGER
 from tests.emulators.events import until
 
 
@@ -154,3 +154,38 @@ async def test_an_answer_too_long_for_its_record_arrives_whole(telegram):
 
     upload = await telegram.app.wait_for(lambda event: event.files)
     assert upload.files["answer.md"].split() == [b"%d" % number for number in range(1, 400_001)]
+
+
+async def test_a_reply_from_another_topic_brings_the_photo(telegram):
+    app = telegram.app
+    photo = app.photo(OWNER, b"the picture", text="the error")
+    app.pending.clear()
+    await telegram.start()
+    topic = app.open_thread(OWNER, "Bug")
+    app.reply_elsewhere(OWNER, photo, "fix this", topic)
+
+    assert (await telegram.heard("fix this")).thread == topic
+    assert telegram.runs[:2] == ["In reply to:", "> [photo.jpg] the error"]
+    assert Path(telegram.runs[-1].removeprefix("Attached file: ")).read_bytes() == b"the picture"
+
+
+async def test_only_the_owner_sees_the_menu(telegram):
+    app = telegram.app
+    app.menus[0, 0] = [{"command": "deploy", "description": "Once published to everyone"}]
+    await telegram.start()
+    await until(lambda: "status" in app.menu())
+    app.in_group(OWNER, "/chat")
+    await until(lambda: "status" in app.menu(in_group=True))
+
+    assert not app.menu(STRANGER)
+    assert not app.menu(STRANGER, in_group=True)
+
+
+async def test_stop_works_from_the_topic_that_the_app_opens_for_it(telegram):
+    telegram.app.users_create_topics = True
+    await telegram.start()
+    telegram.dm("wait a")
+    await telegram.running("wait a")
+    await telegram.ask("/stop", "Stopped")
+
+    assert not (telegram.hub.home / "chats/stop").exists()
