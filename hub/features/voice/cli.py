@@ -25,5 +25,14 @@ def _turn_on(args: Namespace) -> None:
             raise ClawError("pip could not install faster-whisper. Install clawmini again with its extra `whisper`.")
     engine = {"engine": "openai", "apiKeyEnv": "OPENAI_API_KEY"} if args.openai else "whisper"
     with editing(workspace.settings) as file:
-        file["voice"] = (file.get("voice") or {}) | {"transcription": engine}
-    say("Voice notes are on." + ("" if args.openai else " The first one downloads the model."))
+        voice = file.get("voice") or {}
+        if _name_of(voice.get("transcription")) != _name_of(engine):  # or its model and language would be lost
+            file["voice"] = voice | {"transcription": engine}
+    if args.openai:
+        say("Voice notes are on. The hub needs the key in its own environment: OPENAI_API_KEY, unless you set another.")
+    else:
+        say("Voice notes are on. The first one downloads the model.")
+
+
+def _name_of(engine: object) -> object:
+    return engine.get("engine") if isinstance(engine, dict) else engine

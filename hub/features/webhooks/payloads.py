@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 # Where GitHub and most monitors put what happened, the most telling first.
-_HEADLINES = ("text", "message", "title", "msg", "content")
+_HEADLINES = ("title", "text", "message", "msg", "content")
 _SUBJECTS = ("workflow_run", "check_run", "pull_request", "issue", "release", "head_commit", "deployment_status")
 
 
@@ -33,8 +33,9 @@ def summary(payload: Any, event: str) -> str:
     if not isinstance(payload, dict):
         return as_text(payload)
     if not event:
-        is_short = len(payload) == 1 and payload.keys() <= set(_HEADLINES)
-        return as_text(next(iter(payload.values())) if is_short else payload)
+        headlines = [as_text(payload[key]) for key in _HEADLINES if key in payload]
+        rest = {key: value for key, value in payload.items() if key not in _HEADLINES}
+        return "\n".join([*headlines, as_text(rest)] if rest else headlines)
     subject: dict[str, Any] = next((payload[key] for key in _SUBJECTS if isinstance(payload.get(key), dict)), {})
     repository = payload["repository"] if isinstance(payload.get("repository"), dict) else {}
     what = (event, payload.get("action"), subject.get("conclusion") or subject.get("state"))

@@ -220,3 +220,28 @@ async def test_what_piper_says_whisper_hears(bot):
 
     bot.app.voice(OWNER, bot.note)  # silence
     await until(lambda: bot.count("No words"), timeout=120)
+
+
+@on_both
+async def test_a_voice_note_that_is_replied_to_is_quoted_in_words(bot, service):
+    service.extend(["Buy milk", "Buy milk"])
+    await bot.start()
+    note = bot.app.voice(OWNER, bot.note)
+    await bot.heard("got Buy milk")
+    bot.app.reply(OWNER, note, "in French, please")
+    await bot.heard("in French")
+
+    assert bot.runs[-3:] == ["> Buy milk", "", "in French, please"]
+    assert bot.count("🎤") == 1
+
+
+def test_turning_voice_on_keeps_what_was_set_for_that_engine(hub):
+    hub.configure(voice={"speech": SPEAKER})
+    hub.cli("voice", "--openai")
+    voice = hub.read("settings.json")["voice"]
+    assert voice == {"speech": SPEAKER, "transcription": {"engine": "openai", "apiKeyEnv": "OPENAI_API_KEY"}}
+
+    voice["transcription"]["language"] = "de"
+    hub.configure(voice=voice)
+    hub.cli("voice", "--openai")
+    assert hub.read("settings.json")["voice"] == voice
