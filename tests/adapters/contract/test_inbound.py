@@ -120,7 +120,7 @@ async def test_a_long_turn_shows_typing_and_one_silent_message_whose_stop_works(
     bot.dm("wait a")
     progress = await bot.app.wait_for(lambda event: "Stop" in event.buttons)
     assert progress.silent and await until(lambda: bot.app.of_kind("typing"))
-    assert {"stop", "interrupt", "retry", "chat"} <= set(await until(bot.app.menu))
+    assert {"stop", "status", "chat"} <= set(await until(bot.app.menu))
 
     bot.press(progress, "Stop", user=STRANGER)
     await bot.ask("/status", "Running: ")
