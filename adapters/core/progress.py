@@ -22,7 +22,7 @@ from hub.api import Chat, Health, Message, Phase, TurnView, at_most, cancel, par
 TYPING_AFTER = 0.2  # seconds; a quicker answer needs no sign, which would outlast it
 MESSAGE_AFTER = 3
 CLOCK_EVERY = 15  # how often the message is edited when only the time has changed
-SLOWING = 20  # the time between edits grows to that, by one second for each this many that the turn has run
+SLOWING = 20  # edits are a twentieth of the message's age apart, up to CLOCK_EVERY
 TEXT_SHOWN = 1000  # characters
 STEPS_SHOWN = 8
 ACTIONS_SHOWN = 3

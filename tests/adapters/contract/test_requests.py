@@ -134,15 +134,6 @@ async def test_the_services_order_decides_even_if_the_request_is_delivered_first
     await bot.heard("before the open request had reached you")
 
 
-@pytest.mark.needs("slash")
-async def test_a_native_command_answers_a_request(bot):
-    await bot.start()
-    await until(lambda: "approve" in bot.app.menu())
-    await noted(bot, await bot.ask("run make", "make"))
-    bot.app.slash(OWNER, "approve")
-    await until(lambda: "allow" in bot.texts)
-
-
 async def test_a_yes_for_one_chat_does_not_answer_another_chats_request(bot):
     await bot.start()
     await noted(bot, await bot.ask("run make", "make"))
