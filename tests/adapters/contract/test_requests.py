@@ -112,7 +112,7 @@ async def test_an_approval_that_an_outage_held_up_allows_no_later_request(bot):
     bot.app.offline = True
     if hasattr(bot.app, "drop_gateway"):
         await bot.app.drop_gateway()
-    bot.dm("a poll that is waiting may still get this")
+    bot.dm("/help")  # a poll that is waiting may still get this; other text would join the turn
     await bot.problem()
     bot.dm("/approve")
     await asyncio.to_thread(bot.hub.post, "run rm -rf data")
