@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.adapters.rig import OWNER, paragraphs
+from tests.adapters.rig import paragraphs
 from tests.emulators.events import until
 from tests.hub.engine.warm import make_warm
 

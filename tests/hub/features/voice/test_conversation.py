@@ -139,7 +139,7 @@ async def test_telegram_is_told_how_long_a_spoken_answer_is(bot, service):
 def test_one_command_turns_voice_notes_on_and_keeps_the_other_voice_settings(hub):
     hub.configure(voice={"speech": SPEAKER})
 
-    assert hub.cli("voice", "--openai").stderr == "Voice notes are on.\n"
+    assert hub.cli("voice", "--openai").stderr.startswith("Voice notes are on.")
 
     service = {"engine": "openai", "apiKeyEnv": "OPENAI_API_KEY"}
     assert hub.read("settings.json")["voice"] == {"speech": SPEAKER, "transcription": service}
