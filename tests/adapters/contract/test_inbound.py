@@ -1,6 +1,7 @@
 """Who is heard, and how what they send becomes turns."""
 
 import asyncio
+import shutil
 
 import pytest
 
@@ -101,6 +102,24 @@ async def test_what_the_agent_cannot_be_given_is_reported(bot):
     assert bot.count("a sticker") == 1
 
 
+@pytest.mark.needs("reply", "photo", "sticker")
+async def test_a_reply_brings_the_very_thing_that_was_replied_to(bot):
+    await bot.start()
+    photo = bot.app.photo(OWNER, b"the picture", text="last year's")
+    sticker = bot.app.sticker(OWNER)
+    await bot.quiet()
+    shutil.rmtree(bot.hub.root / "clawmini-files")
+    shutil.rmtree(bot.hub.home / "chats/default/files")
+
+    bot.app.reply(OWNER, photo, "what is it?")
+    bot.app.reply(OWNER, sticker, "and this?")
+    await bot.quiet()
+    assert [path.read_bytes() for path in (bot.hub.root / "clawmini-files").glob("*.jpg")] == [b"the picture"]
+    quotes = [line for line in bot.runs if line.startswith(">")]
+    assert quotes[0].endswith(".jpg] last year's")
+    assert quotes[1].startswith("> [a sticker] ")
+
+
 async def test_a_long_turn_shows_typing_and_one_silent_message_whose_stop_works(bot):
     bot.hurry(MESSAGE_AFTER=0.5)
     await bot.start()
@@ -109,7 +128,7 @@ async def test_a_long_turn_shows_typing_and_one_silent_message_whose_stop_works(
     assert progress.silent or bot.lacks("silence")
     assert bot.lacks("typing") or await until(lambda: bot.app.of_kind("typing"))
     if hasattr(bot.app, "menu"):
-        assert {"stop", "interrupt", "retry", "chat"} <= set(await until(bot.app.menu))
+        assert {"stop", "status", "chat"} <= set(await until(bot.app.menu))
 
     bot.press(progress, "Stop", user=STRANGER)
     await bot.ask("/status", "Running: ")

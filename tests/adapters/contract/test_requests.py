@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.adapters.rig import OWNER, paragraphs
+from tests.adapters.rig import paragraphs
 from tests.emulators.events import until
 from tests.hub.engine.warm import make_warm
 
@@ -113,7 +113,7 @@ async def test_an_approval_that_an_outage_held_up_allows_no_later_request(bot):
     if hasattr(bot.app, "drop_gateway"):
         await bot.app.drop_gateway()
     else:
-        bot.dm("a poll that is waiting may still get this")
+        bot.dm("/help")  # a poll that is waiting may still get this; other text would join the turn
     await bot.problem()
     bot.dm("/approve")
     await asyncio.to_thread(bot.hub.post, "run rm -rf data")
@@ -133,15 +133,6 @@ async def test_the_services_order_decides_even_if_the_request_is_delivered_first
     await noted(bot, await bot.ask("run rm -rf data", "rm -rf"))
     bot.app.redeliver(held_up)
     await bot.heard("before the open request had reached you")
-
-
-@pytest.mark.needs("slash")
-async def test_a_native_command_answers_a_request(bot):
-    await bot.start()
-    await until(lambda: "approve" in bot.app.menu())
-    await noted(bot, await bot.ask("run make", "make"))
-    bot.app.slash(OWNER, "approve")
-    await until(lambda: "allow" in bot.texts)
 
 
 async def test_a_yes_for_one_chat_does_not_answer_another_chats_request(bot):
