@@ -1,40 +1,22 @@
 """The hub through its CLI and its control socket."""
 
-import os
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import psutil
 
 from benchmarks.measure import BARE_PYTHON, command, figure, fill_log, medians, ratio, workspace
-from hub.control import client
-from hub.workspace.files import write_bytes
-from tests.harness import CLAWMINI, until
+from tests.harness import CLAWMINI
 
 
 def sending():
-    with workspace() as hub, workspace() as floor, open(hub.root / "probe", "ab", buffering=0) as probe:
+    with workspace() as hub:
         hub.start()
-        ratio(
-            "messages send", *medians(command(hub, CLAWMINI, "messages", "send", "hi"), command(hub, *BARE_PYTHON)), 1.3
-        )
-
-        def syncs():  # the message, the mark that it has started, the result
-            for _ in range(2):
-                probe.write(b"x" * 300)
-                os.fsync(probe.fileno())
-            write_bytes(hub.root / "checkpoint", b"x" * 300)
-
-        spawn = command(hub, "/bin/sh", "-c", "echo hi")
+        send = command(hub, CLAWMINI, "messages", "send", "hi")
+        ratio("messages send", *medians(send, command(hub, *BARE_PYTHON)), 1.3)
         hub.agent("echo $CLAW_CLI_MESSAGE")
-        least = [sys.executable, "-c", "from benchmarks.floor_server import serve; serve()"]
-        floor.process = subprocess.Popen(least, cwd=floor.home, env={"PYTHONPATH": str(Path(__file__).parents[1])})
-        until(lambda: client.is_running(floor.workspace))
-        *turns, bare, synced = medians(lambda: hub.send("hi"), lambda: floor.send("hi"), spawn, syncs, rounds=500)
-        ratio(f"echo turn, less {synced * 1000:.1f} ms of syncs, to a bare spawn", turns[0] - synced, bare, 3)
-        ratio("  the same for a server that does nothing else", turns[1] - synced, bare)
+        spawn = command(hub, "/bin/sh", "-c", "echo hi")
+        ratio("echo turn, to a bare spawn", *medians(lambda: hub.send("hi"), spawn, rounds=500))
 
 
 def long_history():
