@@ -4,7 +4,21 @@ import codecs
 from dataclasses import replace
 
 from hub.drivers.confinement import confined
-from hub.drivers.contract import Failure, Listener, Next, Part, Prompt, RunResult, SessionStarted, Setup, Text, Traits
+from hub.drivers.contract import (
+    BackgroundTask,
+    Conversation,
+    Failure,
+    Listener,
+    Next,
+    Offer,
+    Part,
+    Prompt,
+    RunResult,
+    SessionStarted,
+    Setup,
+    Text,
+    Traits,
+)
 from hub.processes.capture import Capture
 from hub.processes.launcher import Finished, inherited, shell
 from hub.runtime.errors import ClawError
@@ -17,6 +31,7 @@ NOT_FOUND = 127
 class ShellConversation:
     alive = False
     has_own_turn = False
+    pid = None
 
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
@@ -109,8 +124,17 @@ class ShellConversation:
     async def interrupt(self) -> None:
         """A shell command has no gentler way to stop than being cancelled."""
 
-    async def models(self) -> list[str]:
-        return []
+    async def steer(self, prompt: Prompt) -> bool:
+        return False
+
+    async def offer(self) -> Offer:
+        return Offer()
+
+    async def background(self) -> tuple[BackgroundTask, ...]:
+        return ()
+
+    async def stop_background(self, task_id: str) -> None:
+        """It has none."""
 
     async def close(self) -> None:
         """Nothing outlives `run`."""
@@ -124,7 +148,7 @@ class ShellDriver:
             prompt_bytes=VARIABLE_LIMIT,
         )
 
-    async def open(self, setup: Setup) -> ShellConversation:
+    async def open(self, setup: Setup) -> Conversation:
         return ShellConversation(setup)
 
 

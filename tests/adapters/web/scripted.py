@@ -3,18 +3,13 @@
 import asyncio
 
 from hub.drivers.contract import Permission, RunResult, Text, Tool, Traits
+from hub.drivers.shell import ShellConversation
 
 
-class Scripted:
-    alive = True
-    has_own_turn = False
-
-    def traits(self, settings):
-        return Traits()
-
-    async def open(self, setup):
+class ScriptedConversation(ShellConversation):
+    def __init__(self, setup):
+        super().__init__(setup)
         self.directory = setup.agent.directory
-        return self
 
     async def run(self, prompt, listener):
         said = ""
@@ -31,17 +26,13 @@ class Scripted:
                 said += f"{rest} "
         return RunResult(said, command="scripted")
 
-    async def interrupt(self):
-        pass
 
-    def suspend(self, suspended):
-        pass
+class ScriptedDriver:
+    def traits(self, settings):
+        return Traits()
 
-    async def models(self):
-        return []
-
-    async def close(self):
-        pass
+    async def open(self, setup):
+        return ScriptedConversation(setup)
 
 
-driver = Scripted()
+driver = ScriptedDriver()
