@@ -88,7 +88,7 @@ async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> b
         return False
     said = [text for text in (job.reply.strip(), "" if job.message.strip() else output) if text]
     if occurrence.late and (said or occurrence.one_off):  # a heartbeat stays quiet each time a laptop wakes
-        said.append(f'Job "{job.id}" is late: it was due on {occurrence.late}.')
+        said.append(reminders.lateness(job.id, occurrence.late))
     if said and not occurrence.has_replied:
         buttons = () if job.message.strip() or job.check else reminders.buttons(occurrence.reply_key)
         source = "router" if job.reply else "job"

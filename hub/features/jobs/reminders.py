@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 
 from hub.api import Button, ClawError, Hub, Invocation, NotFound, Notice, Reply, reader
 from hub.api.jobs import Jobs
@@ -10,11 +11,23 @@ COMMAND = "reminder"
 _SNOOZES = {"1h": "Snooze 1 hour", "1d": "Tomorrow"}
 
 
+def lateness(job_id: str, due: str) -> str:
+    """The last paragraph of what a job says late."""
+    return f'Job "{job_id}" is late: it was due on {due}.'
+
+
+def _without_lateness(text: str) -> str:
+    return re.sub(r'\n\nJob ".*" is late: it was due on .*\Z', "", text)
+
+
 def buttons(key: str) -> tuple[Button, ...]:
     """For the reminder that is stored under this key."""
-    name = f"snoozed-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
     labels = {"done": "Done"} | _SNOOZES
-    return tuple(Button(label, f"/{COMMAND} {name} {choice}") for choice, label in labels.items())
+    return tuple(Button(label, f"/{COMMAND} {_snoozed_id(key)} {choice}") for choice, label in labels.items())
+
+
+def _snoozed_id(key: str) -> str:
+    return f"snoozed-{hashlib.sha256(key.encode()).hexdigest()[:8]}"
 
 
 async def press(hub: Hub, call: Invocation) -> Reply:
@@ -22,7 +35,8 @@ async def press(hub: Hub, call: Invocation) -> Reply:
     reminder = await asyncio.to_thread(_find, call, name)
     jobs = hub.get(Jobs)
     if choice in _SNOOZES:
-        job = await jobs.add(call.chat.id, {"id": name, "schedule": {"at": choice}, "reply": reminder.text})
+        text = _without_lateness(reminder.text)
+        job = await jobs.add(call.chat.id, {"id": name, "schedule": {"at": choice}, "reply": text})
         return Reply(f"Snoozed until {job['nextRunText']}.", silent=True)
     try:
         await jobs.delete(call.chat.id, name)
@@ -34,6 +48,6 @@ async def press(hub: Hub, call: Invocation) -> Reply:
 def _find(call: Invocation, name: str) -> Notice:
     for stored in reader.backward(call.chat.log.path, holding=name):
         record = stored.record
-        if isinstance(record, Notice) and Button("Done", f"/{COMMAND} {name} done") in record.buttons:
+        if isinstance(record, Notice) and _snoozed_id(record.key) == name:
             return record
     raise ClawError("That reminder is not in this chat.")

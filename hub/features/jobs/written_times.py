@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 _DAYS_AHEAD = {"today": 0, "tomorrow": 1}
+_TIME_OF_DAY = re.compile(r"(?<![0-9:+-])[0-9]{1,2}(?::[0-9]{2}| ?[AP]M)")  # and no offset
 _NAMED_TIMES = {"noon": "12:00", "midday": "12:00"}
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 # Each leap year has every day. What is read alike with both of these was in the text.
@@ -41,24 +42,38 @@ class Upcoming:
 def read(text: str, zone: ZoneInfo) -> datetime | Upcoming:
     """A ValueError names the cause."""
     words = [_NAMED_TIMES.get(word, word) for word in text.lower().replace(",", " ").split()]
-    days_ahead = next((_DAYS_AHEAD[word] for word in words if word in _DAYS_AHEAD), None)
-    weekday = next((_WEEKDAYS.index(word[:3]) for word in words if word[:3] in _WEEKDAYS), None)
-    rest = " ".join(word for word in words if word not in _DAYS_AHEAD).upper()
-    rest = re.sub(r"([AP])\.M\.?", r"\1M", rest)
-    rest = re.sub(r"\b(?:UTC|GMT)(?=[+-])", "", rest)  # dateutil would read UTC+3 as three hours behind
+    days = [word for word in words if word in _DAYS_AHEAD or word[:3] in _WEEKDAYS]
+    days_ahead = next((_DAYS_AHEAD[word] for word in days if word in _DAYS_AHEAD), None)
+    weekday = next((_WEEKDAYS.index(word[:3]) for word in days if word[:3] in _WEEKDAYS), None)
+    rest = _for_dateutil(" ".join(word for word in words if word not in _DAYS_AHEAD))
+    if len(_TIME_OF_DAY.findall(rest)) > 1:  # dateutil would take the last
+        raise ValueError(f'"{text}" names two times; keep one')
     written, other = (_only_reading(text, rest, default) for default in _DEFAULTS)
     has_year = written.year == other.year
     has_date = (written.month, written.day) == (other.month, other.day) and (has_year or _names_a_month(rest))
-    if has_year and has_date and days_ahead is None:
-        if weekday not in (None, written.weekday()):
-            raise ValueError(f'"{text}" contradicts itself: that date is a {written:%A}')
+    if len(days) > 1 or (days_ahead is not None and has_date):
+        raise ValueError(f'"{text}" names the day twice; keep one')
+    if has_year and has_date:
+        _require_weekday(text, written, weekday)
         return written.replace(tzinfo=written.tzinfo or zone)
-    names_part_of_a_date = has_year or written.month == other.month or (written.day == other.day and weekday is None)
+    names_part_of_a_date = has_year or written.month == other.month or written.day == other.day
     if written.hour != other.hour or written.tzinfo or (names_part_of_a_date and not has_date):
         raise ValueError(f'"{text}" does not say enough; write a time such as 18:00, or "17 May 2030 9am"')
-    if days_ahead is not None and (has_date or weekday is not None):
-        raise ValueError(f'"{text}" names the day twice; keep one')
-    return Upcoming(written, zone, has_date, weekday, days_ahead)
+    upcoming = Upcoming(written, zone, has_date, weekday, days_ahead)
+    if has_date:
+        _require_weekday(text, upcoming.first(datetime.now(UTC)).astimezone(zone), weekday)
+    return upcoming
+
+
+def _for_dateutil(text: str) -> str:
+    plain = re.sub(r"([AP])\.M\.?", r"\1M", text.upper())
+    plain = re.sub(r"(?<![0-9.:])([0-9]{1,2})\.([0-9]+ ?[AP]M)", r"\1:\2", plain)  # it would read 9.30pm as 9pm
+    return re.sub(r"\b(?:UTC|GMT)(?=[+-])", "", plain)  # and UTC+3 as three hours behind
+
+
+def _require_weekday(text: str, local: datetime, weekday: int | None) -> None:
+    if weekday not in (None, local.weekday()):
+        raise ValueError(f'"{text}" contradicts itself: that date is a {local:%A}')
 
 
 def _names_a_month(text: str) -> bool:

@@ -28,3 +28,14 @@ def test_what_a_job_says_before_it_asks_the_agent_is_no_reminder(hub):
     add(hub, "build", at="1s", reply="Building.", message="make")
 
     assert "buttons" not in hub.wait_for(content="Building.")
+
+
+def test_a_reminder_that_came_late_does_not_say_so_again_when_snoozed(hub):
+    job = {"id": "tea", "schedule": {"at": "2020-01-01T09:00"}, "reply": "The tea is ready."}
+    hub.configure(CHAT, jobs=[job])
+    reminder = hub.start().wait_for(source="router")
+    assert "is late" in reminder["content"]
+
+    hub.send(reminder["buttons"][1]["command"])
+
+    assert hub.read(CHAT)["jobs"][-1]["reply"] == "The tea is ready."

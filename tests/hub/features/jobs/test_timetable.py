@@ -130,6 +130,10 @@ def test_a_one_off_is_in_the_jobs_zone_unless_it_has_an_offset(text, instant):
         (at, "Monday 17 May 2030 9am", "that date is a Friday"),
         (at, "31 April 2030 9am", "not a time"),
         (at, "May 2030 9am", "does not say enough"),
+        (at, "monday 12th 9am", "does not say enough"),
+        (at, "tomorrow 9am 10am", "two times"),
+        (at, "mon tue 9am", "the day twice"),
+        (at, "tomorrow 17 May 2030 9am", "the day twice"),
         (at, "tomorrow", "not a time"),
         (at, "tomorrow 9", "does not say enough"),
         (at, "9", "does not say enough"),
@@ -184,6 +188,9 @@ def test_any_text_is_refused_or_gives_a_timetable_that_moves_on(text, zone):
         ("17 May 2030 9:00 UTC", "2030-05-17T09:00Z"),
         ("17 May 2030 9:00 UTC+3", "2030-05-17T06:00Z"),
         ("6pm", "2027-03-27T17:00Z"),
+        ("6.45 p.m.", "2027-03-27T17:45Z"),
+        ("17.05.2030 9.30am", "2030-05-17T07:30Z"),
+        ("17 May 2030 9:00 +03:00", "2030-05-17T06:00Z"),
         ("Tomorrow at 9am", "2027-03-28T07:00Z"),
         ("tomorrow noon", "2027-03-28T10:00Z"),
         ("saturday 9:00", "2027-04-03T07:00Z"),  # today's has passed
@@ -194,3 +201,10 @@ def test_any_text_is_refused_or_gives_a_timetable_that_moves_on(text, zone):
 def test_a_one_off_takes_a_time_as_people_write_it(text, due):
     now = datetime.fromisoformat("2027-03-27T12:00Z")
     assert at(text, BERLIN).first(now) == datetime.fromisoformat(due)
+
+
+def test_a_weekday_must_fit_a_date_that_has_no_year():
+    day = datetime.now(BERLIN) + timedelta(days=10)
+    assert at(f"{day:%A %d %B} 9am", BERLIN).first(datetime.now(BERLIN)).date() == day.date()
+    with pytest.raises(ValueError, match=f"that date is a {day:%A}"):
+        at(f"{day + timedelta(days=1):%A} {day:%d %B} 9am", BERLIN)
