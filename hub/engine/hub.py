@@ -11,7 +11,7 @@ from typing import TypeVar, cast
 from hub.api.chat import Chat
 from hub.api.commands import CommandTable
 from hub.api.hooks import Hooks
-from hub.chatlog.records import Message
+from hub.chatlog.records import Message, Notice
 from hub.drivers.contract import RunResult
 from hub.engine.approvals import Approvals
 from hub.engine.catch_up import CatchUp
@@ -50,7 +50,9 @@ class LiveHub:
         self.supervisor = Supervisor()
         self.launcher = Launcher(workspace.run / "children")
         self.requests = RequestDesk(workspace, self._shown_in)
-        self.sessions = SessionPool(workspace, self.hooks, self.supervisor, self.launcher, self._run_own_turn)
+        self.sessions = SessionPool(
+            workspace, self.hooks, self.supervisor, self.launcher, self._run_own_turn, self._notify
+        )
         self.usage = UsageBook(workspace, self.supervisor)
         self.changed = Signal()
         self.ready = asyncio.Event()
@@ -121,6 +123,11 @@ class LiveHub:
     async def _run_own_turn(self, chat_id: str, message: Message) -> None:
         if chat_id in self.chats:
             await self.chats[chat_id].run_own_turn(message)
+
+    async def _notify(self, chat_id: str, notice: Notice) -> None:
+        chat = self.chats.get(chat_id)
+        if chat and not chat.log.closed:
+            await chat.notify_or_wait(notice)
 
     async def delete_chat(self, chat_id: str) -> None:
         chats.require(self.workspace, chat_id)

@@ -37,9 +37,9 @@ class Recovery:
     async def after_crash(self, cut_off: Sequence[Pending]) -> None:
         """The turn comes first, then any command that ran beside it."""
         ordered = sorted(cut_off, key=lambda pending: not pending.plan)
-        for _, group in itertools.groupby(ordered, lambda pending: (pending.plan, self._can_be_retried(pending))):
+        for _, group in itertools.groupby(ordered, lambda pending: pending.plan or self._can_be_retried(pending)):
             batch = list(group)
-            unsent = await asyncio.to_thread(_unsent_passages, self._journal.log.path, batch[-1])
+            unsent = await asyncio.to_thread(_unsent_passages, self._journal.log.path, batch)
             await self.report(batch, unsent)
 
     def _can_be_retried(self, pending: Pending) -> bool:
@@ -52,7 +52,7 @@ class Recovery:
             messages = await self._journal.read(batch)
         except NotFound:
             messages = []
-        asked = "\n".join(message.text for message in messages)
+        asked = "\n".join(message.text for message in messages if not message.own_turn)
         text = "The hub stopped during this turn, so it was interrupted"
         text += f": {quoted(asked)}" if asked.strip() else "."
         result = Result(outcome="interrupted", source="hub", earlier=tuple(unsent))
@@ -64,7 +64,7 @@ class Recovery:
             result = replace(result, text=f"{text}\n\nThe agent will check what was done, and finish.", continued=True)
         else:
             result = replace(result, text=f"{text}\n\nIt may have been done in part, so it was not run again.")
-            if self._can_be_retried(last):
+            if all(map(self._can_be_retried, batch)):
                 result = replace(result, buttons=(retry_button(last.id),))
         await self._journal.settle([pending.id for pending in batch], result)
 
@@ -106,16 +106,18 @@ def _continuation(messages: Sequence[Message], plan: StoredPlan) -> Message:
     )
 
 
-def _unsent_passages(log: Path, pending: Pending) -> list[str]:
+def _unsent_passages(log: Path, batch: Sequence[Pending]) -> list[str]:
     """What the agent said before its last tool, less what went out with its requests."""
-    if not pending.plan:
+    if not batch[0].plan:
         return []
+    ids = {pending.id for pending in batch}
+    began = min(pending.started_offset for pending in batch)  # the others joined it later
     said: list[str] = []
     sent: list[str] = []
-    for stored in reader.forward(log, pending.started_offset, bookkeeping=True):
+    for stored in reader.forward(log, began, bookkeeping=True):
         match record := stored.record:
-            case Acted() if pending.id in record.marked:
+            case Acted() if ids.intersection(record.marked):
                 said += record.said
-            case Notice() if record.message_id == pending.id:
+            case Notice() if record.message_id in ids:
                 sent += record.earlier
     return [text for text in said if text not in sent]

@@ -81,8 +81,8 @@ def _remedies(turn: Turn, failure: Failure) -> tuple[Button, ...]:
     """What a provider refuses may lie in the session's history, and would then be refused for ever."""
     buttons = _retry_buttons(turn)
     is_warm = turn.plan is not None and traits_of(turn.plan.agent).warm
-    if buttons and is_warm and failure.next not in (Next.LOG_IN, Next.WAIT_FOR_QUOTA):
-        return (*buttons, Button("Retry in a new session", f"/retry {turn.ids[-1]} fresh"))
+    if buttons and is_warm and failure.next in (Next.RETRY, Next.GIVE_UP):  # after NEW_SESSION, Retry gets one anyway
+        return (*buttons, Button("Try a new session", f"/retry {turn.ids[-1]} fresh"))
     return buttons
 
 

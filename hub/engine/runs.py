@@ -31,6 +31,7 @@ from hub.drivers.contract import (
 from hub.drivers.registry import keeps_conversation, traits_of
 from hub.engine import attachments, handover, prompts
 from hub.engine.approvals import Approvals
+from hub.engine.listeners import AbsentListener
 from hub.engine.sessions import AgentProcess, SessionPool
 from hub.engine.steering import Steering
 from hub.engine.turn import Halt, Turn
@@ -88,33 +89,6 @@ class _TurnListener:
             self._pool.save(self._plan, None, result.totals)
 
 
-class _AbsentListener:
-    """Nobody watches an aside, and nobody is there to answer it."""
-
-    def emit(self, event: Event) -> None:
-        return None
-
-    async def permit(self, request: Permission) -> Decision:
-        return Decision(allowed=False)
-
-    async def review(self, proposal: str) -> Decision:
-        return Decision(allowed=False)
-
-    async def ask(self, question: Question) -> None:
-        return None
-
-
-class _LateListener(_AbsentListener):
-    """Of a turn that was not allowed to go on, only what had been said is kept."""
-
-    def __init__(self, turn: Turn) -> None:
-        self._turn = turn
-
-    def emit(self, event: Event) -> None:
-        if isinstance(event, Passage):
-            self._turn.observe(event)
-
-
 class Runner:
     def __init__(self, workspace: Workspace, hooks: Hooks, pool: SessionPool, approvals: Approvals) -> None:
         self._workspace = workspace
@@ -126,23 +100,31 @@ class Runner:
         """Give the turn's messages to the plan's agent. A session that is of no use any more is replaced."""
         turn = task.turn
         await _check(turn, plan)
-        agent = plan.agent
-        converse = partial(self._converse, task, plan)
-        session = None if agent.settings.replay else await self._pool.read(plan)
-        if session and session.lost:  # and the run that was to replace it failed, or the owner asked for a new one
-            return await converse(None, lost=keeps_conversation(agent))
-        if session and not session.fits(agent):
-            why = "The agent's program or folder has changed."
-        else:
-            result = await converse(session, lost=False)
-            if not (session and result.failure and result.failure.next is Next.NEW_SESSION) or turn.halted:
+        session = None if plan.agent.settings.replay else await self._pool.read(plan)
+        if not session:
+            return await self._in_new_session(task, plan, lost=False)
+        if session.lost:  # the owner has been told, or has asked for a new one
+            return await self._in_new_session(task, plan, lost=keeps_conversation(plan.agent))
+        why = "The agent's program or folder has changed."
+        if session.fits(plan.agent):
+            result = await self._converse(task, plan, session, lost=False)
+            if not (result.failure and result.failure.next is Next.NEW_SESSION) or turn.halted:
                 return result
             why = result.failure.reason
-        await self._pool.mark_lost((agent.id, plan.session_id))
-        if keeps_conversation(agent):
+        await self._pool.mark_lost((plan.agent.id, plan.session_id))
+        if keeps_conversation(plan.agent):
             text = f"{why} The agent's context was lost, so a new session starts, with the recent conversation."
-            await turn.notify(Notice(text, source="hub"))
-        return await converse(None, lost=keeps_conversation(agent))
+            await turn.notify(Notice(text, source="hub", silent=True))
+        return await self._in_new_session(task, plan, lost=keeps_conversation(plan.agent))
+
+    async def _in_new_session(self, task: Assignment, plan: Plan, lost: bool) -> RunResult:
+        """If this one is spoilt too, the next message must not have to find that out again."""
+        result = await self._converse(task, plan, None, lost)
+        if not (result.failure and result.failure.next is Next.NEW_SESSION):
+            return result
+        await self._pool.mark_lost((plan.agent.id, plan.session_id))
+        reason = f"{result.failure.reason} Your next message starts a new session, with the recent conversation."
+        return replace(result, failure=replace(result.failure, reason=reason))
 
     async def follow(self, task: Assignment, process: AgentProcess) -> RunResult:
         """Take up the turn that a CLI has begun by itself."""
@@ -157,12 +139,8 @@ class Runner:
 
     async def end_unfollowed(self, turn: Turn, process: AgentProcess) -> None:
         """End a CLI's own turn that was stopped or refused before it was taken up."""
-        if process.in_use.locked() or not process.conversation.has_own_turn:
-            return
-        async with self._pool.using(process) as conversation:
-            await conversation.close()
-            while conversation.has_own_turn:
-                await conversation.follow(_LateListener(turn))
+        for text in await self._pool.end_own_turns(process):
+            turn.observe(Passage(text))
 
     async def aside(self, chat_id: str, agent: Agent, text: str) -> RunResult:
         require_enforceable(agent, traits_of(agent))
@@ -171,7 +149,7 @@ class Runner:
             Plan(chat_id, agent, session_id, agent.id, session_id, tools=False), None
         )
         async with self._pool.using(process) as conversation:
-            return await conversation.run(prompts.prompt_of([text]), _AbsentListener())
+            return await conversation.run(prompts.prompt_of([text]), AbsentListener())
 
     async def _converse(self, task: Assignment, plan: Plan, session: Session | None, lost: bool) -> RunResult:
         turn = task.turn

@@ -14,11 +14,12 @@ from weakref import WeakValueDictionary
 
 from hub.api.hooks import Hooks
 from hub.api.values import Plan
-from hub.chatlog.records import Message
+from hub.chatlog.records import Message, Notice
 from hub.drivers.confinement import require_enforceable
 from hub.drivers.contract import BackgroundTask, Conversation, Offer, Setup
 from hub.drivers.registry import driver_named, traits_of
 from hub.engine import prompts
+from hub.engine.listeners import PassageCollector
 from hub.engine.origins import LOCAL
 from hub.processes.launcher import Launcher
 from hub.runtime.errors import ClawError
@@ -62,6 +63,7 @@ class SessionPool:
         supervisor: Supervisor,
         launcher: Launcher,
         run_own_turn: Callable[[str, Message], Awaitable[None]],
+        notify: Callable[[str, Notice], Awaitable[None]],
     ) -> None:
         """`run_own_turn` stores a message in a chat, and returns when that has its outcome."""
         self._workspace = workspace
@@ -69,6 +71,7 @@ class SessionPool:
         self._supervisor = supervisor
         self._launcher = launcher
         self._run_own_turn = run_own_turn
+        self._notify = notify
         self._idle: dict[SessionKey, AgentProcess] = {}  # oldest first
         self._open_processes: list[AgentProcess] = []
         self._upkeep: dict[SessionKey, asyncio.Task[None]] = {}  # what must be over before a session is used again
@@ -263,9 +266,29 @@ class SessionPool:
                 await self._run_own_turn(plan.chat_id, message)
             finally:
                 refused = self._own_turns.pop(message.key, None) is not None
-            if refused and conversation.has_own_turn:  # it was stopped, say, or over the budget
-                self._close_idle(process)
-                return
+            if refused:
+                await self._end_dropped(process, message)
+
+    async def _end_dropped(self, process: AgentProcess, message: Message) -> None:
+        """A message that is dropped while it waits has no turn to carry what the agent had said."""
+        plan = process.plan
+        if not process.conversation.has_own_turn:
+            return
+        async with self.lock(plan.for_agent_id, plan.for_session_id):
+            said = await self.end_own_turns(process)
+        if said:
+            await self._notify(plan.chat_id, Notice(earlier=said, reply_to=message.reply_to, silent=True))
+
+    async def end_own_turns(self, process: AgentProcess) -> tuple[str, ...]:
+        """End a process whose own turns may not go on, and give what it had said in them."""
+        if process.in_use.locked() or not process.conversation.has_own_turn:
+            return ()
+        collector = PassageCollector()
+        async with self.using(process) as conversation:
+            await conversation.close()
+            while conversation.has_own_turn:
+                await conversation.follow(collector)
+        return tuple(collector.passages)
 
     def begin_following(self, message: Message) -> None:
         self._own_turns.pop(message.key, None)

@@ -144,6 +144,8 @@ class Turn:
         match event:
             case Text():
                 self._streamed = (self._streamed + event.delta)[-LIVE_TEXT:]
+                if self.acted:  # it goes on writing, as it does for a message that has joined
+                    self.note_action()
             case Passage():
                 self.passages.append(event.text)
             case Tool():

@@ -80,6 +80,14 @@ def act(line):
     if word == "unseen":  # a command that no event tells of
         subprocess.run(rest, shell=True, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         return act("think")
+    if word == "listen":  # in a tool, until a message joins the turn
+        assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make test"}})
+        joining = receive()
+        answering.append(joining["uuid"])
+        send(type="command_lifecycle", command_uuid=joining["uuid"], state="started")
+        return act(joining["message"]["content"])
+    if word == "refuse":
+        return "API Error: 400 Could not process image"
     if word == "bulky":
         assistant({"type": "tool_use", "name": "Write", "input": {"content": "x" * 5_000_000}})
     if word == "work":
@@ -118,6 +126,9 @@ while True:
         continue
     total += 0.25
     answer = "finished" if "cut off" in prompt else act(prompt.splitlines()[-1])
+    if str(answer).startswith("API Error"):
+        finish(answer, is_error=True, user_message_uuids=answering)
+        continue
     finish(answer, terminal_reason="completed" if answer else "aborted_streaming", user_message_uuids=answering)
     if prompt.startswith("later "):  # once there is a file `wake`, it does the rest in a turn of its own
         wait_for("wake")

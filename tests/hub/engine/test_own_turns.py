@@ -95,3 +95,14 @@ def test_one_that_a_crash_cuts_off_is_reported_with_its_words(hub):
     hub.kill()
     assert hub.start().wait_for(outcome="interrupted")["earlier"] == ["The build failed."]
     assert hub.send("next")["content"] == "got next"
+
+
+def test_stop_keeps_the_words_of_one_that_waits_behind_another_turn(hub):
+    hub.agent(GATED, "gated", directory=".")
+    hub.start().send("later say The build failed. | work")
+    start_slow(hub, agent="gated")
+    wake(hub)
+    until(lambda: "ownTurn" in hub.workspace.chat_log("default").read_text())
+    hub.send("/stop")
+    assert hub.wait_for(earlier=["The build failed."])["silent"]
+    until(lambda: not is_alive(prompts(hub)[0]["pid"]), "the agent to end", seconds=10)

@@ -182,3 +182,15 @@ def test_an_event_of_five_megabytes_costs_neither_its_answer_nor_the_next(hub):
     hub.start()
     assert [hub.send(text)["content"] for text in ("bulky", "next")] == ["got bulky", "got next"]
     assert len({prompt["pid"] for prompt in prompts(hub)}) == 1
+
+
+def test_a_history_that_is_refused_twice_is_reported_lost_once(hub):
+    hub.start().send("remember me")
+    failed = hub.send("refuse")
+    assert "Your next message starts a new session" in failed["error"]
+    assert [button["label"] for button in failed["buttons"]] == ["Retry"]
+    hub.send("next")
+    *_, refused, last = prompts(hub)
+    assert last["session"] != refused["session"]
+    assert "User: remember me" in last["text"]
+    assert len(hub.records(source="hub")) == 1
