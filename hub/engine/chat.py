@@ -232,13 +232,15 @@ class LiveChat:
         """Everything is halted before anything is written, since the disk may be full."""
         turn = self._turn_loop.turn
         ran = turn is not None and turn.halt(Halt.STOP)
-        waiting = [each.id for each in self._waiting_before(command)]
+        waiting = self._waiting_before(command)
         hooks = (hook(self) for hook in self._shared.hooks.stopping)
-        _, *ended = await asyncio.gather(self.drop(waiting), *hooks)
+        _, *ended = await asyncio.gather(self.drop([each.id for each in waiting]), *hooks)
         await self._turn_loop.until_done(turn)
-        put_back = [each.id for each in self._waiting_before(command)]  # by a turn that was too far on to be halted
-        await self.drop(put_back)
-        return Stopped(ran or any(ended), len(waiting) + len(put_back))
+        put_back = self._waiting_before(command)  # by a turn that was too far on to be halted
+        await self.drop([each.id for each in put_back])
+        dropped = [*waiting, *put_back]
+        own_turns = sum(each.message.own_turn for each in dropped)  # to the owner these are work, and no messages
+        return Stopped(ran or any(ended) or own_turns > 0, len(dropped) - own_turns)
 
     def _waiting_before(self, command: Message | None) -> list[Pending]:
         """Work that is under way is as old as the turn that it carries on."""

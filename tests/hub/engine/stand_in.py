@@ -17,10 +17,12 @@ quota = Path(os.environ.get("QUOTA_FILE", "quota"))
 
 
 def send(**message):
-    print(json.dumps(message), flush=True)
+    """It goes out when the program next waits, so that a hub which suspends it finds no half of a step."""
+    print(json.dumps(message))
 
 
 def receive():
+    sys.stdout.flush()
     return json.loads(sys.stdin.readline() or sys.exit())
 
 
@@ -42,6 +44,7 @@ def ask(request_id, tool, **arguments):
 
 
 def wait_for(name):
+    sys.stdout.flush()
     while not Path(name).exists():
         time.sleep(0.02)
     Path(name).unlink()
@@ -78,6 +81,7 @@ def act(line):
         send(type="stream_event", parent_tool_use_id=None, event={"delta": {"stop_reason": "tool_use"}})
         return act(then)
     if word == "unseen":  # a command that no event tells of
+        sys.stdout.flush()
         subprocess.run(rest, shell=True, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         return act("think")
     if word == "listen":  # in a tool, until a message joins the turn

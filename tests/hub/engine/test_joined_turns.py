@@ -21,9 +21,9 @@ def crash_once_logged(hub, passage):
 def test_both_messages_share_one_answer(hub):
     first = hub.post("say Looking. | listen")
     wait_until_at_work(hub)
-    result = hub.send("also this", live=True)
+    result = hub.send("say Both are done. | done", live=True)
     assert result["messageIds"][0] == first
-    assert result["content"] == "got also this"
+    assert result["content"] == "Both are done."
     assert result["earlier"] == ["Looking."]
 
 

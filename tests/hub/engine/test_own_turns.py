@@ -103,6 +103,6 @@ def test_stop_keeps_the_words_of_one_that_waits_behind_another_turn(hub):
     start_slow(hub, agent="gated")
     wake(hub)
     until(lambda: "ownTurn" in hub.workspace.chat_log("default").read_text())
-    hub.send("/stop")
-    assert hub.wait_for(earlier=["The build failed."])["silent"]
+    assert hub.send("/stop")["content"] == "Stopped."
+    assert hub.wait_for(earlier=["The build failed.", "so far"])["silent"]
     until(lambda: not is_alive(prompts(hub)[0]["pid"]), "the agent to end", seconds=10)
