@@ -90,8 +90,6 @@ def act(line):
         answering.append(joining["uuid"])
         send(type="command_lifecycle", command_uuid=joining["uuid"], state="started")
         return act(joining["message"]["content"])
-    if word == "refuse":
-        return "API Error: 400 Could not process image"
     if word == "bulky":
         assistant({"type": "tool_use", "name": "Write", "input": {"content": "x" * 5_000_000}})
     if word == "work":
@@ -131,11 +129,11 @@ while True:
         assistant(error="rate_limit")
         finish("limit reached", is_error=True, user_message_uuids=answering)
         continue
+    if prompt.endswith("refuse the picture"):
+        finish("API Error: 400 Could not process image", is_error=True, user_message_uuids=answering)
+        continue
     total += 0.25
     answer = "finished" if "cut off" in prompt else act(prompt.splitlines()[-1])
-    if str(answer).startswith("API Error"):
-        finish(answer, is_error=True, user_message_uuids=answering)
-        continue
     finish(answer, terminal_reason="completed" if answer else "aborted_streaming", user_message_uuids=answering)
     if prompt.startswith("later "):  # once there is a file `wake`, it does the rest in a turn of its own
         wait_for("wake")

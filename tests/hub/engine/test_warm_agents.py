@@ -186,7 +186,7 @@ def test_an_event_of_five_megabytes_costs_neither_its_answer_nor_the_next(hub):
 
 def test_a_history_that_is_refused_twice_is_reported_lost_once(hub):
     hub.start().send("remember me")
-    failed = hub.send("refuse")
+    failed = hub.send("refuse the picture")
     assert "Your next message starts a new session" in failed["error"]
     assert [button["label"] for button in failed["buttons"]] == ["Retry"]
     hub.send("next")
