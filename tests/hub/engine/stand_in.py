@@ -50,6 +50,13 @@ def wait_for(name):
     Path(name).unlink()
 
 
+def wait_for_interrupt():
+    """A message that comes meanwhile is never taken in, and can be withdrawn."""
+    while (control := receive().get("request", {})).get("subtype") != "interrupt":
+        if control.get("subtype") == "cancel_async_message":
+            send(type="command_lifecycle", command_uuid=control["message_uuid"], state="cancelled")
+
+
 def request(tool, **arguments):
     ask("r", tool, **arguments)
     return receive().get("response", {}).get("response")
@@ -97,7 +104,7 @@ def act(line):
         assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make test"}})
     if word in ("think", "work"):
         send(type="stream_event", parent_tool_use_id=None, event={"delta": {"type": "text_delta", "text": "so far"}})
-        receive()
+        wait_for_interrupt()
         return None
     return f"got {line}"
 
