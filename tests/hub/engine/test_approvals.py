@@ -75,13 +75,17 @@ def test_a_terminal_shows_progress_and_takes_the_answer(hub):
             return text.encode() in screen
 
         until(look, text)
+        del screen[: screen.index(text.encode()) + len(text)]
 
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
     with subprocess.Popen([CLAWMINI, "chat"], cwd=hub.root, env=hub.env, **streams) as chat:
         try:
-            for expected, typed in [("> ", "run make"), ("3. Deny", "1"), ("allow\r\n> ", "work")]:
+            for expected, typed in [("> ", "run make"), ("3. Deny", "1")]:
                 see(expected)
                 os.write(ours, f"{typed}\n".encode())
+            see("allow\r\n")
+            see("> ")  # after the line that says what the turn changed
+            os.write(ours, b"work\n")
             see("Bash: make test so far")
             chat.send_signal(signal.SIGINT)
             see("Stopped.")
