@@ -25,6 +25,10 @@ class Answerable:
             and self._came_after(received, shown, limits)
         )
 
+    def is_one_on_its_way(self, chat_id: str) -> bool:
+        opened = self._hub.requests.open.values()
+        return any(each.chat_id == chat_id and each.id not in self._state.requests for each in opened)
+
     def note(self, received: Received) -> None:
         offset = received.sent_at.timestamp() - time.monotonic()
         self._least_offset = offset if self._least_offset is None else max(offset, self._least_offset)

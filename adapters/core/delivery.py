@@ -104,6 +104,7 @@ class Courier:
         if request_id:
             shown = ShownRequest(chat_id=self._chat.id, conversation=route.conversation, message_id=message_id)
             state.requests[request_id] = shown
+            self._link.request_shown.fire()
         if route.is_news and not self._link.conversations.showing(self._chat.id):
             state.unread.add(self._chat.id)
         receipt = Receipt(

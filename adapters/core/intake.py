@@ -32,6 +32,7 @@ from hub.api import (
 )
 
 log = logging.getLogger(__name__)
+RECEIPT_SECONDS = 1
 
 PASTE_HOLD_MS = 2500  # the parts of a split paste are sent one by one, over a phone's connection
 ALBUM_HOLD_MS = 1500
@@ -203,6 +204,8 @@ class Intake:
         limits = (await self._link.connection.platform()).limits
         live = not (pressed or received.forwarded_from)
         self.answerable.note(received)
+        if live and self.answerable.is_one_on_its_way(chat.id):  # an answer can overtake the service's receipt
+            await self._link.request_shown.wait(RECEIPT_SECONDS)
         extra: Json = {PRESSED: True} if pressed else {}
         if received.title and _is_chat_command(received):
             extra["title"] = received.title

@@ -1,6 +1,6 @@
 """What the parts of one running adapter share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from adapters.core.config import AdapterConfig
 from adapters.core.connection import Connection
@@ -8,7 +8,7 @@ from adapters.core.conversations import Conversations
 from adapters.core.reactions import Reactions
 from adapters.core.receipts import Receipts
 from adapters.core.state import Store
-from hub.api import Hub
+from hub.api import Hub, Signal
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Link:
     conversations: Conversations
     receipts: Receipts
     reactions: Reactions
+    request_shown: Signal = field(default_factory=Signal)
 
     def key_of(self, conversation: str, message_id: str) -> str:
         """The key under which the hub stores a received message."""

@@ -109,7 +109,7 @@ class Reader:
         quoted = " ".join([*(f"[{_attachment(file).name}]" for file in files), _words(parent)]).strip()
         if files and parent.get("user") == self.bot_id:  # sending a file gives only the file's id
             received = replace(received, replies_to=files[0]["id"])
-        return replace(received, quoted=received.quoted or quoted)
+        return replace(received, quoted=received.quoted or quoted, quoted_attachments=tuple(map(_attachment, files)))
 
 
 def _press(payload: Json) -> Received:

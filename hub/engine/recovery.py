@@ -61,7 +61,8 @@ class Recovery:
         if messages and last.plan and not last.message.continues and self._is_resumable(last.plan):
             # Stored before the outcome: after another crash between the two, its key keeps it from being stored again.
             await self._journal.append_or_wait(_continuation(messages, last.plan))
-            result = replace(result, text=f"{text}\n\nThe agent will check what was done, and finish.", continued=True)
+            text += "\n\nThe agent will check what was done, and finish."
+            result = replace(result, text=text, continued=True, silent=not result.earlier)
         else:
             result = replace(result, text=f"{text}\n\nIt may have been done in part, so it was not run again.")
             if all(map(self._can_be_retried, batch)):
