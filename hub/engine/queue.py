@@ -131,7 +131,7 @@ def _marked(pending: Pending, mark: Mark, offset: int) -> Pending:
         case Requeued():
             return replace(pending, state=State.WAITING, parked_until=0)
         case Parked():
-            parkings = pending.parkings + (pending.state is not State.PARKED)  # a conversion may repeat the mark
+            parkings = pending.parkings + (pending.parked_until != mark.until)  # a conversion may repeat the mark
             return replace(pending, state=State.PARKED, parked_until=mark.until, parkings=parkings)
         case Unparked():
             return replace(
