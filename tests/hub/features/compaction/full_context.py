@@ -5,7 +5,8 @@ import sys
 
 for line in sys.stdin:
     if (message := json.loads(line))["type"] != "user":
-        print(json.dumps({"type": "control_response", "response": {"request_id": "initialize"}}), flush=True)
+        reply = {"request_id": message["request_id"], "response": {"applied": {}}}
+        print(json.dumps({"type": "control_response", "response": reply}), flush=True)
         continue
     last = message["message"]["content"].split()[-1]
     usage = {"input_tokens": int(last) if last.isdecimal() else 1, "output_tokens": 0}
