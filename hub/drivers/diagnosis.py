@@ -39,10 +39,15 @@ def bad_history(text: str) -> Failure | None:
     return None
 
 
+def readable(text: str) -> str:
+    """A provider's JSON is no reading for a phone."""
+    quoted = re.search(r'"message": ?"((?:[^"\\]|\\.)+)"', text)
+    return " ".join((quoted[1] if quoted else text).split())[:500]
+
+
 def diagnose(program: str, text: str, login: str, known: Next | None = None) -> Failure:
     found = known or next((kind for kind, sign in _SIGNS.items() if re.search(sign, text, re.I)), Next.RETRY)
-    quoted = re.search(r'"message": ?"((?:[^"\\]|\\.)+)"', text)  # a provider's JSON is no reading for a phone
-    said = " ".join((quoted[1] if quoted else text).split())[:500]
+    said = readable(text)
     if found is Next.WAIT_FOR_QUOTA:
         return Failure(found, f"`{program}` is rate-limited or out of quota: {said}", _resets_at(text))
     if found is Next.LOG_IN:

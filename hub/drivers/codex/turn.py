@@ -5,7 +5,7 @@ from datetime import datetime
 
 from hub.drivers.codex.requests import paths, script
 from hub.drivers.contract import Failure, Next, Quota, QuotaWindow, Tool, Usage
-from hub.drivers.diagnosis import bad_history
+from hub.drivers.diagnosis import bad_history, readable
 from hub.drivers.turns import CliTurn
 from hub.drivers.warm import COMPACTED, instant
 from hub.drivers.wire import title
@@ -90,4 +90,4 @@ def failure_of(error: Json, resets_at: datetime | None = None) -> Failure:
     if status == 401 or kind == "unauthorized":
         return Failure(Next.LOG_IN, f"Codex is not logged in. Run `codex login` on the hub's machine. It said: {said}")
     next_step = Next.GIVE_UP if kind in _LASTING else Next.RETRY
-    return bad_history(f"{kind} {said}") or Failure(next_step, f"Codex failed: {said}")
+    return bad_history(f"{kind} {said}") or Failure(next_step, f"Codex failed: {readable(said)}")
