@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from adapters.core import backlog, buttons, chat_command
+from adapters.core import backlog, buttons, chat_command, choices
 from adapters.core.answerable import Answerable
 from adapters.core.downloads import Downloads
 from adapters.core.errors import Refused
@@ -219,6 +219,9 @@ class Intake:
             forwarded_from=received.forwarded_from,
             extra=extra,
         )
+        if not (limits.has_buttons or received.attachments):
+            showing = [self._hub.requests.open[each] for each in incoming.answerable]
+            incoming = replace(incoming, text=choices.typed_choice(incoming.text, showing) or incoming.text)
         return await self._downloads.attached(chat, incoming, received.attachments)
 
     def _by_real_name(self, chat: Chat, text: str) -> str:

@@ -23,6 +23,7 @@ class Limits:
     retention_seconds: float | None = None  # how long messages wait for a bot that is offline; None for ever
     reconnect_seconds: float = 90  # the longest wait between tries to connect; some services ration logins
     ordered_ids: bool = False  # in a conversation, a later message has a higher number as its id, whoever sent it
+    has_buttons: bool = True  # if not, keys are shown as in `choices`, and a number by itself answers a request
 
 
 class Inbox(Protocol):
