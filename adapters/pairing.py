@@ -10,7 +10,7 @@ from importlib.metadata import entry_points
 
 
 def command(parser: ArgumentParser) -> None:
-    """Connect a Telegram or Discord bot, and become its owner."""
+    """Connect a bot in a chat app, and become its owner."""
     parser.add_argument("platform", choices=sorted(entry_points(group="clawmini.pairing").names))
     parser.add_argument("--token", help="the bot's token; - reads it from stdin, which keeps it out of `ps`")
     parser.add_argument("--owner", metavar="USER_ID", help="let this user in, instead of finding out who you are")

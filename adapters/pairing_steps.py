@@ -50,6 +50,15 @@ class Pairing(Generic[C]):
         self._usual_chat = parse(model, self._settings | {"botToken": ""}, self._path).chat_id
         self._chat = check_id("chat", chat) if chat else self._free_chat()
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the login is tried with. A platform may add to it first."""
+        return self._settings
+
+    @property
+    def token_in_environment(self) -> bool:
+        return self._token_in_environment
+
     def log_in(self, token: str | None, where: str, login: Callable[[C], Coroutine[Any, Any, T]]) -> T:
         """Get a token that `login` accepts. `where` says where to find one."""
         if self._token_in_environment and token is not None and token.strip() != self.old_token:
