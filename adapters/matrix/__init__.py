@@ -1,0 +1,1 @@
+"""The Matrix adapter. It needs the `matrix` extra."""

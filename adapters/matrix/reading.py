@@ -1,0 +1,127 @@
+"""An event of the owner's, as the core wants it."""
+
+import json
+import re
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from adapters.core.choices import chosen
+from adapters.core.errors import Refused
+from adapters.core.messages import Attachment, Received
+from adapters.matrix.client import Client
+from adapters.matrix.media import VOICE
+from adapters.matrix.megolm import RELATION, Megolm
+from adapters.matrix.rooms import Room, Rooms
+from hub.api import Json
+
+KEYS = "clawmini.keys"  # in the bot's message: the data of its keys, so that a choice needs nothing kept here
+NO_KEY = "that message, as its encryption key never came (if this goes on, type /discardsession in Element)"
+NOT_ENCRYPTED = "a message that came unencrypted into an encrypted room"
+UNSUPPORTED = {"m.sticker": "a sticker", "m.poll.start": "a poll", "org.matrix.msc3381.poll.start": "a poll"}
+HEARD = ("m.room.message", "m.room.encrypted", "m.reaction", *UNSUPPORTED)
+_QUOTE_OF_OLD_CLIENTS = re.compile(r"\A> (\* )?<@.*\n(>.*\n)*\n")
+
+
+class Reader:
+    def __init__(self, client: Client, megolm: Megolm, rooms: Rooms) -> None:
+        self._client = client
+        self._megolm = megolm
+        self._rooms = rooms
+
+    async def read(self, room: Room, event: Json) -> Received | None:
+        """None if it means nothing to the hub. One that can't be decrypted is given as unsupported."""
+        bare = Received(event["event_id"], event["sender"], "", sent_at(event), private=not room.others)
+        opened = self._megolm.decrypted(room.id, event)
+        if opened is None:
+            return replace(await self._placed(room, bare, event), unsupported=NO_KEY)
+        if opened["type"] == "m.reaction":
+            return await self._reaction(room, bare, relation(opened))
+        received = await self._placed(room, bare, opened)
+        if room.is_encrypted and event["type"] != "m.room.encrypted":
+            return replace(received, unsupported=NOT_ENCRYPTED)
+        if opened["type"] in UNSUPPORTED:
+            return replace(received, unsupported=UNSUPPORTED[opened["type"]])
+        if opened["type"] != "m.room.message":
+            return None
+        if relation(opened).get("rel_type") == "m.replace":
+            return await self._edit(room, bare, opened)
+        return await self._message(room, received, opened)
+
+    async def _message(self, room: Room, received: Received, event: Json) -> Received:
+        content = event["content"]
+        received = replace(received, text=_text(content), attachments=_attachments(content))
+        related = relation(event)
+        replied_to = (
+            await self._fetch(room, related.get("m.in_reply_to")) if not related.get("is_falling_back") else None
+        )
+        if not replied_to:
+            return received
+        text = _QUOTE_OF_OLD_CLIENTS.sub("", received.text)
+        if not received.attachments and (data := self._choice(replied_to, text)):
+            return replace(received, kind="action", text=data)
+        quoted = str(replied_to["content"].get("body", ""))
+        return replace(received, text=text, quoted=quoted, replies_to=replied_to["event_id"])
+
+    async def _edit(self, room: Room, bare: Received, event: Json) -> Received | None:
+        original = await self._fetch(room, relation(event))
+        if not original or original["sender"] != event["sender"]:
+            return None
+        text = _text(event["content"].get("m.new_content", {}))
+        edit = replace(bare, id=original["event_id"], kind="edit", revision=bare.id, text=text)
+        return await self._placed(room, edit, original)
+
+    async def _reaction(self, room: Room, bare: Received, related: Json) -> Received | None:
+        target = await self._fetch(room, related)
+        if not (target and (data := self._choice(target, str(related.get("key"))))):
+            return None
+        return await self._placed(room, replace(bare, kind="action", text=data), target)
+
+    def _choice(self, offer: Json, answer: str) -> str | None:
+        return chosen(answer, offer["content"].get(KEYS, ())) if offer["sender"] == self._rooms.bot else None
+
+    async def _placed(self, room: Room, received: Received, event: Json) -> Received:
+        """In the conversation that holds `event`."""
+        related = relation(event)
+        if related.get("rel_type") != "m.thread":
+            return replace(received, conversation=self._rooms.conversation(room.id), title=room.name)
+        root = await self._fetch(room, related)
+        title = str(root["content"].get("body", "")).partition("\n")[0][:60] if root else ""
+        return replace(received, conversation=self._rooms.conversation(room.id, related["event_id"]), title=title)
+
+    async def _fetch(self, room: Room, reference: Json | None) -> Json | None:
+        """The event that a relation names, decrypted if it can be."""
+        if not (reference and reference.get("event_id")):
+            return None
+        try:
+            event: Json = await self._client.get("rooms", room.id, "event", reference["event_id"])
+        except Refused:
+            return None
+        if room.is_encrypted and event["type"] != "m.room.encrypted":
+            return event | {"content": {}}  # nothing vouches for its words
+        return self._megolm.decrypted(room.id, event) or event | {"content": {RELATION: relation(event)}}
+
+
+def sent_at(event: Json) -> datetime:
+    return datetime.fromtimestamp(event["origin_server_ts"] / 1000, UTC)
+
+
+def relation(event: Json) -> Json:
+    related = event["content"].get(RELATION)
+    return related if isinstance(related, dict) else {}
+
+
+def _text(content: Json) -> str:
+    """`body` is what was typed, Markdown and all. With a file it is a caption only if it is not the file's name."""
+    body = str(content.get("body", ""))
+    if content.get("msgtype") == "m.location":
+        return f"[Location] {str(content.get('geo_uri')).removeprefix('geo:')}"
+    return "" if _attachments(content) and content.get("filename", body) == body else body
+
+
+def _attachments(content: Json) -> tuple[Attachment, ...]:
+    if not (content.get("file") or content.get("url")):
+        return ()
+    info = content.get("info") or {}
+    ref = json.dumps(content.get("file") or {"url": content["url"]})
+    name = str(content.get("filename") or content.get("body") or "file")
+    return (Attachment(ref, name, str(info.get("mimetype") or ""), int(info.get("size") or 0), VOICE in content),)
