@@ -8,7 +8,7 @@ run: .venv/installed
 	$(BIN)/clawmini --workspace "$(WORKSPACE)" serve --init
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -rs -n 4 -m "not (real_cli or real_speech or install)"
+	$(BIN)/pytest -q -rs -n 4 -m "not (real_cli or real_matrix or real_speech or install)"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
