@@ -97,7 +97,7 @@ class Megolm:
             sending = self._sending[room_id] = _Sending()
             self._keep(self._device.user_id, room_id, sending.session.session_key)  # to read what is replied to
         session = sending.session
-        if without_key := (peers - sending.shared_with) | (peers & self._olm.out_of_step):
+        if without_key := peers - (sending.shared_with & self._olm.in_step):
             key = {
                 "algorithm": MEGOLM,
                 "room_id": room_id,

@@ -3,7 +3,6 @@
 import json
 import logging
 import secrets
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -17,7 +16,7 @@ from hub.api import Json
 
 log = logging.getLogger(__name__)
 
-SESSIONS_KEPT = 10  # for each device
+SESSIONS_KEPT = 20  # for each device
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,10 @@ class Olm:
         self._client = client
         self._device = device
         self._owner = owner
-        self._sessions: dict[str, list[str]] = device.kept.setdefault("olm", {})  # by identity key, last used first
+        self._sessions: dict[str, list[str]] = device.kept.setdefault("olm", {})  # by identity key, newest first
         self._peers: set[Peer] | None = None
-        self.out_of_step: set[Peer] = set()  # what they sent could not be read, so they need a new session
+        # The others get a new session: a saved one may be from a backup, and so behind what the device has seen.
+        self.in_step: set[Peer] = set()
 
     def forget_peers(self) -> None:
         self._peers = None
@@ -60,9 +60,8 @@ class Olm:
 
     async def send(self, peers: set[Peer], kind: str, content: Json) -> set[Peer]:
         """Returns those that it went to. A device that offers no key to open a session with is left out."""
-        strange = [peer for peer in peers if peer in self.out_of_step or peer.identity_key not in self._sessions]
-        if strange:
-            await self._open_sessions(strange)
+        if out_of_step := peers - self.in_step:
+            await self._open_sessions(out_of_step)
         reached = {peer for peer in peers if peer.identity_key in self._sessions}
         if reached:
             messages = {peer.id: self._encrypt(peer, kind, content) for peer in reached}
@@ -71,15 +70,15 @@ class Olm:
             await self._client.put("sendToDevice", "m.room.encrypted", secrets.token_hex(12), body=body)
         return reached
 
-    async def _open_sessions(self, peers: Sequence[Peer]) -> None:
+    async def _open_sessions(self, peers: set[Peer]) -> None:
         wanted = {self._owner: {peer.id: ONE_TIME for peer in peers}}
         claimed = await self._client.post("keys", "claim", body={"one_time_keys": wanted})
         for peer in peers:
-            self.out_of_step.discard(peer)
             for key in claimed.get("one_time_keys", {}).get(self._owner, {}).get(peer.id, {}).values():
                 if is_signed(key, self._owner, peer.id, peer.signing_key):
                     public_keys = map(Curve25519PublicKey.from_base64, (peer.identity_key, key["key"]))
                     self._keep(peer, self._device.account.create_outbound_session(*public_keys))
+        self.in_step |= {peer for peer in peers if peer.identity_key in self._sessions}
 
     def _encrypt(self, peer: Peer, kind: str, content: Json) -> Json:
         device = self._device
@@ -118,7 +117,7 @@ class Olm:
             )
         except (KeyError, TypeError, ValueError):  # also a repeat, after a crash
             log.info("matrix: a message from the owner's device %.64r could not be decrypted", peer.id)
-            self.out_of_step.add(peer)
+            self.in_step.discard(peer)
             return None
         expected = (self._owner, peer.signing_key, self._device.user_id, self._device.signing_key)
         return payload if claimed == expected else None
@@ -143,5 +142,9 @@ class Olm:
         return bytes(plaintext)
 
     def _keep(self, peer: Peer, session: Session, replacing: str = "") -> None:
-        others = [each for each in self._sessions.get(peer.identity_key, []) if each != replacing]
-        self._sessions[peer.identity_key] = [session.pickle(PICKLE_KEY), *others][:SESSIONS_KEPT]
+        sessions = self._sessions.setdefault(peer.identity_key, [])
+        if replacing:
+            sessions[sessions.index(replacing)] = session.pickle(PICKLE_KEY)
+        else:
+            sessions.insert(0, session.pickle(PICKLE_KEY))
+            del sessions[SESSIONS_KEPT:]

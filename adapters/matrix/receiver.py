@@ -1,6 +1,7 @@
 """The sync loop. Its position moves only once the keys and the messages that came with it are on disk."""
 
 import json
+import secrets
 import time
 from dataclasses import replace
 from datetime import datetime
@@ -17,14 +18,6 @@ POLL_SECONDS = 25
 KEY_WAIT = 60  # seconds that a message waits for its key, before the owner is told
 PAGE = 100
 SEEN = "👀"
-_NOTHING = {"not_types": ["*"]}
-FILTER = json.dumps(
-    {
-        "presence": _NOTHING,
-        "account_data": _NOTHING,
-        "room": {"ephemeral": _NOTHING, "account_data": _NOTHING, "timeline": {"limit": 20}},
-    }
-)
 
 
 class Receiver:
@@ -36,6 +29,7 @@ class Receiver:
         self._logged_in_at = logged_in_at
         self._reader = Reader(client, megolm, rooms)
         self._position = rooms.file.path.stem  # its name: another bot or owner begins anew
+        self._filter = _sync_filter()
         self._catching_up = True
         self._deadlines: dict[str, float] = {}  # of the events that wait for a key
 
@@ -56,7 +50,7 @@ class Receiver:
         seconds: float = 0 if self._catching_up else POLL_SECONDS
         if any(kept.get("waiting") for kept in self._rooms.joined.values()):
             seconds = min(seconds, KEY_WAIT / 10)
-        query = {"filter": FILTER, "timeout": round(seconds * 1000)}
+        query = {"filter": self._filter, "timeout": round(seconds * 1000)}
         return dict(await self._client.get("sync", query=query | {"since": since} if since else query))
 
     async def _take_in(self, sync: Json, since: str | None) -> None:
@@ -155,3 +149,10 @@ class Receiver:
     def _can_be_sifted(self, received: Received) -> bool:
         """An edit bears the id of an older message, and a room with others may be opened by a /chat in this backlog."""
         return received.kind != "edit" and (received.private or received.conversation in self._inbox.conversations)
+
+
+def _sync_filter() -> str:
+    """Each is unlike the last, or Synapse would give an answer from its cache, which lacks what has happened since."""
+    nothing = {"not_types": ["*", secrets.token_hex(4)]}
+    room = {"ephemeral": nothing, "account_data": nothing, "timeline": {"limit": 20}}
+    return json.dumps({"presence": nothing, "account_data": nothing, "room": room})
