@@ -7,6 +7,7 @@ import sys
 
 HOMES = {
     "CONFIG_EVERY": "adapters.core.bridge",
+    "KEY_WAIT": "adapters.matrix.receiver",
     "LAST_WORDS": "adapters.core.outbound",
     "MESSAGE_AFTER": "adapters.core.progress",
     "POLL_GRACE": "adapters.telegram.platform",
