@@ -12,6 +12,7 @@ import pytest
 
 from tests.adapters.contract import test_crashes, test_files, test_inbound, test_requests
 from tests.adapters.matrix import synapse
+from tests.adapters.matrix.app import RealMatrix
 from tests.adapters.rig import OWNER, REPEAT, paragraphs
 from tests.emulators.events import until
 from tests.hub.engine.warm import make_warm
@@ -230,3 +231,27 @@ async def test_lost_keys_are_reported_and_only_the_password_cross_signs_a_new_de
     bot.dm("before the hub is up")
     await bot.start()
     await bot.heard("got before the hub is up")
+
+
+async def test_an_outage_loses_nothing_and_a_reaction_stops_a_turn(bot):
+    bot.hurry(MESSAGE_AFTER=0.1)
+    await bot.start()
+    bot.app.offline = True
+    bot.dm("wait a")
+    await bot.problem("503")
+    bot.app.offline = False
+    progress = await bot.app.wait_for(lambda event: "Stop" in event.buttons)
+    assert progress.silent
+
+    bot.press(progress, "Stop")
+    await until(lambda: bot.hub.records(outcome="stopped"))
+
+
+async def test_setup_connects_it_from_flags_alone(owner, bare_hub):
+    async with RealMatrix(owner) as app:
+        bare_hub.env["CLAWMINI_MATRIX_API_BASE_URL"] = synapse.URL
+        flags = ["-y", "-a", "echo", "--bot", "matrix", "--owner", synapse.OWNER_ID, "--token", "-"]
+        done = await asyncio.to_thread(bare_hub.cli, "--workspace", bare_hub.root, "setup", *flags, stdin=app.token)
+        assert "connected to matrix" in done.stdout + done.stderr
+        app.dm(OWNER, "hello there")
+        await app.said("hello there")
