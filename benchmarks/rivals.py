@@ -39,7 +39,7 @@ _numbers = itertools.count()
 
 @asynccontextmanager
 async def machine(cli):
-    """A repository of 1,000 files to work in, and an environment with a new HOME in which the CLI reaches the scripted model."""
+    """A repository of 1,000 files, and an environment with a new HOME in which the CLI reaches the scripted model."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         async with ModelServer() as model:
             (root := Path(folder, "work")).mkdir()

@@ -12,6 +12,7 @@ from adapters.core.downloads import Downloads
 from adapters.core.errors import Refused
 from adapters.core.link import Link
 from adapters.core.messages import DM, MenuItem, Outgoing, Received
+from adapters.core.prefix import with_prefix
 from adapters.core.routing import PRESSED
 from adapters.core.strangers import Strangers
 from adapters.markdown import render
@@ -31,6 +32,7 @@ from hub.api import (
 )
 
 log = logging.getLogger(__name__)
+RECEIPT_SECONDS = 1
 
 PASTE_HOLD_MS = 2500  # the parts of a split paste are sent one by one, over a phone's connection
 ALBUM_HOLD_MS = 1500
@@ -202,6 +204,8 @@ class Intake:
         limits = (await self._link.connection.platform()).limits
         live = not (pressed or received.forwarded_from)
         self.answerable.note(received)
+        if live and self.answerable.is_one_on_its_way(chat.id):  # an answer can overtake the service's receipt
+            await self._link.request_shown.wait(RECEIPT_SECONDS)
         extra: Json = {PRESSED: True} if pressed else {}
         if received.title and _is_chat_command(received):
             extra["title"] = received.title
@@ -222,7 +226,7 @@ class Intake:
         if not (limits.has_buttons or received.attachments):
             showing = [self._hub.requests.open[each] for each in incoming.answerable]
             incoming = replace(incoming, text=choices.typed_choice(incoming.text, showing) or incoming.text)
-        return await self._downloads.attached(chat, incoming, received.attachments)
+        return await self._downloads.attached(chat, incoming, received)
 
     def _by_real_name(self, chat: Chat, text: str) -> str:
         name, _ = split_command(text)
@@ -268,6 +272,7 @@ class Intake:
         """For when there is no log to put it in."""
         log.warning("%s: %s", self._link.name, text)
         platform = await self._link.connection.platform()
+        text = with_prefix(text, platform.limits.command_prefix, self._hub, self._link.config.chat_id)
         message = Outgoing(render(redact(text), platform.dialect).pieces[0])
         with suppress(Refused):  # after any other failure, the service delivers the message again
             await platform.send(received.conversation, message)

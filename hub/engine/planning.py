@@ -1,5 +1,6 @@
 """The one place that works out who runs a turn: the agent, its folder, its session, its limits and its model."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -62,8 +63,11 @@ def plan_of(chat: Chat, draft: Draft, hooks: Hooks) -> Plan:
         agent = replace(agent, directory=chat.workspace.root / Path(directory).expanduser())
     if changes:
         agent = agent.overlaid(changes)
+    if draft.command:
+        agent = agent.running(f"exec 2>&1; eval {shlex.quote(draft.command)}")
+    agent = agent.within(draft.limits)
     session_id = draft.session_id or current_session(chat.workspace, chat.id, agent.id)
-    return Plan(chat.id, agent.within(draft.limits), session_id, agent.id, session_id, draft.instructions)
+    return Plan(chat.id, agent, session_id, agent.id, session_id, draft.instructions, command=draft.command)
 
 
 def fallback_plan(workspace: Workspace, first: Plan, draft: Draft, number: int) -> Plan:
@@ -81,7 +85,9 @@ def fallback_plan(workspace: Workspace, first: Plan, draft: Draft, number: int) 
         agent = other.overlaid({"env": dict(draft.env), "maxTurns": steps, "hosts": hosts})
         agent = replace(agent, directory=base.directory)
     changes = {key: value for key, value in fallback.to_json().items() if key in ("commands", "env", "model")}
-    agent = agent.overlaid(changes).within(Limits.of(base.settings))
+    if fallback.model:  # which may lack the effort that was chosen for the other
+        changes["effort"] = None
+    agent = agent.overlaid(changes).within(Limits.of(base.settings)).within(draft.limits)
     is_stand_in = (agent.id, agent.cli) != (base.id, base.cli)
     session_id = stand_in_id(base.id, first.session_id) if is_stand_in else first.session_id
     return replace(first, agent=agent, session_id=session_id, fallback=number)

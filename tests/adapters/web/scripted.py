@@ -1,20 +1,16 @@
-"""A driver that does what each line of the message says: `say TEXT`, `tool TITLE`, `permit DETAIL`, `await FILE`."""
+"""A driver that does what each line of the message says: `say TEXT`, `tool TITLE`, `permit DETAIL`, `await FILE`,
+`choose A,B`, `passage TEXT`."""
 
 import asyncio
 
-from hub.drivers.contract import Permission, RunResult, Text, Tool, Traits
+from hub.drivers.contract import Passage, Permission, Question, RunResult, Text, Tool, Traits
+from hub.drivers.shell import ShellConversation
 
 
-class Scripted:
-    alive = True
-    has_own_turn = False
-
-    def traits(self, settings):
-        return Traits()
-
-    async def open(self, setup):
+class ScriptedConversation(ShellConversation):
+    def __init__(self, setup):
+        super().__init__(setup)
         self.directory = setup.agent.directory
-        return self
 
     async def run(self, prompt, listener):
         said = ""
@@ -26,22 +22,23 @@ class Scripted:
                 await asyncio.sleep(0.02)
             if verb == "permit":
                 verb, rest = "say", "allowed" if await listener.permit(Permission("Bash", rest, rest)) else "denied"
+            if verb == "choose":
+                rest = await listener.ask(Question("Which?", tuple(rest.split(",")), multiple=True))
+                verb = "say"
+            if verb == "passage":
+                listener.emit(Passage(rest))
             if verb == "say":
                 listener.emit(Text(f"{rest} "))
                 said += f"{rest} "
         return RunResult(said, command="scripted")
 
-    async def interrupt(self):
-        pass
 
-    def suspend(self, suspended):
-        pass
+class ScriptedDriver:
+    def traits(self, settings):
+        return Traits()
 
-    async def models(self):
-        return []
-
-    async def close(self):
-        pass
+    async def open(self, setup):
+        return ScriptedConversation(setup)
 
 
-driver = Scripted()
+driver = ScriptedDriver()

@@ -17,10 +17,12 @@ quota = Path(os.environ.get("QUOTA_FILE", "quota"))
 
 
 def send(**message):
-    print(json.dumps(message), flush=True)
+    """It goes out when the program next waits, so that a hub which suspends it finds no half of a step."""
+    print(json.dumps(message))
 
 
 def receive():
+    sys.stdout.flush()
     return json.loads(sys.stdin.readline() or sys.exit())
 
 
@@ -42,9 +44,17 @@ def ask(request_id, tool, **arguments):
 
 
 def wait_for(name):
+    sys.stdout.flush()
     while not Path(name).exists():
         time.sleep(0.02)
     Path(name).unlink()
+
+
+def wait_for_interrupt():
+    """A message that comes meanwhile is never taken in, and can be withdrawn."""
+    while (control := receive().get("request", {})).get("subtype") != "interrupt":
+        if control.get("subtype") == "cancel_async_message":
+            send(type="command_lifecycle", command_uuid=control["message_uuid"], state="cancelled")
 
 
 def request(tool, **arguments):
@@ -78,8 +88,15 @@ def act(line):
         send(type="stream_event", parent_tool_use_id=None, event={"delta": {"stop_reason": "tool_use"}})
         return act(then)
     if word == "unseen":  # a command that no event tells of
+        sys.stdout.flush()
         subprocess.run(rest, shell=True, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         return act("think")
+    if word == "listen":  # in a tool, until a message joins the turn
+        assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make test"}})
+        joining = receive()
+        answering.append(joining["uuid"])
+        send(type="command_lifecycle", command_uuid=joining["uuid"], state="started")
+        return act(joining["message"]["content"])
     if word == "bulky":
         assistant({"type": "tool_use", "name": "Write", "input": {"content": "x" * 5_000_000}})
     if word == "work":
@@ -87,7 +104,7 @@ def act(line):
         assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make test"}})
     if word in ("think", "work"):
         send(type="stream_event", parent_tool_use_id=None, event={"delta": {"type": "text_delta", "text": "so far"}})
-        receive()
+        wait_for_interrupt()
         return None
     return f"got {line}"
 
@@ -118,6 +135,9 @@ while True:
         send(type="rate_limit_event", rate_limit_info={"status": "rejected", "resetsAt": returns})
         assistant(error="rate_limit")
         finish("limit reached", is_error=True, user_message_uuids=answering)
+        continue
+    if prompt.endswith("refuse the picture"):
+        finish("API Error: 400 Could not process image", is_error=True, user_message_uuids=answering)
         continue
     total += 0.25
     answer = "finished" if "cut off" in prompt else act(prompt.splitlines()[-1])
