@@ -60,7 +60,8 @@ class Reader:
         if not received.attachments and (data := self._choice(replied_to, text)):
             return replace(received, kind="action", text=data)
         quoted = str(replied_to["content"].get("body", ""))
-        return replace(received, text=text, quoted=quoted, replies_to=replied_to["event_id"])
+        files = _attachments(replied_to["content"])
+        return replace(received, text=text, quoted=quoted, quoted_attachments=files, replies_to=replied_to["event_id"])
 
     async def _edit(self, room: Room, bare: Received, event: Json) -> Received | None:
         original = await self._fetch(room, relation(event))

@@ -89,6 +89,16 @@ async def test_an_encrypted_dm_with_a_reply_and_a_thread(talking):
     assert "The token works" in (await asyncio.to_thread(bot.hub.cli, "doctor")).stdout
 
 
+async def test_a_reply_to_a_file_brings_the_file(talking):
+    bot = talking
+    file = bot.app.document(OWNER, "notes.txt", b"the notes")
+    bot.app.reply(OWNER, file, "and this?")
+    await bot.heard("and this?")
+
+    (reply,) = bot.hub.records(role="user", content="and this?")
+    assert (bot.hub.home / "chats/default" / reply["files"][0]["path"]).read_bytes() == b"the notes"
+
+
 async def test_a_number_chooses_as_a_reaction_a_reply_or_a_message(bot):
     make_warm(bot.hub)
     await bot.start()
