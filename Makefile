@@ -9,7 +9,7 @@ run: .venv/installed
 	$(BIN)/clawmini --workspace "$(WORKSPACE)" serve --init
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -rs -n 4 -m "not (real_cli or real_speech or install or other_browsers)"
+	$(BIN)/pytest -q -rs -n 4 -m "not (real_cli or real_matrix or real_speech or install or other_browsers)"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
