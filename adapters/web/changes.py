@@ -22,15 +22,14 @@ async def files(request: web.Request) -> web.Response:
     review = await _review(request, chat)
     current = number(request, "page", 1, least=1)
     listed = review.diff.files[(current - 1) * FILES_A_PAGE : current * FILES_A_PAGE]
-    address = URL(f"/chats/{chat.id}/changes/file").with_query(turn=review.turn_id)
     return await page(
         request,
         "changes.html",
         chat_id=chat.id,
         review=review,
         compared=await off_loop(prose, review.title),
-        # A file's name need not be UTF-8, which a query must be.
-        files=[(file, revealed(file.path), address.update_query(path=os.fsencode(file.path).hex())) for file in listed],
+        files=[(file, _address(chat, review, file)) for file in listed],
+        revealed=revealed,
         actions=_actions(request.app[HUB], chat, review),
         page=current,
         pages=-(-len(review.diff.files) // FILES_A_PAGE),
@@ -43,12 +42,20 @@ async def lines(request: web.Request) -> web.Response:
         path = os.fsdecode(bytes.fromhex(request.query.get("path", "")))
     except ValueError:
         raise invalid("path", "give it in hexadecimal") from None
-    review = await _review(request, existing_chat(request), f"./{path}")
+    only = "" if "renamed" in request.query else f"./{path}"  # compared alone, a renamed file would count as new
+    review = await _review(request, existing_chat(request), only)
     file = next((each for each in review.diff.files if each.path == path), None)
     if not file:
         raise NotFound("This file no longer differs.")
     html = await off_loop(_lines, file, review.diff.is_cut, number(request, "start", 0), request.rel_url)
     return web.Response(text=html, content_type="text/html")
+
+
+def _address(chat: Chat, review: Review, file: FileDiff) -> URL:
+    query = {"turn": review.turn_id, "path": os.fsencode(file.path).hex()}  # a name need not be UTF-8; a query must
+    if file.renamed_from:
+        query["renamed"] = "1"
+    return URL(f"/chats/{chat.id}/changes/file").with_query(query)
 
 
 async def _review(request: web.Request, chat: Chat, path: str = "") -> Review:

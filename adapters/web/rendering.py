@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
+from urllib.parse import quote
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -33,7 +34,13 @@ def _environment() -> "Environment":
     # The address changes with the content, so a browser may keep these for good.
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(STATIC.iterdir())))
     environment.globals["static"] = f"/static/{digest.hexdigest()[:10]}"
+    environment.filters["segment"] = _segment
     return environment
+
+
+def _segment(name: object) -> str:
+    """One part of an address's path. Jinja's `urlencode` leaves a slash, with which a name could lead elsewhere."""
+    return quote(str(name), safe="", errors="replace")
 
 
 def render(template: str, /, **context: object) -> str:

@@ -68,6 +68,14 @@ def test_a_folder_that_cannot_be_used_is_blamed_on_its_field(site):
             assert cause in answer.json()["fields"]["directory"]
 
 
+def test_deleting_a_job_whose_name_is_a_path_deletes_only_that_job(site):
+    job = {"id": "../../old", "message": "hi", "schedule": {"every": "2h"}}
+    site.hub.write("chats/old/settings.json", {"jobs": [job]})
+    [address] = re.findall('data-send="DELETE (.*?/cron/.*?)"', site.api.get("/chats/old/settings").text)
+    site.api.delete(address)
+    assert site.api.get("/api/chats/old/cron").json() == []
+
+
 def test_editing_a_job_keeps_what_is_not_mentioned(site):
     job = {"id": "tea", "message": "hi", "check": "test -e pot", "env": {"CUP": "big"}, "schedule": {"every": "2h"}}
     site.api.post(CRON, json=job)
@@ -142,6 +150,19 @@ def test_a_branchs_changes_offer_merge_and_show_a_file_of_any_name(site):
     lines = site.api.get(html.unescape(address)).text
     assert "script" in lines
     assert "<script" not in lines
+
+
+@needs.git
+def test_a_renamed_file_shows_its_old_name_and_only_the_lines_that_differ(site):
+    site.hub.agent("mv '<old>' edited; echo more >> edited; mv same moved", "coder")
+    (site.hub.root / "coder/<old>").write_text("kept\n" * 50)
+    (site.hub.root / "coder/same").write_text("other\n")
+    site.hub.send("rename", chat="code", agent="coder")
+    listing = site.api.get("/chats/code/changes").text
+    assert "was &lt;old&gt;" in listing
+    edited, moved = (site.api.get(html.unescape(each)).text for each in re.findall('data-load="(.*?)"', listing))
+    assert re.findall(r"Comment on added line (\d+)", edited) == ["51"]
+    assert "It was renamed, and no line differs." in moved
 
 
 def test_narration_is_folded_and_the_footer_follows_the_answer(site):
