@@ -127,6 +127,7 @@ async function load(button) {
     const nodes = fragment(await request("GET", data(button, "load")));
     const isFocused = button === document.activeElement;
     const landing = $$(".record", nodes).at(-1);
+    buttons.hold(nodes);
     const keepPlace = button.id === "older" ? scrolling.above : scrolling.around;
     keepPlace(() => (button.closest(".record") ?? button).replaceWith(nodes));
     if (isFocused) landing?.focus({ preventScroll: true });

@@ -125,5 +125,12 @@ document.addEventListener("change", ({ target }) => {
   $("[name$='.*']", target.form).setAttribute("placeholder", target.selectedOptions[0]?.dataset.example ?? "");
 });
 
+for (const button of $$("[data-opens]")) {
+  /** @type {HTMLDialogElement} */
+  const dialog = $(data(button, "opens"));
+  button.onclick = () => dialog.showModal();
+}
+for (const button of $$("[data-closes]")) button.onclick = () => button.closest("dialog")?.close();
+
 tell(JSON.parse(sessionStorage.getItem(REMARKS) ?? "[]"));
 sessionStorage.removeItem(REMARKS);

@@ -9,6 +9,7 @@ import * as shelf from "./shelf.js";
  * @property {string} text
  * @property {File[]} files
  * @property {number} sentAt when the user last asked to send it
+ * @property {boolean} [isResent] by the user, who wrote it before whatever is asked now
  * @property {string} problem why it has not arrived
  * @property {boolean} held it is not tried again until the user says so
  */
@@ -45,7 +46,7 @@ export function add(chat, text, files) {
 
 /** @param {Outgoing} message */
 export function retry(message) {
-  Object.assign(message, { sentAt: Date.now(), problem: "", held: false });
+  Object.assign(message, { sentAt: Date.now(), isResent: true, problem: "", held: false });
   save(message).then(send);
 }
 
@@ -98,10 +99,10 @@ async function attempt(message) {
 }
 
 /** @param {Outgoing} message */
-async function post({ key, chat, text, files, sentAt }) {
+async function post({ key, chat, text, files, sentAt, isResent }) {
   const age = Date.now() - sentAt;
   if (age > TRYING_MS) throw new Refusal("The hub could not be reached in time.", 408);
-  const live = age < LIVE_MS;
+  const live = age < LIVE_MS && !isResent;
   const body = files.length ? await multipart(text, live, files) : { message: text, live };
   await request("POST", `/api/chats/${chat}/messages`, body, { "Idempotency-Key": key });
 }

@@ -1,18 +1,12 @@
 // What every page does, and the choice of what else it needs.
 import "./buttons.js";
-import { $, $$, data, localTimes, optional } from "./dom.js";
+import { localTimes, optional } from "./dom.js";
 import "./forms.js";
 import * as live from "./live.js";
 import "./notifications.js";
 import * as outbox from "./outbox.js";
 import "./sidebar.js";
 
-for (const button of $$("[data-opens]")) {
-  /** @type {HTMLDialogElement} */
-  const dialog = $(data(button, "opens"));
-  button.onclick = () => dialog.showModal();
-}
-for (const button of $$("[data-closes]")) button.onclick = () => button.closest("dialog")?.close();
 localTimes(document);
 
 if (optional("#conversation")) await import("./chat.js");

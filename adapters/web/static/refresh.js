@@ -5,7 +5,9 @@ import { $$, fragment, optional } from "./dom.js";
 import * as live from "./live.js";
 
 const INTERVAL_MS = 2000;
-const shown = new Map($$("[data-live]").map((part) => [part.id, part.innerHTML]));
+/** As the hub sent it, without the mark of a held button. @param {HTMLElement} part */
+const asSent = (part) => part.innerHTML.replaceAll(' aria-disabled="true"', "");
+const shown = new Map($$("[data-live]").map((part) => [part.id, asSent(part)]));
 /** @type {live.Attention | null} */
 let attention = null;
 let isFetching = false;
@@ -32,8 +34,8 @@ async function refresh() {
   isFetching = false;
   for (const fresh of $$("[data-live]", page)) {
     const part = document.getElementById(fresh.id);
-    if (!part || shown.get(fresh.id) === fresh.innerHTML) continue;
-    shown.set(fresh.id, fresh.innerHTML);
+    if (!part || shown.get(fresh.id) === asSent(fresh)) continue;
+    shown.set(fresh.id, asSent(fresh));
     replace(part, fresh);
   }
 }

@@ -5,7 +5,14 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
 
+from tests.harness import until
+
 BELOW = "view => view.scrollHeight - view.scrollTop - view.clientHeight"
+PRESS_UNLESS_HELD = """(button) => {
+  if (button.ariaDisabled || !button.isConnected) return false;
+  button.click();
+  return true;
+}"""
 PHONE = {"width": 390, "height": 700}
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 OFFLINE = [
@@ -34,3 +41,8 @@ def say(page, text):
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
+
+
+def choose(page, name):
+    """Press a request's button. The page could hold it again between Playwright's own check and click."""
+    until(lambda: button(page, name).evaluate(PRESS_UNLESS_HELD), f"{name} to take a tap")

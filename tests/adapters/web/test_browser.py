@@ -6,7 +6,7 @@ import pytest
 import segno
 from playwright.sync_api import expect
 
-from tests.adapters.web.browser import BELOW, PHONE, button, ready, say
+from tests.adapters.web.browser import BELOW, PHONE, button, choose, ready, say
 from tests.adapters.web.site import history
 from tests.harness import until
 
@@ -78,7 +78,7 @@ def test_a_request_shows_whole_takes_one_answer_and_then_shows_its_final_state(p
     expect(page.locator(".asking code").last).to_contain_text("rm last")
     page.reload()
     ready(page)
-    button(page, label).click()
+    choose(page, label)
     for _ in range(2):
         expect(page.locator(".final-state")).to_contain_text(state)
         expect(page.locator(".pressed .body")).to_have_text(label)
@@ -93,10 +93,10 @@ def test_on_a_phone_requests_stay_in_view_ignore_a_second_tap_and_the_page_follo
     expect(button(page, "Allow")).to_be_in_viewport()
     expect(button(page, "Stop")).to_be_in_viewport()
     page.evaluate(TAP_THE_NEXT_REQUEST)
-    button(page, "Allow").click()
+    choose(page, "Allow")
     expect(page.locator(".asking")).to_contain_text("second")
     expect(button(page, "Deny")).to_be_in_viewport()
-    button(page, "Deny").click()
+    choose(page, "Deny")
     expect(page.locator(".answer .body")).to_contain_text("allowed denied")
     assert page.evaluate("window.tapped")
     until(lambda: page.locator("#conversation").evaluate(BELOW) < 2)
@@ -112,13 +112,13 @@ def test_on_a_phone_requests_stay_in_view_ignore_a_second_tap_and_the_page_follo
 def test_a_question_with_several_answers_shows_its_ticks(page, site):
     site.hub.configure(defaultAgent={"driver": "scripted"})
     say(page, "choose tea,milk,jam")
-    button(page, "tea").click()
-    button(page, "jam").click()
+    choose(page, "tea")
+    choose(page, "jam")
     ticked = page.locator(".asking").get_by_role("button", pressed=True)
     expect(ticked).to_have_text(["tea", "jam"])
     page.reload()
     expect(ticked).to_have_text(["tea", "jam"])
-    button(page, "Done").click()
+    choose(page, "Done")
     expect(page.locator(".final-state")).to_have_text("You chose: tea, jam")
 
 
@@ -178,6 +178,18 @@ def test_a_refused_message_says_why_and_goes_back_into_the_box(page):
     expect(page.locator(".pending")).to_contain_text("Not sent. Too much.")
     button(page, "Edit").click()
     expect(page.locator("#message")).to_have_value("first")
+
+
+def test_a_message_that_is_sent_again_answers_no_request_that_came_meanwhile(page, site):
+    site.hub.configure(defaultAgent={"driver": "scripted"})
+    page.route("**/messages", lambda route: route.fulfill(status=500, json={"error": "No room."}), times=1)
+    say(page, "yes")
+    expect(page.locator(".pending")).to_contain_text("Not sent.")
+    site.hub.post("permit make deploy")
+    expect(page.locator(".asking")).to_have_count(1)
+    with page.expect_request("**/messages") as sent:
+        button(page, "Send again").click()
+    assert sent.value.post_data_json == {"message": "yes", "live": False}
 
 
 def test_many_files_leave_send_in_reach_and_a_folder_is_named_as_one(page, tmp_path):

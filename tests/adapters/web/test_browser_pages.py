@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import needs
-from tests.adapters.web.browser import PHONE, button, ready, say
+from tests.adapters.web.browser import PHONE, button, choose, ready, say
 from tests.harness import until
 
 AXE = Path(__file__).parents[3] / ".cache/web-tools/node_modules/axe-core/axe.min.js"
@@ -145,8 +145,9 @@ def test_the_overview_sidebar_title_and_notifications_show_what_needs_the_owner(
     page.wait_for_url("/overview")
     button(page, "Notify me").click()
     expect(button(page, "Notify me")).to_have_attribute("aria-pressed", "true")
-    site.hub.send("say the news", chat="read")
     site.hub.post("await never", chat="busy")
+    expect(page).to_have_title(re.compile("Working"))  # what comes before the page is connected is no news
+    site.hub.send("say the news", chat="read")
     site.hub.post("permit make deploy", chat="asks")
     expect(page.locator("#unread")).to_contain_text("the news")
     expect(page.locator("#runs")).to_contain_text("busy Working")
@@ -154,7 +155,7 @@ def test_the_overview_sidebar_title_and_notifications_show_what_needs_the_owner(
     for name in ("read unread", "busy working", "asks needs you"):
         expect(page.get_by_role("link", name=name)).to_be_visible()
     until(lambda: sorted(page.evaluate(NOTIFIED)) == ["asks", "read"])
-    button(page, "Allow").click()
+    choose(page, "Allow")
     site.hub.wait_for("asks", content="allowed ")
     expect(page.locator("#requests")).to_contain_text("No agent is waiting")
     expect(page).to_have_title("(2) Working · Overview · clawmini")
@@ -219,10 +220,19 @@ def screens(site):
     return [*chat, "/overview", "/agents", "/agents/plan", "/status", "/search?q=code", "/none"]
 
 
+def refuse_refresh(route):
+    """So that no part of a page is replaced while axe reads it."""
+    if "text/html" in route.request.headers.get("accept", ""):
+        route.continue_()
+    else:
+        route.abort()
+
+
 @needs.git
 @pytest.mark.skipif(not AXE.exists(), reason="axe is not installed; `make lint` does that")
 def test_every_page_fits_a_phone_and_passes_axe(page, site):
     faults = {}
+    page.route(re.compile("/(overview|status)$"), refuse_refresh)
     for path in screens(site):
         page.goto(path)
         expect(page).to_have_title(re.compile("Needs you"))

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.adapters.web.browser import button, chromium, ready, say
+from tests.adapters.web.browser import choose, chromium, ready, say
 from tests.adapters.web.site import Site
 from tests.hub.drivers.test_end_to_end import CLIS, add, model  # noqa: F401
 
@@ -21,7 +21,7 @@ def test_a_command_is_approved_and_shows_while_it_runs(hub, add):
         ready(page)
         say(page, claude.run("touch made.txt; until [ -e go ]; do sleep 0.1; done"))
         expect(page.locator(".asking")).to_contain_text("touch made.txt")
-        button(page, "Allow").click()
+        choose(page, "Allow")
         expect(page.locator("#turn .tool")).to_contain_text("touch made.txt")
         (hub.root / "me/go").touch()
         page.get_by_role("link", name="Timeline").click()
