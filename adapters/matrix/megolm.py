@@ -1,6 +1,7 @@
 """Encrypts and decrypts the events of rooms."""
 
 import asyncio
+import hashlib
 import json
 import time
 from contextlib import suppress
@@ -39,6 +40,8 @@ class Megolm:
         self._owner = owner
         self._olm = Olm(client, device, owner)
         self._keys: dict[str, str] = device.kept.setdefault("megolm", {})
+        # For each of the owner's keys, which event used each step of it. As one string, since a save copies them all.
+        self._steps: dict[str, str] = device.kept.setdefault("megolmSteps", {})
         self._sending: dict[str, _Sending] = {}
         self._busy = asyncio.Lock()
 
@@ -61,21 +64,42 @@ class Megolm:
         session = InboundGroupSession(key)
         self._keys.setdefault(f"{sender} {room_id} {session.session_id}", session.pickle(PICKLE_KEY))
         if len(self._keys) > KEYS_KEPT:
-            del self._keys[next(iter(self._keys))]
+            oldest = next(iter(self._keys))
+            del self._keys[oldest]
+            self._steps.pop(oldest, None)
+
+    async def save(self) -> None:
+        """Store which events have been decrypted."""
+        await self._device.save()
 
     def decrypted(self, room_id: str, event: Json) -> Json | None:
-        """None unless the key has come, from the very user who sent the event. A plain event is given as it is."""
+        """None unless the key has come, from the very user who sent the event.
+
+        A plain event is given as it is, and a copy of an earlier event's ciphertext is given with no content.
+        """
         if event["type"] != "m.room.encrypted":
             return event
         outer = event["content"]
         try:
-            pickle = self._keys[f"{event['sender']} {room_id} {outer['session_id']}"]
-            message = MegolmMessage.from_base64(outer["ciphertext"])
-            inner = json.loads(InboundGroupSession.from_pickle(pickle, PICKLE_KEY).decrypt(message).plaintext)
+            name = f"{event['sender']} {room_id} {outer['session_id']}"
+            session = InboundGroupSession.from_pickle(self._keys[name], PICKLE_KEY)
+            message = session.decrypt(MegolmMessage.from_base64(outer["ciphertext"]))
+            if event["sender"] == self._owner and not self._claim_step(name, message.message_index, event):
+                return event | {"content": {}}
+            inner = json.loads(message.plaintext)
             opened = event | {"type": inner["type"], "content": inner["content"] | _relation_of(outer)}
             return opened if inner["room_id"] == room_id else None
         except (KeyError, TypeError, ValueError):
             return None
+
+    def _claim_step(self, name: str, index: int, event: Json) -> bool:
+        """False if another event has used it. A homeserver could otherwise have an old message run again."""
+        digest = hashlib.sha256(f"{event['event_id']} {event['origin_server_ts']}".encode()).hexdigest()[:12]
+        steps = self._steps.get(name, "")
+        if f" {index}:" in steps:
+            return f" {index}:{digest}" in steps
+        self._steps[name] = f"{steps} {index}:{digest}"
+        return True
 
     async def encrypted(self, room_id: str, kind: str, content: Json) -> Json:
         await self._device.publish()

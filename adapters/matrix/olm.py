@@ -115,7 +115,7 @@ class Olm:
                 payload["recipient"],
                 payload["recipient_keys"]["ed25519"],
             )
-        except (KeyError, TypeError, ValueError):  # also a repeat, after a crash
+        except (KeyError, OverflowError, TypeError, ValueError):  # also a repeat, after a crash
             log.info("matrix: a message from the owner's device %.64r could not be decrypted", peer.id)
             self.in_step.discard(peer)
             return None
@@ -128,13 +128,16 @@ class Olm:
         return next((peer for peer in await self.peers() if peer.identity_key == identity_key), None)
 
     def _decrypt(self, peer: Peer, message: AnyOlmMessage) -> bytes:
+        opening = message.to_pre_key()
         for pickle in self._sessions.get(peer.identity_key, []):
             session = Session.from_pickle(pickle, PICKLE_KEY)
             with suppress(OlmDecryptionException):
                 plaintext = session.decrypt(message)
                 self._keep(peer, session, replacing=pickle)
                 return bytes(plaintext)
-        if not (opening := message.to_pre_key()):
+            if opening and session.session_matches(opening):  # the fallback key would open that session a second time
+                raise ValueError("a repeat")
+        if not opening:
             raise ValueError("no session fits")
         identity_key = Curve25519PublicKey.from_base64(peer.identity_key)
         session, plaintext = self._device.account.create_inbound_session(identity_key, opening)

@@ -18,7 +18,7 @@ from adapters.matrix import media
 from adapters.matrix.client import NO_ADDRESS, Client, open_client
 from adapters.matrix.device import Device
 from adapters.matrix.megolm import RELATION, Megolm
-from adapters.matrix.reading import KEYS
+from adapters.matrix.reading import KEYS, PREFIX
 from adapters.matrix.receiver import SEEN, Receiver
 from adapters.matrix.rooms import Rooms
 from hub.api import Json, StorageError
@@ -37,6 +37,7 @@ class Matrix:
         edit_seconds=15,  # by default Synapse allows an event every 5 s, after a burst of 10
         nonce_seconds=1800,  # the least for which Synapse remembers a transaction id
         reconnect_seconds=30,
+        command_prefix=PREFIX,
         has_buttons=False,
     )
     _client: Client

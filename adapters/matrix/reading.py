@@ -8,12 +8,14 @@ from datetime import UTC, datetime
 from adapters.core.choices import chosen
 from adapters.core.errors import Refused
 from adapters.core.messages import Attachment, Received
+from adapters.core.prefix import with_slash
 from adapters.matrix.client import Client
 from adapters.matrix.media import VOICE
 from adapters.matrix.megolm import RELATION, Megolm
 from adapters.matrix.rooms import Room, Rooms
 from hub.api import Json
 
+PREFIX = "!"  # Element keeps `/` for its own commands
 KEYS = "clawmini.keys"  # in the bot's message: the data of its keys, so that a choice needs nothing kept here
 NO_KEY = "that message, as its encryption key never came (if this goes on, type /discardsession in Element)"
 NOT_ENCRYPTED = "a message that came unencrypted into an encrypted room"
@@ -49,14 +51,14 @@ class Reader:
 
     async def _message(self, room: Room, received: Received, event: Json) -> Received:
         content = event["content"]
-        received = replace(received, text=_text(content), attachments=_attachments(content))
+        received = replace(received, text=with_slash(_text(content), PREFIX), attachments=_attachments(content))
         related = relation(event)
         replied_to = (
             await self._fetch(room, related.get("m.in_reply_to")) if not related.get("is_falling_back") else None
         )
         if not replied_to:
             return received
-        text = _QUOTE_OF_OLD_CLIENTS.sub("", received.text)
+        text = with_slash(_QUOTE_OF_OLD_CLIENTS.sub("", received.text), PREFIX)
         if not received.attachments and (data := self._choice(replied_to, text)):
             return replace(received, kind="action", text=data)
         quoted = str(replied_to["content"].get("body", ""))
@@ -67,7 +69,7 @@ class Reader:
         original = await self._fetch(room, relation(event))
         if not original or original["sender"] != event["sender"]:
             return None
-        text = _text(event["content"].get("m.new_content", {}))
+        text = with_slash(_text(event["content"]["m.new_content"]), PREFIX)
         edit = replace(bare, id=original["event_id"], kind="edit", revision=bare.id, text=text)
         return await self._placed(room, edit, original)
 

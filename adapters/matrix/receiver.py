@@ -39,6 +39,7 @@ class Receiver:
             sync = await self._sync(since)
             await self._take_in(sync, since)
             await self._rooms.file.save()
+            await self._megolm.save()
             since = sync["next_batch"]
             if sync.get("rooms") or sync.get("to_device"):  # an idle bot leaves the disk alone
                 await self._inbox.advance(self._position, sync["next_batch"])
@@ -71,7 +72,7 @@ class Receiver:
         if "new" in kept or news.get("state", {}).get("events") or any("state_key" in each for each in events):
             await self._rooms.review(room_id)
         room = await self._rooms.room(room_id)
-        events = [each for each in events if sent_at(each) >= self._inbox.since]
+        events = [each for each in events if self._is_ours(each) and not self._is_old(each)]
         waiting: dict[str, Json] = kept.setdefault("waiting", {})
         owners = {each["event_id"]: each for each in events if self._is_heard(each)}
         waiting |= {name: each for name, each in owners.items() if not self._megolm.decrypted(room_id, each)}
@@ -90,12 +91,19 @@ class Receiver:
         """Oldest first, and with those that the sync left out. None is from before the bot was invited."""
         events: list[Json] = timeline.get("events", [])
         start = timeline.get("prev_batch") if timeline.get("limited") or not since else None
-        while start and not any(self._is_invitation(each) or sent_at(each) < self._inbox.since for each in events):
+        while start and not any(self._is_invitation(each) or self._is_old(each) for each in events):
             query = {"dir": "b", "from": start, "limit": PAGE} | ({"to": since} if since else {})
             page = await self._client.get("rooms", room_id, "messages", query=query)
             events = [*reversed(page["chunk"]), *events]
             start = page.get("end") if page.get("end") != start else None
         return events[max((at for at, each in enumerate(events) if self._is_invitation(each)), default=0) :]
+
+    def _is_ours(self, event: Json) -> bool:
+        return event["sender"] in (self._rooms.owner, self._rooms.bot)
+
+    def _is_old(self, event: Json) -> bool:
+        """Anyone else's homeserver may give an event any time, even one that is no date."""
+        return self._is_ours(event) and sent_at(event) < self._inbox.since
 
     def _is_invitation(self, event: Json) -> bool:
         return event.get("state_key") == self._rooms.bot and event["content"].get("membership") == "invite"

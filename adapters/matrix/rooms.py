@@ -74,10 +74,14 @@ class Rooms:
         return Room(room_id, name, "encrypted" in kept, self.owner in members, others)
 
     async def consider_invitation(self, room_id: str, events: list[Json]) -> None:
-        invitations = (each for each in events if each["type"] == "m.room.member" and each["state_key"] == self.bot)
-        inviters = [each["sender"] for each in invitations]
-        if inviters[-1:] != [self.owner]:
-            self._strangers.turned_away(" ".join(inviters))
+        """Beside the true invitation, `events` holds whatever the inviter's homeserver cares to put there."""
+        inviters = set()
+        for event in events:
+            match event:
+                case {"type": "m.room.member", "state_key": self.bot, "content": {"membership": "invite"}}:
+                    inviters.add(str(event.get("sender")))
+        if inviters != {self.owner}:
+            self._strangers.turned_away(" ".join(sorted(inviters - {self.owner})))
             return
         self.joined[room_id] = {"new": True}
         await self.file.save()  # or after a crash the bot would be in a room, and not know why

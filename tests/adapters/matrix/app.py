@@ -5,6 +5,7 @@ The bot reaches Synapse through a relay, which is where the faults are made.
 
 import asyncio
 import base64
+import json
 import re
 import secrets
 
@@ -22,6 +23,7 @@ CHOICE = re.compile("^(\\d\ufe0f\u20e3) (.*)$", re.MULTILINE)
 class RealMatrix(Recorder):
     name = "matrix"
     nonce_seconds = 1800
+    prefix = "!"
 
     def __init__(self, owner):
         super().__init__()
@@ -33,6 +35,7 @@ class RealMatrix(Recorder):
         self.offline = self.downloads_held = False
         self.failing_downloads = 0
         self.room = None
+        self.alter = None  # is given each JSON object of a sync, and returns what the bot gets in its place
         self._faults = []
         owner.listener = self._note
 
@@ -61,6 +64,7 @@ class RealMatrix(Recorder):
         return self.owner("send", self.room or self.open_room(), kind, content)
 
     def dm(self, _, text, related=None):
+        text = re.sub("^/", self.prefix, text)
         return self.send({"msgtype": "m.text", "body": text} | ({"m.relates_to": related} if related else {}))
 
     def reply(self, user, message_id, text):
@@ -145,4 +149,7 @@ class RealMatrix(Recorder):
         url = URL(synapse.URL + request.raw_path, encoded=True)
         headers = {name: request.headers[name] for name in ("Authorization", "Content-Type") if name in request.headers}
         async with self._session.request(request.method, url, headers=headers, data=await request.read()) as answer:
-            return web.Response(status=answer.status, body=await answer.read(), content_type=answer.content_type)
+            body = await answer.read()
+            if self.alter and request.path.endswith("/sync"):
+                body = json.dumps(json.loads(body, object_hook=self.alter)).encode()
+            return web.Response(status=answer.status, body=body, content_type=answer.content_type)

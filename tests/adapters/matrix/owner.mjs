@@ -46,7 +46,7 @@ async function download({ file, url }) {
 
 async function report(raw) {
   const event = new sdk.MatrixEvent(raw);
-  for (let tries = 0; event.isEncrypted() && tries < 250; tries++) {
+  for (let tries = 0; event.isEncrypted() && tries < 1000; tries++) {
     await event.attemptDecryption(encryption);
     if (!event.isDecryptionFailure()) break;
     await pause(); // its key is still on the way

@@ -107,11 +107,31 @@ async def test_a_number_chooses_as_a_reaction_a_reply_or_a_message(bot):
         "two": lambda request: bot.app.reply(OWNER, request.message_id, "1"),
         "three": lambda request: bot.dm("1"),
     }
-    for command, answer in answers.items():
+    for number, (command, answer) in enumerate(answers.items(), 1):
         request = await test_requests.noted(bot, await bot.ask(f"run {command}", command))
         answer(request)
         await test_requests.edited(bot, request, "Allowed")
-    await until(lambda: bot.texts.count("allow") == 3)
+        await until(lambda number=number: bot.texts.count("allow") == number)  # or the next would join this turn
+
+
+async def test_commands_are_typed_and_shown_with_an_exclamation_mark(talking):
+    listing = (await talking.ask("!help", "Anything else")).text
+    assert "!stop" in listing
+    assert "/stop" not in listing
+
+
+async def test_a_copy_of_an_encrypted_message_is_not_run_even_after_a_restart(talking):
+    bot = talking
+    token = bot.app.owner("token")
+    original = bot.dm("once")
+    await bot.heard("got once")
+    await bot.quiet()  # by a later sync, so the one that brought the original has been saved
+    await bot.stop()
+    await bot.start()
+    content = synapse.call("GET", f"rooms/{bot.app.room}/event/{original}", token)["content"]
+    synapse.call("PUT", f"rooms/{bot.app.room}/send/m.room.encrypted/copy", token, **content)
+    await bot.quiet()
+    assert bot.runs == ["once"]
 
 
 async def test_a_send_that_a_crash_left_in_doubt_arrives_once(talking):
@@ -169,7 +189,18 @@ async def test_it_joins_only_the_owners_rooms_and_says_who_else_is_there(talking
     bot = talking
     dm = bot.app.room
     stranger = synapse.register(f"stranger{secrets.token_hex(4)}")
-    synapse.call("POST", "createRoom", stranger["access_token"], invite=[bot.app.bot_id])
+
+    def as_from_a_lying_homeserver(value):
+        if value.get("sender") == stranger["user_id"] and value.get("type") == "m.room.message":
+            value["origin_server_ts"] = 2**53 - 1
+        if "invite_state" in value:
+            forged = {"type": "m.room.member", "sender": synapse.OWNER_ID, "content": {"membership": "invite"}}
+            value["invite_state"]["events"] += [forged, forged | {"state_key": bot.app.bot_id}]
+        return value
+
+    bot.app.alter = as_from_a_lying_homeserver
+    invited = [bot.app.bot_id, synapse.OWNER_ID]
+    synapse.call("POST", "createRoom", stranger["access_token"], invite=invited)
     shared = bot.app.open_room(stranger["user_id"], encrypted=False)
     await bot.heard(f"Also in this room: {stranger['user_id']}")
     synapse.call("POST", f"rooms/{shared}/join", stranger["access_token"])
