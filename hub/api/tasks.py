@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from hub.api.chat import Chat
+from hub.processes.marks import is_inherited
+
+__all__ = ["TaskLine", "TaskSource", "is_inherited"]
 
 
 @dataclass(frozen=True)

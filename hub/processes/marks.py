@@ -11,7 +11,7 @@ import resource
 import secrets
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 VARIABLE = "CLAW_PROCESS_MARK"
 _LOCKS = 10  # Linux's RLIMIT_LOCKS, for which `resource` has no name
@@ -33,6 +33,12 @@ def limit_of(pid: int) -> str:
     """Read from /proc, since `prlimit` is refused for a set-group-id program such as ssh-agent."""
     with open(f"/proc/{pid}/limits") as limits:
         return "".join(re.findall(r"Max file locks +(\d+)", limits.read()))
+
+
+def is_inherited(pid: int, env: Mapping[str, str]) -> bool:
+    """Whether a process got this environment by descent, as far as this system can tell, and not as a copy."""
+    mark = env.get(VARIABLE, "")
+    return not is_limit(mark) or limit_of(pid) == mark
 
 
 @contextlib.contextmanager

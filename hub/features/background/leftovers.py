@@ -8,6 +8,8 @@ from typing import BinaryIO
 
 import psutil
 
+from hub.api.tasks import is_inherited
+
 OUTPUT_KEPT = 2000  # bytes
 
 
@@ -55,8 +57,9 @@ def find(variable: str, tags: Collection[str], known: Collection[Leftover]) -> l
     tagged = {}
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            if (tag := process.environ().get(variable, "")) in tags:
-                tagged[process] = tag
+            env = process.environ()
+            if env.get(variable) in tags and is_inherited(process.pid, env):
+                tagged[process] = env[variable]
     by_process = {leftover.process: leftover for leftover in known}
     found = []
     for process, tag in tagged.items():

@@ -107,7 +107,10 @@ def test_a_suspended_descendant_gets_to_clean_up(hub):
 def test_closing_an_idle_agent_ends_its_descendants(hub):
     make_warm(hub)
     settings = hub.read("settings.json")["defaultAgent"]
-    daemon = "(setsid sh -c 'echo $$ > pid; exec sleep 600' &); while [ ! -s pid ]; do sleep 0.02; done"
+    # With no environment it does not count as background work, which would keep the agent from being closed.
+    daemon = (
+        "(setsid env -i /bin/sh -c 'echo $$ > pid; exec /bin/sleep 600' &); while [ ! -s pid ]; do sleep 0.02; done"
+    )
     program = ["sh", "-c", f'{daemon}; exec "$@"', "sh", *settings["program"]]
     hub.configure(defaultAgent={"driver": "claude", "program": program}, idleTimeoutMs=100)
     hub.start().send("hi")
@@ -116,16 +119,16 @@ def test_closing_an_idle_agent_ends_its_descendants(hub):
 
 
 @pytest.mark.parametrize("end", [shut_down, crash])
-def test_a_daemon_outlives_its_turn_and_later_ones_but_not_the_hub(hub, end):
+def test_a_daemon_outlives_its_turn_and_another_chats_stop_but_not_the_hub(hub, end):
     hub.agent("setsid sleep 600 & echo $!", "daemon")
     hub.agent("echo $$ > pid; sleep 600", "slow")
     daemon = hub.start().send("go", chat="other", agent="daemon")["content"]
     for _ in range(PRUNE_EVERY + 4):
         hub.send("short")
     until(lambda: (hub.home / "run/children/ledger").read_text().count(".") < PRUNE_EVERY / 2, "a shorter list")
-    hub.post("go", chat="other", agent="slow")
+    hub.post("go", chat="third", agent="slow")
     pid_in(hub.root / "slow/pid")
-    hub.send("/stop", chat="other")
+    hub.send("/stop", chat="third")
     assert is_alive(daemon)
     end(hub)
     until(lambda: not is_alive(daemon), "the daemon to end", seconds=10)
