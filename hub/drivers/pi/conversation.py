@@ -90,7 +90,10 @@ class PiConversation(WarmConversation[PiTurn]):
         else:
             caller.message_ids.add(self._send_message(prompt, "followUp"))
 
-    def send_steer(self, prompt: Prompt, turn: PiTurn) -> str:
+    def send_steer(self, prompt: Prompt, turn: PiTurn) -> str | None:
+        """One at a time, since only the order of pi's events tells which text in its queue is whose."""
+        if any(message_id not in self._queued for message_id in self.steer_ids):
+            return None
         return self._send_message(prompt, "steer")
 
     def _send_message(self, prompt: Prompt, behavior: str) -> str:
