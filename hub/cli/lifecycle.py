@@ -1,5 +1,6 @@
 """Making a workspace, and starting, watching and stopping its hub."""
 
+import gc
 import json
 import os
 import sys
@@ -54,6 +55,7 @@ def _serve(args: Namespace) -> None:
             file.setdefault("web", True)
     if greet := args.init or sys.stderr.isatty():
         say(_next_steps(workspace))
+    gc.disable()  # loading makes little garbage. The hub turns this on again once it serves
     from hub.server.main import serve
 
     serve(workspace, echo=not args.quiet, greet=greet)

@@ -9,8 +9,6 @@ from fnmatch import fnmatchcase
 from typing import Self
 from urllib.parse import urlsplit
 
-import psutil
-
 from hub.runtime.errors import ClawError
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
@@ -52,6 +50,8 @@ def is_loopback(host: str) -> bool:
 
 
 def reach_of(address: Address) -> Reach:
+    import psutil
+
     if isinstance(address, ipaddress.IPv6Address):
         if address in _NAT64:
             return reach_of(ipaddress.IPv4Address(address.packed[-4:]))

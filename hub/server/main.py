@@ -78,6 +78,7 @@ async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSoc
         await stack.enter_async_context(control.serving(hub, listener))
         await stack.enter_async_context(hub.supervisor.keep("settings", plugins.watch, quiet=True))
         gc.freeze()  # what is loaded by now stays, so collections need not walk it
+        gc.enable()
         log.info("clawmini %s serves %s.", __version__, workspace.root)
         for line in hub.hooks.greeting if greet else ():
             print(line(), file=sys.stderr)

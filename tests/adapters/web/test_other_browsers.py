@@ -1,6 +1,7 @@
 """The main flows in Firefox, behind HTTPS, and in WebKit. Playwright drives only its own builds of these."""
 
 import asyncio
+import importlib
 import os
 import socket
 import ssl
@@ -10,8 +11,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver import Keys
 
 from tests.harness import until
 
@@ -56,7 +55,12 @@ def https_proxy(port, folder):
 
 
 @pytest.fixture
-def firefox(site, tmp_path):
+def webdriver():
+    return importlib.import_module("selenium.webdriver")  # only the extra `test-browsers` has it
+
+
+@pytest.fixture
+def firefox(site, tmp_path, webdriver):
     options = webdriver.FirefoxOptions()
     options.binary_location = "/usr/bin/firefox-esr"
     options.accept_insecure_certs = True
@@ -69,7 +73,7 @@ def firefox(site, tmp_path):
 
 
 @pytest.fixture
-def webkit(site, tmp_path):
+def webkit(site, tmp_path, webdriver):
     options = webdriver.WebKitGTKOptions()
     options.binary_location = str(next(Path("/usr/lib").glob("*/webkit2gtk-*/MiniBrowser")))
     options.add_argument("--automation")
@@ -84,7 +88,7 @@ def webkit(site, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["firefox", "webkit"])
-def test_logging_in_sending_approving_and_reviewing(name, site, request, tmp_path):
+def test_logging_in_sending_approving_and_reviewing(name, site, request, tmp_path, webdriver):
     driver, url = request.getfixturevalue(name)
 
     def find(selector):
@@ -95,7 +99,7 @@ def test_logging_in_sending_approving_and_reviewing(name, site, request, tmp_pat
 
     site.hub.configure(defaultAgent={"driver": "scripted"})
     driver.get(f"{url}/?token={site.token}")
-    find("#message[style]").send_keys("permit make", Keys.ENTER)
+    find("#message[style]").send_keys("permit make", webdriver.Keys.ENTER)
     expect(".asking", "make")
     find("#message").send_keys("a draft")
     driver.refresh()
@@ -112,7 +116,7 @@ def test_logging_in_sending_approving_and_reviewing(name, site, request, tmp_pat
     box = find("#message[style]")
     find("#picker").send_keys(str(tmp_path / "note.txt"))
     expect("#attached", "note.txt")
-    box.send_keys("write", Keys.ENTER)
+    box.send_keys("write", webdriver.Keys.ENTER)
     expect(".user .files", "note.txt")
     find(".answer .buttons a").click()
     expect(".change .new code", "x = 1")
