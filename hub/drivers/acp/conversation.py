@@ -16,8 +16,9 @@ from hub.drivers.acp.turn import AcpTurn
 from hub.drivers.contract import CliCommand, Decision, Failure, Next, Part, Prompt, SessionStarted, Setup
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.pictures import picture_blocks
+from hub.drivers.translation import Refused, refusal
 from hub.drivers.turns import Caller
-from hub.drivers.warm import Refused, WarmConversation, refusal
+from hub.drivers.warm import WarmConversation
 from hub.drivers.wire import Wire, defuse
 from hub.workspace.files import Json
 

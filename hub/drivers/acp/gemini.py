@@ -13,7 +13,7 @@ from hub.drivers.confinement import shows_clawmini
 from hub.drivers.contract import Failure, Next, Setup, Traits
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.lite import SERVER
-from hub.drivers.warm import variable
+from hub.drivers.translation import variable
 from hub.runtime.errors import ClawError
 from hub.workspace.files import Json
 

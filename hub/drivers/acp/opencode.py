@@ -10,7 +10,7 @@ from hub.drivers.acp.profile import Profile, briefing
 from hub.drivers.contract import Failure, Next, Setup, Traits
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.lite import SERVER, TIME_LIMIT
-from hub.drivers.warm import variable
+from hub.drivers.translation import variable
 from hub.runtime.errors import ClawError
 from hub.workspace.files import Json
 

@@ -5,7 +5,7 @@ import re
 from hub.drivers.confinement import shows_clawmini
 from hub.drivers.contract import Failure, Setup, Traits
 from hub.drivers.lite import SERVER
-from hub.drivers.warm import system_prompt
+from hub.drivers.translation import system_prompt
 from hub.workspace.files import Json
 from hub.workspace.settings import AgentSettings
 

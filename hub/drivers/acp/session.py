@@ -9,7 +9,7 @@ from hub import __version__
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Failure, Next, Offer, Setup
 from hub.drivers.lite import SERVER, has_lite, lite_server, lite_variables
-from hub.drivers.warm import Refused, unknown_effort
+from hub.drivers.translation import Refused, unknown_effort
 from hub.workspace.files import Json
 
 AUTH_REQUIRED = -32000

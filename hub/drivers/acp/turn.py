@@ -8,8 +8,8 @@ from acp.schema import ToolCallUpdate
 from hub.drivers.acp.permissions import command_of, label
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Failure, Prompt, Setup, Tool, Usage
+from hub.drivers.translation import checklist, cost_of_turn, out_of_turns
 from hub.drivers.turns import CliTurn
-from hub.drivers.warm import checklist, cost_of_turn, out_of_turns
 from hub.drivers.wire import title
 from hub.workspace.files import Json
 

@@ -5,7 +5,7 @@ import asyncio
 from hub.drivers.claude.command import ENVIRONMENT, command
 from hub.drivers.claude.conversation import ClaudeConversation
 from hub.drivers.contract import Setup, Traits
-from hub.drivers.warm import variable
+from hub.drivers.translation import variable
 from hub.drivers.wire import Wire
 from hub.workspace.settings import AgentSettings
 

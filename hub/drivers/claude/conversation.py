@@ -21,13 +21,9 @@ from hub.drivers.contract import (
 )
 from hub.drivers.diagnosis import bad_history
 from hub.drivers.pictures import pictures
-from hub.drivers.turns import Caller, CliTurn
-from hub.drivers.warm import (
+from hub.drivers.translation import (
     COMPACTED,
-    LONGEST_RETRY,
-    OUTPUT_TAIL,
     Refused,
-    WarmConversation,
     checklist,
     cost_of_turn,
     instant,
@@ -36,6 +32,8 @@ from hub.drivers.warm import (
     unknown_effort,
     variable,
 )
+from hub.drivers.turns import Caller, CliTurn
+from hub.drivers.warm import LONGEST_RETRY, OUTPUT_TAIL, WarmConversation
 from hub.drivers.wire import Wire, defuse, title
 from hub.workspace.files import Json
 

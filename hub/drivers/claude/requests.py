@@ -9,7 +9,7 @@ from hub.drivers.claude.command import EDITORS, confines_all
 from hub.drivers.claude.planning import REFUSAL, PlanMode
 from hub.drivers.contract import Asker, Permission, Setup
 from hub.drivers.lite import is_lite_command
-from hub.drivers.warm import marked, question, refusal
+from hub.drivers.translation import marked, question, refusal
 from hub.sandbox.protected import is_ordinary_edit
 from hub.workspace.files import Json
 

@@ -2,7 +2,7 @@
 
 from hub.drivers.codex.conversation import CodexConversation
 from hub.drivers.contract import Setup, Traits
-from hub.drivers.warm import variable
+from hub.drivers.translation import variable
 from hub.drivers.wire import Wire
 from hub.workspace.settings import AgentSettings
 

@@ -11,17 +11,9 @@ from hub.drivers.codex.turn import CodexTurn, failure_of
 from hub.drivers.confinement import is_sandboxed
 from hub.drivers.contract import BackgroundTask, CliCommand, Failure, Next, Offer, Prompt, SessionStarted, Setup
 from hub.drivers.pictures import pictures
+from hub.drivers.translation import COMPACT, Refused, checklist, out_of_turns, unknown_effort
 from hub.drivers.turns import Caller
-from hub.drivers.warm import (
-    COMPACT,
-    LONGEST_RETRY,
-    OUTPUT_TAIL,
-    Refused,
-    WarmConversation,
-    checklist,
-    out_of_turns,
-    unknown_effort,
-)
+from hub.drivers.warm import LONGEST_RETRY, OUTPUT_TAIL, WarmConversation
 from hub.drivers.wire import Wire
 from hub.workspace.files import Json
 

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 
 from hub.drivers.codex.thread import denies_home, is_unrestricted
 from hub.drivers.contract import Asker, Decision, Permission, Question, Setup
-from hub.drivers.warm import marked, question, refusal
+from hub.drivers.translation import marked, question, refusal
 from hub.sandbox.protected import is_ordinary_edit, is_within, real
 from hub.workspace.files import Json
 

@@ -14,7 +14,7 @@ from hub.drivers.confinement import is_sandboxed
 from hub.drivers.contract import Setup
 from hub.drivers.lite import SERVER, TIME_LIMIT, has_lite, lite_server, lite_variables
 from hub.drivers.own_sandbox import OwnSandbox, own_sandbox
-from hub.drivers.warm import system_prompt, variable
+from hub.drivers.translation import system_prompt, variable
 from hub.sandbox.protected import real
 from hub.workspace.files import Json
 

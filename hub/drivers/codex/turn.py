@@ -6,8 +6,8 @@ from datetime import datetime
 from hub.drivers.codex.requests import paths, script
 from hub.drivers.contract import Failure, Next, Quota, QuotaWindow, Tool, Usage
 from hub.drivers.diagnosis import bad_history, readable
+from hub.drivers.translation import COMPACTED, instant
 from hub.drivers.turns import CliTurn
-from hub.drivers.warm import COMPACTED, instant
 from hub.drivers.wire import title
 from hub.workspace.files import Json
 

@@ -7,7 +7,7 @@ from hub.drivers.confinement import is_sandboxed
 from hub.drivers.contract import Setup, Traits
 from hub.drivers.lite import SERVER, TIME_LIMIT, has_lite, lite_server, lite_variables
 from hub.drivers.pi.conversation import PiConversation
-from hub.drivers.warm import system_prompt, variable
+from hub.drivers.translation import system_prompt, variable
 from hub.drivers.wire import Wire
 from hub.sandbox.protected import real
 from hub.workspace.files import Json

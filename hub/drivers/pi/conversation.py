@@ -6,8 +6,9 @@ import re
 from hub.drivers.contract import CliCommand, Failure, Next, Offer, Prompt, Question, SessionStarted, Setup, Tool, Usage
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.pictures import picture_blocks
+from hub.drivers.translation import COMPACT, COMPACTED, Refused, out_of_turns, unknown_effort
 from hub.drivers.turns import Caller, CliTurn
-from hub.drivers.warm import COMPACT, COMPACTED, Refused, WarmConversation, out_of_turns, unknown_effort
+from hub.drivers.warm import WarmConversation
 from hub.drivers.wire import Died, Wire, defuse, title
 from hub.workspace.files import Json
 
