@@ -68,6 +68,16 @@ class Passage:
 @dataclass(frozen=True)
 class Tool:
     title: str  # one line, such as "Bash: make test"
+    id: str = ""  # the CLI's own for this call
+
+
+@dataclass(frozen=True)
+class ToolEnded:
+    """What came of the `Tool` with this id. A call that was cut off may have none."""
+
+    id: str
+    failed: bool  # it reported an error, exited with one, or was refused
+    output: str  # what it printed or returned, as far as the CLI says
 
 
 @dataclass(frozen=True)
@@ -95,7 +105,7 @@ class Quota:
     windows: tuple[QuotaWindow, ...]
 
 
-Event = SessionStarted | Text | Passage | Tool | Checklist | Quota
+Event = SessionStarted | Text | Passage | Tool | ToolEnded | Checklist | Quota
 
 
 @dataclass(frozen=True)

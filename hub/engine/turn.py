@@ -17,7 +17,7 @@ from dataclasses import replace
 from hub.api.values import Pending, Phase, Plan, TurnView
 from hub.chatlog.display import SPEAK
 from hub.chatlog.records import Acted, Message, Notice, Usage
-from hub.drivers.contract import Checklist, Conversation, Passage, Quota, QuotaWindow, Step, Text, Tool
+from hub.drivers.contract import Checklist, Conversation, Passage, Quota, QuotaWindow, Step, Text, Tool, ToolEnded
 from hub.engine.journal import Journal
 from hub.engine.slots import Slots
 from hub.runtime.secrets import redact
@@ -140,7 +140,7 @@ class Turn:
     def has_agent(self) -> bool:
         return self._conversation is not None
 
-    def observe(self, event: Text | Passage | Tool | Checklist | Quota) -> None:
+    def observe(self, event: Text | Passage | Tool | ToolEnded | Checklist | Quota) -> None:
         match event:
             case Text():
                 self._streamed = (self._streamed + event.delta)[-LIVE_TEXT:]
