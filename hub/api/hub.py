@@ -24,6 +24,9 @@ class Requests(Protocol):
     @property
     def open(self) -> Mapping[str, OpenRequest]: ...
 
+    def open_in(self, chat_id: str) -> tuple[str, ...]:
+        """Their ids: `Message.answerable` for a sender that can't say which requests it has shown."""
+
     def answer(self, request_id: str, answer: Answer) -> None: ...
 
     async def toggle(self, request_id: str, number: int) -> None:

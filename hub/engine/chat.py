@@ -144,9 +144,6 @@ class LiveChat:
     # What goes into its log
 
     async def submit(self, message: Message) -> Message | None:
-        if message.typed and not message.reply_to:  # a terminal and the page show a request at once; a bot has to say
-            in_chat = (opened.id for opened in self._shared.desk.open.values() if opened.chat_id == self.id)
-            message = replace(message, answerable=tuple(in_chat))
         command = self._commands.immediate(command_in(message, message.text))
         if message.key not in self._shared.origins.seen:
             _require_content(message)

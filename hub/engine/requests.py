@@ -51,6 +51,9 @@ class RequestDesk:
                 turn.tasks.spawn(journal.mark(Closed(final_state, request=request_id), ()))
         return answer.result() if answer.done() and not turn.halted else None
 
+    def open_in(self, chat_id: str) -> tuple[str, ...]:
+        return tuple(opened.id for opened in self.open.values() if opened.chat_id == chat_id)
+
     def answer(self, request_id: str, answer: Answer) -> None:
         del self.open[request_id]
         self._answers[request_id].set_result(answer)

@@ -82,7 +82,15 @@ async def _send(hub: Hub, body: Json) -> AsyncIterator[Json]:
     files = tuple([await _attach(chat, Path(path)) for path in body.get("files", ())])
     offset = chat.log.end
     message = await chat.submit(
-        Message(body["text"], typed=True, live=body.get("live", False), files=files, agent=agent_id, session=session_id)
+        Message(
+            body["text"],
+            typed=True,
+            live=body.get("live", False),
+            answerable=hub.requests.open_in(chat.id),
+            files=files,
+            agent=agent_id,
+            session=session_id,
+        )
     )
     assert message
     place = {"chat": chat.id, "id": message.id, "offset": offset}
