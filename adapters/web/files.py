@@ -16,6 +16,7 @@ from hub.api import Chat, ClawError, File, Invalid, Json, NotFound, OverLimit, s
 
 FILE_LIMIT = 100 << 20
 MOST_FILES = 20
+_PARTS = ("message", "file", "forwardedFrom", "live", "answerable")
 # Only these are shown in the page. The rest, HTML and SVG among them, are downloads.
 _MEDIA = {
     **{f".{name}": f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "avif")},
@@ -81,9 +82,11 @@ async def _read(request: web.Request, chat: Chat, paths: list[Path]) -> Json:
     fields: Json = {}
     try:
         async for part in await request.multipart():
-            if not isinstance(part, BodyPartReader) or part.name not in ("file", "message", "forwardedFrom", "live"):
-                raise Invalid("The parts of a message are `message`, `forwardedFrom`, `live` and any number of `file`.")
-            if part.name != "file":
+            if not isinstance(part, BodyPartReader) or part.name not in _PARTS:
+                raise Invalid(f"The parts of a message are {', '.join(f'`{name}`' for name in _PARTS)}.")
+            if part.name == "answerable":
+                fields[part.name] = (await part.text()).split()
+            elif part.name != "file":
                 fields[part.name] = (await part.read()).decode("utf-8-sig")
             elif len(paths) == MOST_FILES:
                 raise OverLimit(f"A message may have {MOST_FILES} files at most.")

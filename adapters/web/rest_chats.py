@@ -27,6 +27,7 @@ class Choice(Model):
 class NewMessage(Model):
     message: StrictStr
     live: bool = False  # as typed in the page: it answers an open request, or joins the running turn
+    answerable: list[Id] | None = Field(None, max_length=100)  # the requests that its writer saw; else all open ones
     forwarded_from: str = Field("", max_length=200)
     quoted: str = Field("", max_length=10_000)  # what the message is about, such as a line of a diff
     button: str = Field("", max_length=1000)  # the label of the button that sent it
@@ -84,12 +85,14 @@ async def send(request: web.Request) -> web.Response:
         if not (new.message.strip() or files):
             raise invalid("message", "it is empty")
         sender = new.forwarded_from
+        shown = hub.requests.open_in(chat.id) if new.answerable is None else tuple(new.answerable)
         await chat.submit(
             Message(
                 new.message,
                 key=key,
                 typed=not sender,
                 live=new.live and not sender,
+                answerable=() if sender else shown,
                 forwarded_from=sender,
                 quoted=new.quoted,
                 files=tuple(files),

@@ -11,6 +11,8 @@ const box = $("#message");
 const menu = $("#commands");
 const chat = data(form, "chat");
 const isTouchScreen = matchMedia("(pointer: coarse)").matches;
+/** The requests that were showing at the last keystroke. @type {string[]} */
+let answerable = [];
 
 /** @param {SubmitEvent} event */
 function submit(event) {
@@ -18,7 +20,8 @@ function submit(event) {
   box.focus();
   if (!box.value.trim() && !attachments.hasFiles()) return;
   $("[role=alert]", form).textContent = "";
-  outbox.add(chat, box.value, attachments.take());
+  outbox.add(chat, box.value, attachments.take(), answerable);
+  answerable = [];
   write("");
   scrolling.follow();
 }
@@ -110,7 +113,10 @@ function pressed(event) {
 }
 
 form.addEventListener("submit", submit);
-box.addEventListener("input", changed);
+box.addEventListener("input", () => {
+  answerable = $$(".asking").map((record) => data(record, "request"));
+  changed();
+});
 box.addEventListener("keydown", pressed);
 box.addEventListener("blur", () => offer(""));
 menu.addEventListener("mousedown", (event) => {

@@ -9,12 +9,11 @@ import * as shelf from "./shelf.js";
  * @property {string} text
  * @property {File[]} files
  * @property {number} sentAt when the user last asked to send it
- * @property {boolean} [isResent] by the user, who wrote it before whatever is asked now
+ * @property {string[]} answerable the requests that were showing when it was typed. It can answer no other
  * @property {string} problem why it has not arrived
  * @property {boolean} held it is not tried again until the user says so
  */
 
-const LIVE_MS = 10_000; // any later, it must not answer a request that its writer never saw
 const TRYING_MS = 5 * 60_000; // any later, the user may no longer mean it
 const RETRY_MS = 3000;
 const HUB_IS_AWAY = [0, 502, 503, 504];
@@ -35,18 +34,18 @@ function save(message) {
   return shelf.put(`outbox:${message.key}`, message);
 }
 
-/** @param {string} chat @param {string} text @param {File[]} files */
-export function add(chat, text, files) {
+/** @param {string} chat @param {string} text @param {File[]} files @param {string[]} answerable */
+export function add(chat, text, files, answerable) {
   const sentAt = Math.max(Date.now(), (waiting.at(-1)?.sentAt ?? 0) + 1);
   const key = [sentAt, ...crypto.getRandomValues(new Uint32Array(2))].join("-"); // keys sort in the order of sending
-  const message = { key, chat, text, files, sentAt, problem: "", held: false };
+  const message = { key, chat, text, files, answerable, sentAt, problem: "", held: false };
   waiting.push(message);
   save(message).then(send);
 }
 
 /** @param {Outgoing} message */
 export function retry(message) {
-  Object.assign(message, { sentAt: Date.now(), isResent: true, problem: "", held: false });
+  Object.assign(message, { sentAt: Date.now(), problem: "", held: false });
   save(message).then(send);
 }
 
@@ -99,19 +98,18 @@ async function attempt(message) {
 }
 
 /** @param {Outgoing} message */
-async function post({ key, chat, text, files, sentAt, isResent }) {
-  const age = Date.now() - sentAt;
-  if (age > TRYING_MS) throw new Refusal("The hub could not be reached in time.", 408);
-  const live = age < LIVE_MS && !isResent;
-  const body = files.length ? await multipart(text, live, files) : { message: text, live };
+async function post({ key, chat, text, files, answerable, sentAt }) {
+  if (Date.now() - sentAt > TRYING_MS) throw new Refusal("The hub could not be reached in time.", 408);
+  const body = files.length ? await multipart(text, files, answerable) : { message: text, live: true, answerable };
   await request("POST", `/api/chats/${chat}/messages`, body, { "Idempotency-Key": key });
 }
 
-/** @param {string} text @param {boolean} live @param {File[]} files */
-async function multipart(text, live, files) {
+/** @param {string} text @param {File[]} files @param {string[]} answerable */
+async function multipart(text, files, answerable) {
   const body = new FormData();
   body.append("message", new Blob([text])); // as a plain field, its line ends would be rewritten
-  body.append("live", String(live));
+  body.append("live", "true");
+  body.append("answerable", answerable.join(" "));
   for (const file of files) {
     try {
       await file.slice(0, 1).arrayBuffer(); // `fetch` would report this as a failure of the network

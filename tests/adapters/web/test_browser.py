@@ -180,16 +180,37 @@ def test_a_refused_message_says_why_and_goes_back_into_the_box(page):
     expect(page.locator("#message")).to_have_value("first")
 
 
-def test_a_message_that_is_sent_again_answers_no_request_that_came_meanwhile(page, site):
+@pytest.mark.parametrize("held", ["in the box", "in transit", "in the outbox"])
+def test_a_yes_that_is_held_up_does_not_answer_a_newer_request(page, site, held):
     site.hub.configure(defaultAgent={"driver": "scripted"})
-    page.route("**/messages", lambda route: route.fulfill(status=500, json={"error": "No room."}), times=1)
-    say(page, "yes")
-    expect(page.locator(".pending")).to_contain_text("Not sent.")
-    site.hub.post("permit make deploy")
-    expect(page.locator(".asking")).to_have_count(1)
-    with page.expect_request("**/messages") as sent:
+    say(page, "permit first\npermit second")
+    expect(page.locator(".asking")).to_contain_text("first")
+    routes = []
+    page.route("**/messages", lambda route: routes.append(route))
+    page.keyboard.type("yes")
+    if held != "in the box":
+        page.keyboard.press("Enter")
+    site.hub.send("/deny")
+    expect(page.locator(".asking")).to_contain_text("second")
+    page.keyboard.press("Enter")
+    until(lambda: page.title() and routes)  # Playwright hands a route over only during a call
+    if held == "in the outbox":
+        routes.pop().fulfill(status=500, json={"error": "No room."})
         button(page, "Send again").click()
-    assert sent.value.post_data_json == {"message": "yes", "live": False}
+        until(lambda: page.title() and routes)
+    routes.pop().continue_()
+    site.hub.outcome(site.hub.wait_for(content="yes")["id"])
+    page.unroute("**/messages")
+    say(page, "no")
+    expect(page.locator(".answer .body").first).to_have_text("denied denied")
+
+
+def test_a_typed_yes_answers_the_request_that_is_showing(page, site):
+    site.hub.configure(defaultAgent={"driver": "scripted"})
+    say(page, "permit make")
+    expect(page.locator(".asking")).to_have_count(1)
+    say(page, "yes")
+    expect(page.locator(".answer .body")).to_have_text("allowed")
 
 
 def test_many_files_leave_send_in_reach_and_a_folder_is_named_as_one(page, tmp_path):
