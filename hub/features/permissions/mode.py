@@ -19,7 +19,7 @@ USAGE = (
 
 
 @dataclass(frozen=True)
-class _List:
+class AllowList:
     word: str  # after `/mode remove`
     title: str
     settings_file: Path
@@ -49,8 +49,8 @@ async def mode(watch: Watch, call: Invocation) -> Reply | str:
 
 async def _overview(watch: Watch, chat: Chat) -> Reply:
     agent = chat.plan().agent
-    lists = [each for each in _lists(chat) if each.entries]
-    lines = [f"{each.title}: {', '.join(map(_shown, each.entries))}" for each in lists]
+    lists = [each for each in lists_of(chat) if each.entries]
+    lines = [f"{each.title}: {', '.join(map(shown, each.entries))}" for each in lists]
     buttons = [Button(name.capitalize(), f"/mode {name}") for name in MODES if name != agent.settings.approvals]
     removals = [
         Button(f"Remove {_label(each, entry)}", f"/mode remove {each.word} {entry}")
@@ -62,30 +62,30 @@ async def _overview(watch: Watch, chat: Chat) -> Reply:
     warning = await watch.warning(agent.directory)
     if warning:
         buttons.append(Button("Show changes", "/mode changes"))
-    return Reply(paragraphs(_summary(chat), *lines, warning), [*buttons, *removals[:MOST_BUTTONS]])
+    return Reply(paragraphs(summary(chat), *lines, warning), [*buttons, *removals[:MOST_BUTTONS]])
 
 
-def _shown(entry: str) -> str:
+def shown(entry: str) -> str:
     return "any public host" if entry == hosts.ANY_HOST else quoted(entry, 300)
 
 
-def _label(listed: _List, entry: str) -> str:
+def _label(listed: AllowList, entry: str) -> str:
     name = "any host" if entry == hosts.ANY_HOST else entry[:50]
     return f"{name} everywhere" if listed.word == "everywhere" else name
 
 
-def _lists(chat: Chat) -> list[_List]:
+def lists_of(chat: Chat) -> list[AllowList]:
     own = chat.workspace.chat_settings(chat.id)
     shared = chat.workspace.settings
     return [
-        _List("command", "Commands that need no approval", own, "allowedCommands", chat.settings.allowed_commands),
-        _List("host", "Hosts allowed in this chat", own, hosts.KEY, hosts.allowed_in(own)),
-        _List("named", "Hosts that you named for this chat", own, "hosts", chat.settings.hosts),
-        _List("everywhere", "Hosts allowed everywhere", shared, hosts.KEY, hosts.allowed_in(shared)),
+        AllowList("command", "Commands that need no approval", own, "allowedCommands", chat.settings.allowed_commands),
+        AllowList("host", "Hosts allowed in this chat", own, hosts.KEY, hosts.allowed_in(own)),
+        AllowList("named", "Hosts that you named for this chat", own, "hosts", chat.settings.hosts),
+        AllowList("everywhere", "Hosts allowed everywhere", shared, hosts.KEY, hosts.allowed_in(shared)),
     ]
 
 
-def _summary(chat: Chat) -> str:
+def summary(chat: Chat) -> str:
     agent = chat.plan().agent
     whose = "set for this chat" if chat.settings.approvals else f"from agent `{agent.id}`"
     return f"Mode: `{agent.settings.approvals}`, {whose}. {_what_is_asked(agent)} {_walls(agent)}"
@@ -122,7 +122,7 @@ def _from_when(chat: Chat) -> str:
 
 async def _set(chat: Chat, name: str) -> Reply:
     await asyncio.to_thread(chats.update, chat.workspace, chat.id, {"approvals": name if name in MODES else None})
-    return Reply(paragraphs(_summary(chat), _from_when(chat)), silent=True)
+    return Reply(paragraphs(summary(chat), _from_when(chat)), silent=True)
 
 
 async def _allow(chat: Chat, given: str) -> Reply:
@@ -136,18 +136,18 @@ async def _allow(chat: Chat, given: str) -> Reply:
 
 async def _remove(chat: Chat, given: str) -> Reply:
     word, _, entry = given.partition(" ")
-    listed = next((each for each in _lists(chat) if each.word == word), None)
+    listed = next((each for each in lists_of(chat) if each.word == word), None)
     if not listed or not entry:
         raise ClawError(USAGE)
     if entry not in listed.entries:
         raise ClawError(f"{quoted(entry)} is not in that list. /mode shows what is.")
     await asyncio.to_thread(_drop, listed, entry)
-    reply = Reply(f"Removed {_shown(entry)}.", silent=True)
+    reply = Reply(f"Removed {shown(entry)}.", silent=True)
     if word == "named":
         return replace(reply, text=paragraphs(reply.text, _from_when(chat)))
     return reply
 
 
-def _drop(listed: _List, entry: str) -> None:
+def _drop(listed: AllowList, entry: str) -> None:
     with editing(listed.settings_file) as file:
         file[listed.key] = [each for each in file.get(listed.key) or () if str(each) != entry]

@@ -58,14 +58,14 @@ async def command(hub: Hub, call: Invocation) -> Reply | str:
 
 async def _offer(hub: Hub, chat: Chat, page: int) -> Reply | str:
     plan = chat.plan()
-    entries = await asyncio.to_thread(_entries, chat, plan.agent)
+    entries = await asyncio.to_thread(entries_of, chat, plan.agent)
     if not entries:
         return f"There is no session in {state.shown(plan.agent.directory)} yet."
     number, pages, part = page_of(len(entries), PAGE, page)
     lines: list[str] = []
     buttons = []
     for entry in entries[part]:
-        facts = [_age(entry.updated_at)]
+        facts = [age(entry.updated_at)]
         if entry.terminal:
             facts.append(f"{entry.terminal} in a terminal")
         elif entry.agent_id != plan.agent.id:
@@ -81,7 +81,7 @@ async def _offer(hub: Hub, chat: Chat, page: int) -> Reply | str:
     return Reply(paragraphs(f"Sessions in {state.shown(plan.agent.directory)}:", "\n".join(lines)), buttons)
 
 
-def _entries(chat: Chat, agent: Agent) -> list[Entry]:
+def entries_of(chat: Chat, agent: Agent) -> list[Entry]:
     """Newest first."""
     workspace = chat.workspace
     found = {(entry.agent_id, entry.name): entry for entry in _of_chat(chat, agent.directory)}
@@ -165,7 +165,7 @@ def _clipped(text: str) -> str:
     return text if len(text) <= LONGEST_SHOWN else f"{text[:LONGEST_SHOWN]}…"
 
 
-def _age(instant: float) -> str:
+def age(instant: float) -> str:
     seconds = time.time() - instant
     for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if seconds >= length:
