@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hub.api.chat import Chat
+from hub.api.listings import Listing
 from hub.api.registry import Registry
 from hub.api.tasks import TaskSource
 from hub.api.values import Draft, Plan, Provision, Settled
@@ -69,6 +70,8 @@ class Hooks:
         self.usage: Registry[Callable[[Chat], Awaitable[str]]] = Registry()
         self.gauges: Registry[Callable[[Chat], Awaitable[str]]] = Registry()
         self.tasks: Registry[TaskSource] = Registry()
+        # The sections of the screen that manages a chat.
+        self.listings: Registry[Listing] = Registry()
         # The chats that the owner's DMs map to.
         self.owner_chats: Registry[Callable[[], str]] = Registry()
         self.calls: Registry[ControlCall] = Registry()
