@@ -55,4 +55,6 @@ class MemoryActions(Memories):
         self, query: str, *, agent_id: str | None = None, chat_id: str | None = None, limit: int = 10
     ) -> list[Json]:
         index = await self.index()
-        return await index.search(query, agent_id, chat_id, max(1, min(limit, MOST_HITS)))
+        if agent_id or chat_id:  # only the owner searches everything, and may page to the end
+            limit = min(limit, MOST_HITS)
+        return await index.search(query, agent_id, chat_id, max(1, limit))
