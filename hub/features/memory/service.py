@@ -9,6 +9,7 @@ from hub.api import Command, Health, Hub, Plan, paragraphs
 from hub.api.memory import SHARED, SUMMARY
 from hub.features.memory import commands
 from hub.features.memory.actions import MemoryActions
+from hub.features.memory.listing import listing
 from hub.features.memory.shelf import Shelf
 
 BRIEFED = 5
@@ -37,6 +38,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.features.using(memories),
         hooks.briefing.using(partial(_briefing, memories.shelf)),
         hooks.appended.using(lambda chat, _: memories.touch(chat.id)),
+        hooks.listings.using(listing(memories.shelf), order=5),
         hooks.deleted.using(deleted),
         hub.commands.using(
             Command(

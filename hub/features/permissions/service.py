@@ -6,6 +6,7 @@ from functools import partial
 
 from hub.api import Command, Hub, Plan, Provision, cancel
 from hub.features.permissions.hosts import Hosts
+from hub.features.permissions.listings import listings
 from hub.features.permissions.mode import mode
 from hub.features.permissions.outside import OutsideCommands
 from hub.features.permissions.turns import in_hubs_sandbox
@@ -32,6 +33,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     with (
         hub.commands.using(Command("mode", "Show or set what the agent may do unasked", partial(mode, watch))),
         hooks.features.using(OutsideCommands(hub, watch), watch),
+        hooks.listings.using(*listings(watch), order=3),
         hooks.connect.using(hosts.may_connect),
         hooks.adjust.using(hosts.adjust, order=1),
         hooks.around_run.using(watch.around_run, hosts.around_run),

@@ -8,6 +8,7 @@ from functools import partial
 from hub.api import Chat, Command, Draft, Git, Hub, Stage, chats
 from hub.api.projects import Branches
 from hub.features.projects import branching, making, merging, opening, sessions, sharing, state
+from hub.features.projects.listings import listings
 
 GROUP = "Projects"
 
@@ -30,6 +31,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.prepare.using(partial(sharing.before_turn, hub), order=Stage.ADMIT),
         hooks.settled.using(partial(sharing.after_turn, hub)),
         hooks.finishing.using(merging.offer_after_resolving),
+        hooks.listings.using(*listings(hub), order=1),
         hooks.stopping.using(clones.stop),
         hooks.status.using(partial(state.status, hub), order=-1),
     ):

@@ -28,6 +28,7 @@ from hub.api import (
 )
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable
 from hub.features.webhooks import store
+from hub.features.webhooks.listing import LISTING
 from hub.features.webhooks.receiver import Receiver
 
 USAGE = "`/hooks add NAME` makes one that notifies you, and `/hooks add NAME INSTRUCTION` one that wakes the agent."
@@ -153,5 +154,6 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         stack.enter_context(hub.commands.using(command))
         stack.enter_context(hub.hooks.calls.using(ControlCall("hooks", webhooks.call)))
         stack.enter_context(hub.hooks.deleted.using(webhooks.forget_chat))
+        stack.enter_context(hub.hooks.listings.using(LISTING, order=4))
         await stack.enter_async_context(hub.supervisor.keep("webhooks", webhooks.keep_serving, quiet=True))
         yield
