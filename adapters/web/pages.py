@@ -28,7 +28,6 @@ from hub.api.memory import Memories
 
 JOBS_A_PAGE = 100
 HITS_A_PAGE = 50
-MOST_HITS = 100
 _WORD = r"\w+"
 routes = web.RouteTableDef()
 
@@ -122,7 +121,9 @@ async def search(request: web.Request) -> web.Response:
     memories = request.app[HUB].get(Memories)
     query = request.query.get("q", "").strip()
     current = number(request, "page", 1, least=1)
-    hits = await memories.search(query, limit=MOST_HITS) if query else []
+    wanted = (current + 1) * HITS_A_PAGE
+    # Memories come first but get only half the places, so with twice as many each hit keeps its place on every page.
+    hits = (await memories.search(query, limit=2 * wanted))[:wanted] if query else []
     listed = hits[(current - 1) * HITS_A_PAGE : current * HITS_A_PAGE]
     words = re.compile(f"({'|'.join(map(re.escape, re.findall(_WORD, query))) or '$^'})", re.IGNORECASE)
     named = [chat_id for chat_id in await request.app[SIDEBAR].chat_ids() if query and query.lower() in chat_id.lower()]
@@ -132,7 +133,7 @@ async def search(request: web.Request) -> web.Response:
         query=query,
         hits=[hit | {"parts": words.split(hit["text"])} for hit in listed],  # every second part is a word asked for
         total=len(hits),
-        is_capped=len(hits) == MOST_HITS,
+        has_more=len(hits) == wanted,
         is_indexing=bool(query) and await memories.is_indexing(),
         named=named[:20],
         page=current,
