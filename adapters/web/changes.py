@@ -20,7 +20,9 @@ routes = web.RouteTableDef()
 async def files(request: web.Request) -> web.Response:
     chat = existing_chat(request)
     review = await _review(request, chat)
-    current = number(request, "page", 1, least=1)
+    paths = [file.path for file in review.diff.files]
+    opened = paths.index(request.query["path"]) if request.query.get("path") in paths else 0
+    current = number(request, "page", opened // FILES_A_PAGE + 1, least=1)
     listed = review.diff.files[(current - 1) * FILES_A_PAGE : current * FILES_A_PAGE]
     return await page(
         request,
@@ -29,6 +31,7 @@ async def files(request: web.Request) -> web.Response:
         review=review,
         compared=await off_loop(prose, review.title),
         files=[(file, _address(chat, review, file)) for file in listed],
+        opened=opened % FILES_A_PAGE,
         revealed=revealed,
         actions=_actions(request.app[HUB], chat, review),
         page=current,

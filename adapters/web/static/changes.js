@@ -35,6 +35,7 @@ function comment(number) {
   dialog.showModal();
 }
 
+optional(".diff[open]")?.scrollIntoView({ block: "nearest" }); // a button may have named one far down
 for (const file of $$(".diff")) {
   const loadIfOpen = () => {
     const first = optional(":scope > .first", file);
