@@ -1,7 +1,8 @@
-"""The web page and the REST API: a long chat, many chats, many tabs, a long answer, a large file, and memory."""
+"""The web page and the REST API: a long chat, many chats, many tabs, long answers, files and diffs, and memory."""
 
 import asyncio
 import os
+import re
 import time
 
 import psutil
@@ -75,6 +76,40 @@ def large_file(site):
     timed("downloading it", fetch(site, f"/chats/files/{site.hub.records('files')[0]['files'][0]['path']}"))
 
 
+DIFFS = {  # files, and lines in each
+    "small": (1, 20),
+    "10,000 lines in 200 files": (200, 50),
+    "10,000 lines in one file": (1, 10_000),
+    "100,000 lines in 2,000 files": (2000, 50),
+    "100,000 lines in one file": (1, 100_000),
+}
+WRITE_CODE = """for n in $(seq {files}); do seq -f "value_$n = compute(%g, 'some text')" {lines} > file_$n.py; done"""
+
+
+def open_diff(page, path):
+    """Until the first file's lines show."""
+    return lambda: (
+        page.goto(path, wait_until="commit"),
+        page.wait_for_function("() => document.querySelector('.diff .line')"),
+    )
+
+
+def large_diffs(site, page):
+    turns = []
+    branches = []
+    for number, (files, lines) in enumerate(DIFFS.values()):
+        chat = f"diff-{number}"
+        site.hub.agent(WRITE_CODE.format(files=files, lines=lines), chat)
+        site.hub.send("write", chat=chat, agent=chat)
+        [turn] = re.findall(r'href="(.*?/changes\?turn=.*?)"', site.api.get(f"/chats/{chat}").text)
+        turns.append(open_diff(page, turn))
+        branches.append(open_diff(page, f"/chats/{chat}/changes"))
+    for kind, openings in (("turn", turns), ("branch", branches)):
+        small, *large = medians(*openings, rounds=5)
+        for name, seconds in zip(list(DIFFS)[1:], large, strict=True):
+            ratio(f"opening a {kind}'s diff of {name}, against 20 lines", seconds, small)
+
+
 def many_chats(site, page):
     [few] = medians(visit(page, "/chats/hundred"), rounds=10)
     for number in range(1000):
@@ -138,6 +173,7 @@ def main():
             long_chat(site, page)
             long_answer(site, page)
             large_file(site)
+            large_diffs(site, page)
             many_chats(site, page)
             many_tabs(site, page)
 
