@@ -10,20 +10,10 @@ from adapters.web.asking import HUB, existing_chat, number
 from adapters.web.files import FILE_LIMIT, MOST_FILES
 from adapters.web.pages import page
 from adapters.web.rendering import off_loop
-from hub.api import Button, Chat, Json, NotFound, Stored, paged, reader, settings
+from hub.api import Chat, Json, NotFound, Stored, paged, reader, settings
 
 PAGE_RECORDS = 40
 PAGE_BYTES = 200_000
-# The chat's menu. Each command answers in the conversation, with the buttons that change what it lists.
-MANAGED = {
-    "project": "Projects",
-    "branch": "Branches",
-    "sessions": "Sessions",
-    "tasks": "Background tasks",
-    "mode": "Mode and allowed hosts",
-    "hooks": "Webhooks",
-    "memory": "Memories",
-}
 routes = web.RouteTableDef()
 
 
@@ -57,8 +47,6 @@ async def conversation(request: web.Request) -> web.Response:
     else:
         records, newer = await off_loop(_before, chat, end, asking), None
     context: Json = {"records": records, "newer": newer, "cursor": end, "commands": hub.commands.menu(chat.id)}
-    known = {name: label for name, label in MANAGED.items() if hub.commands.knows(chat.id, name)}
-    context["managed"] = [Button(label, hub.commands.spelled(f"/{name}")) for name, label in known.items()]
     context["stop"] = hub.commands.spelled("/stop")
     context |= {"most_files": MOST_FILES, "file_limit": FILE_LIMIT}
     return await page(request, "chat.html", chat_id=chat.id, agent_id=chat.settings.default_agent, **context)

@@ -10,18 +10,21 @@ from itertools import islice
 from pathlib import Path
 
 from markupsafe import Markup
+from yarl import URL
 
+from adapters.web import in_place
 from adapters.web.files import media_type
 from adapters.web.login import Login
 from adapters.web.rendering import render
 from hub.api import Button, Chat, Closed, Json, Message, Notice, Output, Record, Result, Stored, folded, reader, shown
+from hub.api.commands import BUILT_IN
 
 PREVIEW = 16_000  # characters of a record that show before "Show all"
 LONGEST_MARKDOWN = 128_000  # parsing a MiB of short lines takes seconds, and hundreds of MiB
 DETAIL = 4_000
 NEARBY = 1000  # records within which a request's end, or a button that was pressed, is looked for
 _LOADED_AT = time.time()
-_DIFF = re.compile(r"/diff (?:all|#([0-9a-f]{8}))")
+_DIFF = re.compile(rf"/(?:{BUILT_IN})?diff (?:all|#(?P<turn>[0-9a-f]{{8}}))(?: \./(?P<path>.+))?")
 _DETAILS = {"command": "Command", "cwd": "Folder", "exitCode": "Exit code", "stdout": "stdout", "stderr": "stderr"}
 # What is shown in another way, or only routes the record. Every other field is listed under Details.
 _ACCOUNTED_FOR = {
@@ -32,8 +35,16 @@ _ACCOUNTED_FOR = {
     *("earlier", "footer", "live", "answerable", "endsRequest", "opensChat", "answeredIn"),
     *("contentFile", "stdoutFile", "stderrFile", *_DETAILS),
 }
-_VIA = {"telegram": "You, on Telegram", "discord": "You, on Discord", "job": "Job", "subagent": "Sub-agent"}
-_NOTICES = {"": "Notice", "hub": "clawmini", "command": "clawmini", "log": "Agent's note", "reply": "Agent's note"}
+_VIA = {
+    **{app.lower(): f"You, on {app}" for app in ("Telegram", "Discord", "Slack", "Matrix")},
+    "job": "Job",
+    "subagent": "Sub-agent",
+}
+_NOTICES = {
+    "": "Notice",
+    **dict.fromkeys(("hub", "command", "router"), "clawmini"),
+    **dict.fromkeys(("log", "reply"), "Agent's note"),
+}
 
 
 @dataclass(frozen=True)
@@ -65,11 +76,15 @@ def html(
     asking: Collection[str],
     whole: bool = False,
     found: int | None = None,
+    is_in_place: bool = False,
     **more: object,
 ) -> Markup:
     """`found` is the offset of a record that a search led to, whose match may lie anywhere in it."""
+    records = (stored for stored in records if is_in_place or not in_place.includes(chat, stored))
     entries = [entry for stored in records if (entry := _entry(chat, stored, asking, whole or stored.start == found))]
-    return Markup(render("records.html", chat_id=chat.id, entries=entries, found=found, **more))
+    return Markup(
+        render("records.html", chat_id=chat.id, entries=entries, found=found, is_in_place=is_in_place, **more)
+    )
 
 
 def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> Entry | None:
@@ -85,7 +100,8 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
     if not text and isinstance(record, Result) and record.command:
         kind, text = "notice", "Nothing to report."
     details = _details(stored.raw)
-    if not (text or files or details):
+    opens_chat = record.opens_chat if isinstance(record, Output) and record.opens_chat != chat.id else ""
+    if not (text or files or details or opens_chat):
         return None
     whole = whole or request in asking  # nobody should approve what they have seen only the start of
     has_ended = bool(request) and request not in asking
@@ -101,8 +117,8 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
         narration=list(map(prose, folded(record))),
         cut=len(text) if len(body) < len(text) else 0,
         files=files,
-        buttons=[] if has_ended else [(button, _page_for(chat, button)) for button in buttons],
-        opens_chat=record.opens_chat if isinstance(record, Output) and record.opens_chat != chat.id else "",
+        buttons=[] if has_ended else [(button, page_for(chat.id, button.command)) for button in buttons],
+        opens_chat=opens_chat,
         request=request,
         final_state=_final_state(chat, stored, request) if has_ended else "",
         pressed=record.text if label else "",
@@ -130,9 +146,13 @@ def _label(chat: Chat, stored: Stored) -> str:
     return next((button.label for button in buttons if button.command == record.text), "")
 
 
-def _page_for(chat: Chat, button: Button) -> str:
-    match = _DIFF.fullmatch(button.command)
-    return f"/chats/{chat.id}/changes?turn={match[1] or ''}" if match else ""
+def page_for(chat_id: str, command: str) -> str:
+    """The page that shows the answer to a button's command better than the conversation would, if there is one."""
+    match = _DIFF.fullmatch(command)
+    if not match:
+        return ""
+    query = {name: value for name, value in match.groupdict().items() if value}
+    return str(URL(f"/chats/{chat_id}/changes").with_query(query))
 
 
 def _final_state(chat: Chat, stored: Stored, request: str) -> Markup:

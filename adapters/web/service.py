@@ -12,6 +12,7 @@ from adapters.web import (
     conversation,
     files,
     guard,
+    listings,
     live,
     overview,
     pages,
@@ -28,7 +29,10 @@ from adapters.web.unread import UNREAD, Unread
 from hub.api import TEXT_LIMIT, ControlCall, Hub, Invalid, Json
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable, refusal
 
-MODULES = (conversation, changes, timeline, overview, pages, live, files, rest_chats, rest_records, rest_agents)
+MODULES = (
+    *(conversation, changes, timeline, listings, overview, pages, live, files),
+    *(rest_chats, rest_records, rest_agents),
+)
 BODY_LIMIT = 7 * TEXT_LIMIT  # JSON may spend six bytes on one of a message's
 _REFUSALS = {
     404: "There is nothing at this address.",

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 
+from adapters.web import in_place
 from hub.api import Chat, ClawError, Hub, Json, Message, Output, Record, cancel, read_json, shown, write_json
 
 SAVE_AFTER = 2  # seconds. An answer that is read as it comes costs no write
@@ -36,7 +37,7 @@ class Unread:
             await self._save()
 
     def _on_record(self, chat: Chat, record: Record) -> None:
-        if isinstance(record, Message) and record.typed:
+        if isinstance(record, Message) and record.typed and record.reply_to != in_place.ADDRESS:
             self.clear(chat.id)
         elif _is_news(record) and self._hub.root_of(chat).id == chat.id:
             self.latest[chat.id] = record.id
@@ -64,8 +65,9 @@ class Unread:
 
 
 def _is_news(record: Record) -> bool:
-    """What has a `reply_to` is read in the chat app that it goes to."""
-    if not isinstance(record, Output) or record.silent or record.ends_request or record.reply_to:
+    if not isinstance(record, Output) or record.silent or record.ends_request:
+        return False
+    if record.reply_to not in ("", in_place.ADDRESS):  # it is read in the chat app that it goes to
         return False
     return record.source not in ("command", "approval") and bool(record.files or shown(record))
 

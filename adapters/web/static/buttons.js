@@ -9,7 +9,7 @@ const timers = new WeakMap();
 
 /** Ignore taps for a moment: one that was meant for what lay here before must not press these. @param {ParentNode} root */
 export function hold(root) {
-  for (const button of $$("[data-command]", root)) {
+  for (const button of $$("[data-command], [data-run]", root)) {
     button.ariaDisabled = "true";
     clearTimeout(timers.get(button));
     timers.set(

@@ -11,6 +11,7 @@ localTimes(document);
 
 if (optional("#conversation")) await import("./chat.js");
 if (optional("[data-live]")) await import("./refresh.js");
+if (optional(".listing")) await import("./listings.js");
 if (optional(".diff")) await import("./changes.js");
 live.on("chats", outbox.send); // every connection begins with these
 live.connect();

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import subprocess
 from pathlib import Path
 
 import httpx
@@ -42,6 +43,15 @@ class Site:
     def seed(self, chat, records):
         """A chat with a past, which the hub has not opened yet."""
         self.hub.write(f"chats/{chat}/chat.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+
+    def repository(self, name):
+        """Its folder. It has one commit, on main."""
+        folder = self.hub.root / name
+        folder.mkdir(parents=True)
+        script = "git init -qb main; git config user.name a; git config user.email a@example.org"
+        script += "; git commit -q --allow-empty -m first"
+        subprocess.run(["sh", "-ec", script], cwd=folder, env=self.hub.env, check=True)
+        return folder
 
 
 def history(count):

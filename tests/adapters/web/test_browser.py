@@ -235,15 +235,7 @@ def test_arabic_runs_from_the_right_and_a_long_agent_name_leaves_the_title(page,
     expect(page.locator(".answer .body")).to_have_css("direction", "rtl")
     expect(page.locator("#agent")).to_have_text("a" * 36)
     assert page.locator("h1").evaluate("title => title.scrollWidth <= title.clientWidth")
-    expect(page.get_by_role("link", name="Chat settings")).to_be_in_viewport(ratio=1)
-
-
-def test_the_chats_menu_sends_the_chat_commands(page):
-    button(page, "Manage this chat").click()
-    expect(page.locator("#manage button")).to_have_count(7)
-    button(page, "Mode and allowed hosts").click()
-    button(page, "Never").click()
-    expect(page.locator(".notice").last).to_contain_text("Mode: never, set for this chat")
+    expect(button(page, "More about this chat")).to_be_in_viewport(ratio=1)
 
 
 def test_it_follows_the_bottom_until_scrolled_up_and_loads_older_messages(page, site):

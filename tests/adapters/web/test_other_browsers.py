@@ -88,7 +88,7 @@ def webkit(site, tmp_path, webdriver):
 
 
 @pytest.mark.parametrize("name", ["firefox", "webkit"])
-def test_logging_in_sending_approving_and_reviewing(name, site, request, tmp_path, webdriver):
+def test_logging_in_sending_approving_reviewing_and_managing(name, site, request, tmp_path, webdriver):
     driver, url = request.getfixturevalue(name)
 
     def find(selector):
@@ -120,3 +120,11 @@ def test_logging_in_sending_approving_and_reviewing(name, site, request, tmp_pat
     expect(".user .files", "note.txt")
     find(".answer .buttons a").click()
     expect(".change .new code", "x = 1")
+
+    driver.get(f"{url}/chats/code/manage")
+    find("[data-run='/mode never']:not([aria-disabled])").click()
+    expect("#mode-rows [aria-pressed]", "Never")
+    find("[aria-controls=memories-1]").click()
+    find("#memories-1 input").send_keys("Tea, no milk", webdriver.Keys.ENTER)
+    expect("#memories-rows li", "Tea, no milk")
+    expect(".reply", "Remembered")
