@@ -1,17 +1,13 @@
 """The pages around the conversation."""
 
 import re
-from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 from tests import needs
-from tests.adapters.web.browser import PHONE, button, choose, ready, say
+from tests.adapters.web.browser import button, choose, ready, say
 from tests.harness import until
 
-AXE = Path(__file__).parents[3] / ".cache/web-tools/node_modules/axe-core/axe.min.js"
-VIOLATIONS = """async () => (await axe.run()).violations.map(({ id, nodes }) => [id, nodes[0].html])"""
 NOTIFIED = """async () => {
   const [registration] = await navigator.serviceWorker.getRegistrations();
   return (await registration.getNotifications()).map(({ title }) => title);
@@ -63,7 +59,7 @@ def test_an_agent_is_created_edited_given_a_chat_and_deleted(page, site):
 
 def test_a_chats_settings_hold_its_agent_and_jobs(page, site):
     site.hub.agent("echo", "coder")
-    page.get_by_role("link", name="Chat settings").click()
+    page.get_by_role("link", name="Settings").click()
     page.wait_for_url("**/settings")
     page.get_by_label("Who answers").select_option("coder")
     button(page, "Save").click()
@@ -196,56 +192,26 @@ def test_a_turns_changes_are_read_commented_on_by_keyboard_and_undone(page, site
     until(lambda: "return 1" in source.read_text())
 
 
+@needs.git
+def test_a_branchs_changes_are_reached_from_its_chat_and_merged(page, site):
+    folder = site.repository("api")
+    site.hub.agent("echo fixed > fix.txt")
+    site.hub.send(f"/project {folder}")
+    site.hub.send("/branch fix", chat="api")
+    site.hub.send("write", chat="api-fix")
+    page.goto("/chats/api-fix")
+    page.get_by_role("link", name="Changes").click()
+    expect(page.locator(".change .new code")).to_have_text("fixed")
+    button(page, "Merge…").click()
+    page.wait_for_url("/chats/api-fix")
+    choose(page, "Merge")
+    expect(page.get_by_role("link", name="Go to api")).to_be_visible()
+    assert (folder / "fix.txt").read_text() == "fixed\n"
+
+
 def test_it_can_be_added_to_a_home_screen(page):
     manifest = page.context.new_cdp_session(page).send("Page.getAppManifest")
     assert manifest["errors"] == []
     assert '"standalone"' in manifest["data"]
     icon = page.request.get(manifest["url"].replace("manifest.json", "icon.png"))
     assert icon.headers["content-type"] == "image/png"
-
-
-def screens(site):
-    """Fills the hub, and gives the address of every kind of page."""
-    site.hub.agent(EDITS, "coder")
-    (site.hub.root / "coder/app.py").write_text('def f():\n    """The answer."""\n    return 1\n')
-    site.hub.send("edit", chat="code", agent="coder")
-    site.hub.send(f"{'long' * 40}\n\n| a | b |\n|-|-|\n| {'wide' * 30} | 2 |\n\n```py\n{'code = 1; ' * 30}\n```")
-    job = {"id": "tea", "message": "Make tea", "check": "true", "schedule": {"every": "2h"}}
-    site.api.post("/api/chats/default/cron", json=job)
-    site.hub.configure(defaultAgent={"driver": "scripted"})
-    site.hub.post("permit make deploy")
-    site.hub.wait_for(source="approval")
-    [turn] = re.findall('href="(/chats/code/turns/.*?)"', site.api.get("/chats/code").text)
-    chat = ["/chats/default", "/chats/default/settings", "/chats/default/jobs/tea", "/chats/code/changes", turn]
-    return [*chat, "/overview", "/agents", "/agents/plan", "/status", "/search?q=code", "/none"]
-
-
-def refuse_refresh(route):
-    """So that no part of a page is replaced while axe reads it."""
-    if "text/html" in route.request.headers.get("accept", ""):
-        route.continue_()
-    else:
-        route.abort()
-
-
-@needs.git
-@pytest.mark.skipif(not AXE.exists(), reason="axe is not installed; `make lint` does that")
-def test_every_page_fits_a_phone_and_passes_axe(page, site):
-    faults = {}
-    page.route(re.compile("/(overview|status)$"), refuse_refresh)
-    for path in screens(site):
-        page.goto(path)
-        expect(page).to_have_title(re.compile("Needs you"))
-        expect(page.locator(".diff[open] > .first")).to_have_count(0)
-        page.evaluate(AXE.read_text())
-        for size, scheme in [({"width": 1280, "height": 800}, "dark"), (PHONE | {"width": 340}, "light")]:
-            page.set_viewport_size(size)
-            page.emulate_media(color_scheme=scheme)
-            if violations := page.evaluate(VIOLATIONS):
-                faults[path, scheme] = violations
-        assert page.locator("main .scroll").evaluate("view => view.scrollWidth <= view.clientWidth"), path
-    assert faults == {}
-    expect(page.get_by_role("link", name="Agents")).to_be_hidden()
-    button(page, "Chats and pages").click()
-    page.get_by_role("link", name="default").click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("default")

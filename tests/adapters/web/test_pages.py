@@ -2,7 +2,6 @@
 
 import html
 import re
-import subprocess
 
 from adapters.web import hunks
 from adapters.web.rendering import render
@@ -17,16 +16,23 @@ def text_of(site, path):
     return " ".join(re.sub("<[^>]*>", " ", site.api.get(path).text.partition("<main")[2]).split())
 
 
-def test_search_has_pages_and_says_where_it_stops(site):
-    for chat, count in [("some", 82), ("many", 120)]:
-        answers = [{"id": f"m{n}", "role": "log", "exitCode": 0, "content": f"{chat} {n}"} for n in range(count)]
-        site.seed(chat, [answer | {"outcome": "answered"} for answer in answers])
+def test_search_pages_lead_through_every_match_once(site):
+    answers = [{"id": f"m{n}", "role": "log", "exitCode": 0, "content": f"tea said{n}"} for n in range(160)]
+    site.seed("many", [answer | {"outcome": "answered"} for answer in answers])
+    for n in range(120):
+        site.hub.write(f"memory/default/note{n}.md", f"tea kept{n}")
     site.hub.stop()
     site.start_again()
-    until(lambda: "82 matches" in text_of(site, "/search?q=some"))
-    assert site.api.get("/search?q=some").text.count("<mark>") == 50
-    assert site.api.get("/search?q=some&page=2").text.count("<mark>") == 32
-    until(lambda: "Only the first 100" in text_of(site, "/search?q=many"))
+    until(lambda: "280 matches" in text_of(site, "/search?q=tea&page=6"))
+    assert "At least 100 matches" in text_of(site, "/search?q=tea")
+    found = []
+    following = ["?q=tea"]
+    while following:
+        page = site.api.get(f"/search{html.unescape(following[0])}").text
+        found += re.findall(r"</mark> (\w+)", page)
+        following = re.findall('href="([^"]*)">Next', page)
+    assert len(found) == 280
+    assert len(set(found)) == 280
 
 
 def test_search_does_not_say_that_nothing_matches_while_it_is_indexing():
@@ -135,10 +141,7 @@ def test_the_pages_of_a_diff_hold_every_line_once_with_its_number():
 
 @needs.git
 def test_a_branchs_changes_offer_merge_and_show_a_file_of_any_name(site):
-    folder = site.hub.root / "api"
-    folder.mkdir()
-    commit = "git init -qb main && git -c user.name=a -c user.email=a@example.org commit -q --allow-empty -m first"
-    subprocess.run(commit, shell=True, cwd=folder, env=site.hub.env, check=True)
+    folder = site.repository("api")
     site.hub.agent("echo '<script>' > '~ <b>&#.html'")
     site.hub.send(f"/project {folder}")
     site.hub.send("/branch fix", chat="api")
@@ -163,6 +166,18 @@ def test_a_renamed_file_shows_its_old_name_and_only_the_lines_that_differ(site):
     edited, moved = (site.api.get(html.unescape(each)).text for each in re.findall('data-load="(.*?)"', listing))
     assert re.findall(r"Comment on added line (\d+)", edited) == ["51"]
     assert "It was renamed, and no line differs." in moved
+
+
+@needs.git
+def test_every_diff_button_opens_the_view_even_if_the_owner_has_a_command_of_that_name(site):
+    site.hub.write("commands/diff.md", "Explain the diff.")
+    site.hub.agent("seq 100 > a.txt; seq 100 > 'b c.txt'", "coder")
+    site.hub.send("write", chat="code", agent="coder")
+    site.hub.send("/clawmini:diff", chat="code")
+    links = re.findall(r'href="(/chats/code/changes[^"]*)">([^<]+)', site.api.get("/chats/code").text)
+    pages = {label: site.api.get(html.unescape(address)).text for address, label in links}
+    opened = {label: re.findall('data-path="(.*?)" open', page) for label, page in pages.items()}
+    assert opened == {"Diff": ["a.txt"], "a.txt": ["a.txt"], "b c.txt": ["b c.txt"], "All changes": ["a.txt"]}
 
 
 def test_narration_is_folded_and_the_footer_follows_the_answer(site):
