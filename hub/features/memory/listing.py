@@ -1,7 +1,6 @@
 """The memories of a chat's agent and the shared ones, for a screen."""
 
 import asyncio
-from functools import partial
 
 from hub.api import Chat, paragraphs
 from hub.api.listings import Action, Argument, Contents, Form, Listing, Row
@@ -15,7 +14,7 @@ _FORMS = (
 
 
 def listing(shelf: Shelf) -> Listing:
-    return Listing("memories", "Memories", partial(asyncio.to_thread, _read, shelf), _FORMS)
+    return Listing("memories", "Memories", lambda chat: asyncio.to_thread(_read, shelf, chat), _FORMS)
 
 
 def _read(shelf: Shelf, chat: Chat) -> Contents:
