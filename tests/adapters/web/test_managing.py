@@ -103,7 +103,6 @@ def test_a_script_reads_a_listing_and_runs_its_commands(site):
     assert site.hub.records() == []
     answer = site.api.post(f"{chat}/commands", json={"command": "/mode allow example.org"}).json()
     assert "can now reach" in answer["content"]
-    assert answer["replyTo"] == "web:in-place"  # so no bot sends it
     [row] = site.api.get(f"{chat}/listings/allowed").json()["rows"]
     removal = {"command": row["actions"][0]["command"]}
     site.api.post(f"{chat}/commands", json=removal).raise_for_status()

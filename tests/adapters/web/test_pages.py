@@ -7,6 +7,9 @@ from adapters.web import hunks
 from adapters.web.rendering import render
 from hub.api.changes import FileDiff, Hunk
 from tests import needs
+from tests.adapters.rig import Bot
+from tests.adapters.web.site import Site
+from tests.emulators.telegram import FakeTelegram
 from tests.harness import until
 
 CRON = "/api/chats/default/cron"
@@ -98,6 +101,17 @@ def test_a_press_in_a_chat_app_shows_as_its_label(site):
     outcome = {"id": "c", "role": "log", "outcome": "answered", "messageId": "b", "messageIds": ["b"]}
     site.seed("bot", [offer, press, outcome])
     assert "pressed Allow" in text_of(site, "/chats/bot")
+
+
+async def test_a_command_that_is_answered_in_place_reaches_no_chat_app(hub):
+    async with FakeTelegram() as telegram:
+        bot = Bot(hub, telegram)
+        with Site(hub) as site:
+            await bot.quiet()
+            site.api.post("/api/chats/default/commands", json={"command": "/memory add Likes tea"}).raise_for_status()
+            site.api.post("/api/chats/default/messages", json={"message": "/memory"})
+            await bot.heard("Likes tea")
+            assert bot.count("Remembered") == 0
 
 
 def timelines(site):
