@@ -89,6 +89,7 @@ def refuse_refresh(route):
 
 
 @needs.git
+@pytest.mark.timeout(600)  # it runs axe 36 times
 @pytest.mark.skipif(not AXE.exists(), reason="axe is not installed; `make lint` does that")
 def test_every_screen_fits_a_phone_passes_axe_and_works_by_keyboard(page, site):
     fill(site)
