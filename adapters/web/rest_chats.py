@@ -85,14 +85,14 @@ async def send(request: web.Request) -> web.Response:
         if not (new.message.strip() or files):
             raise invalid("message", "it is empty")
         sender = new.forwarded_from
-        shown = hub.requests.open_in(chat.id) if new.answerable is None else tuple(new.answerable)
+        shown = [each for each in hub.requests.open_in(chat.id) if new.answerable is None or each in new.answerable]
         await chat.submit(
             Message(
                 new.message,
                 key=key,
                 typed=not sender,
                 live=new.live and not sender,
-                answerable=() if sender else shown,
+                answerable=() if sender else tuple(shown),
                 forwarded_from=sender,
                 quoted=new.quoted,
                 files=tuple(files),

@@ -21,7 +21,7 @@ const identity = (control) =>
 
 /** The focus stays on its control, and what is unfolded stays so. @param {HTMLElement} part @param {HTMLElement} fresh */
 function replace(part, fresh) {
-  const focused = optional(":focus", part);
+  const focused = $$("*", part).find((each) => each === document.activeElement);
   if (optional("details[open]", part)) optional("details", fresh)?.setAttribute("open", "");
   buttons.hold(fresh);
   part.replaceChildren(...fresh.childNodes);
