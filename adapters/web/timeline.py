@@ -1,6 +1,6 @@
-"""The page that tells one turn step by step, from what the log kept of it."""
+"""The page that tells one turn step by step, from the chat's log and the turn's trace."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,9 +11,10 @@ from adapters.web.entries import PREVIEW, prose
 from adapters.web.pages import page
 from adapters.web.rendering import off_loop
 from hub.api import Chat, Closed, Message, NotFound, Notice, Output, Record, Result, Started, reader
-from hub.api.marks import Acted, Parked
+from hub.api.agents import Step
+from hub.api.marks import Acted, Called, Listed, Parked, Returned, trace_path
 
-MOST_RECORDS = 2000  # how far back the turn's first message is looked for
+MOST_RECORDS = 5000  # how far back the turn's first message is looked for
 routes = web.RouteTableDef()
 
 
@@ -22,44 +23,71 @@ class Moment:
     timestamp: str
     title: str
     body: str = ""  # Markup, unless it is the owner's
+    is_call: bool = False
+    returned: Returned | None = None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    moments: list[Moment]
+    checklist: tuple[Step, ...]  # as it last stood
+    result: Result | None
+
+
+@routes.get("/chats/{chat}/turns/now")
+async def running_turn(request: web.Request) -> web.Response:
+    chat = existing_chat(request)
+    if not chat.turn:
+        raise web.HTTPSeeOther(f"/chats/{chat.id}")
+    ids = {message.id for message in chat.turn.messages}
+    timeline = await off_loop(_timeline, chat, ids, chat.log.end, None)
+    return await page(request, "timeline.html", chat_id=chat.id, back_to=f"/chats/{chat.id}", timeline=timeline)
 
 
 @routes.get("/chats/{chat}/turns/{offset}")
-async def timeline(request: web.Request) -> web.Response:
+async def finished_turn(request: web.Request) -> web.Response:
     chat = existing_chat(request)
     offset = number(request, "offset", 0)
-    result, moments = await off_loop(_turn, chat, offset)
-    return await page(request, "timeline.html", chat_id=chat.id, offset=offset, result=result, moments=moments)
+    timeline = await off_loop(_ending_at, chat, offset)
+    back_to = f"/chats/{chat.id}?at={offset}"
+    return await page(request, "timeline.html", chat_id=chat.id, back_to=back_to, timeline=timeline)
 
 
-def _turn(chat: Chat, offset: int) -> tuple[Result, list[Moment]]:
+def _ending_at(chat: Chat, offset: int) -> Timeline:
     stored = next(reader.forward(chat.log.path, offset), None)
     if not (stored and isinstance(stored.record, Result)):
         raise NotFound("No turn ends there.")
     result = stored.record
-    ids = {result.message_id, *result.message_ids}
+    return _timeline(chat, {result.message_id, *result.message_ids}, stored.end, result)
+
+
+def _timeline(chat: Chat, ids: set[str], end: int, result: Result | None) -> Timeline:
+    logged = list(_of_turn(_back_to_first_message(chat, ids, end), ids))
+    traces = (reader.forward(trace_path(chat.folder, message_id), bookkeeping=True) for message_id in ids)
+    traced = sorted((stored.record for trace in traces for stored in trace), key=_order)
+    calls = [record for record in traced if isinstance(record, Called)]
+    returns = {record.call: record for record in traced if isinstance(record, Returned)}
+    checklists = [record.steps for record in traced if isinstance(record, Listed)]
+    return Timeline(
+        moments=list(_moments(sorted([*logged, *calls], key=_order), returns)),
+        checklist=checklists[-1] if checklists else (),
+        result=result,
+    )
+
+
+def _back_to_first_message(chat: Chat, ids: set[str], end: int) -> list[Record]:
+    """Oldest first."""
     missing = set(ids)
-    records: list[Record] = [result]
-    for earlier in islice(reader.backward(chat.log.path, stored.start, bookkeeping=True), MOST_RECORDS):
-        records.append(earlier.record)
-        missing.discard(earlier.record.id)
+    records = []
+    for stored in islice(reader.backward(chat.log.path, end, bookkeeping=True), MOST_RECORDS):
+        records.append(stored.record)
+        missing.discard(stored.record.id)
         if not missing:
             break
-    return result, list(_moments(records[::-1], ids))
+    return records[::-1]
 
 
-def _moments(records: list[Record], ids: set[str]) -> Iterator[Moment]:
-    told: set[str] = set()  # a passage is in a mark, and again in the record that delivers it
-    for record in _of_turn(records, ids):
-        for passage in _passages(record):
-            if passage not in told:
-                told.add(passage)
-                yield Moment(record.timestamp, "The agent said", prose(passage[:PREVIEW]))
-        text = record.text[:PREVIEW]
-        yield Moment(record.timestamp, _title(record), text if isinstance(record, Message) else prose(text))
-
-
-def _of_turn(records: list[Record], ids: set[str]) -> Iterator[Record]:
+def _of_turn(records: Iterable[Record], ids: set[str]) -> Iterator[Record]:
     requests = set()
     for record in records:
         match record:
@@ -75,6 +103,27 @@ def _of_turn(records: list[Record], ids: set[str]) -> Iterator[Record]:
                 yield record
 
 
+def _order(record: Record) -> tuple[str, bool]:
+    """Within one millisecond, a call comes after what was said before it, and before the request that it causes."""
+    return record.timestamp, isinstance(record, Output)
+
+
+def _moments(records: Iterable[Record], returns: dict[str, Returned]) -> Iterator[Moment]:
+    told: set[str] = set()  # a passage is in a mark, and again in the record that delivers it
+    for record in records:
+        for passage in _passages(record):
+            if passage not in told:
+                told.add(passage)
+                yield Moment(record.timestamp, "The agent said", prose(passage[:PREVIEW]))
+        text = record.text[:PREVIEW]
+        if isinstance(record, Called):
+            yield Moment(record.timestamp, text, is_call=True, returned=returns.get(record.call))
+        elif isinstance(record, Message):
+            yield Moment(record.timestamp, "Message", text)
+        elif not isinstance(record, Acted):
+            yield Moment(record.timestamp, _title(record), prose(text))
+
+
 def _passages(record: Record) -> tuple[str, ...]:
     if isinstance(record, Acted):
         return record.said
@@ -83,12 +132,8 @@ def _passages(record: Record) -> tuple[str, ...]:
 
 def _title(record: Record) -> str:
     match record:
-        case Message():
-            return "Message"
         case Started() if record.plan:
             return f"{record.plan.answered_by} started" + (f" with {record.plan.model}" if record.plan.model else "")
-        case Acted():
-            return "The agent used tools"
         case Parked():
             return "Waiting for a quota"
         case Closed():

@@ -5,31 +5,13 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from hub.chatlog.records import (
-    Acted,
-    Addressed,
-    Button,
-    Closed,
-    Edit,
-    Mark,
-    Message,
-    Notice,
-    Parked,
-    Record,
-    Requeued,
-    Result,
-    Selected,
-    Started,
-    Unparked,
-)
+from hub.chatlog.records import Button, Edit, Mark, Message, Notice, Record, Result
 from hub.runtime.secrets import redact
 from hub.workspace.files import Json
 
 R = TypeVar("R", bound=Record)
 BOOKKEEPING = "state"  # the role of the records that no front end shows
-_MARKS = {
-    kind.__name__.lower(): kind for kind in (Started, Acted, Requeued, Parked, Unparked, Addressed, Closed, Selected)
-}
+_MARKS = {kind.__name__.lower(): kind for kind in Mark.__subclasses__()}
 _IN_EVERY_RESULT = {"content": "", "stdout": "", "stderr": "", "command": "", "cwd": "", "exitCode": 0}
 # The fields that hold what someone wrote or printed. The rest are names, which a secret may happen to equal.
 _TEXTS = ("text", "quoted", "forwarded_from", "transcript", "footer", "error", "command", "stdout", "stderr")

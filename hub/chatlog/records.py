@@ -32,6 +32,14 @@ class File:
 
 
 @dataclass(frozen=True)
+class Step:
+    """Of an agent's checklist."""
+
+    text: str
+    state: Literal["todo", "doing", "done"]
+
+
+@dataclass(frozen=True)
 class Usage:
     """Of one turn. A driver whose CLI reports running totals subtracts the session's earlier ones."""
 
@@ -234,3 +242,25 @@ class Selected(Mark):
 
     request: str = ""
     numbers: tuple[int, ...] = ()  # counting from 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Called(Mark):
+    """In a trace: the agent has called a tool. `text` is the call's title."""
+
+    call: str = ""  # the CLI's id for it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Returned(Mark):
+    """In a trace: a call has ended. `text` is the start and the end of its output."""
+
+    call: str = ""
+    failed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listed(Mark):
+    """In a trace: the agent's checklist, as it stands now."""
+
+    steps: tuple[Step, ...] = ()

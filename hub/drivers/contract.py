@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Protocol
 
+from hub.chatlog.records import Step as Step
 from hub.chatlog.records import Usage as Usage
 from hub.processes.launcher import Launcher
 from hub.workspace.agents import Agent
@@ -78,12 +79,6 @@ class ToolEnded:
     id: str
     failed: bool  # it reported an error, exited with one, or was refused
     output: str  # what it printed or returned, as far as the CLI says
-
-
-@dataclass(frozen=True)
-class Step:
-    text: str
-    state: Literal["todo", "doing", "done"]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from dataclasses import replace
 
 from hub.api.values import Pending, Phase, Plan, TurnView
 from hub.chatlog.display import SPEAK
-from hub.chatlog.records import Acted, Message, Notice, Usage
+from hub.chatlog.records import Acted, Called, Listed, Message, Notice, Returned, Usage
+from hub.chatlog.trace import Trace, shortened
 from hub.drivers.contract import Checklist, Conversation, Passage, Quota, QuotaWindow, Step, Text, Tool, ToolEnded
 from hub.engine.journal import Journal
 from hub.engine.slots import Slots
@@ -57,6 +58,7 @@ class Turn:
 
         self.plan: Plan | None = None  # of the latest run
         self._conversation: Conversation | None = None
+        self._trace = Trace(journal.log, self.batch[-1].id)
         self._actions: deque[str] = deque(maxlen=ACTIONS_KEPT)
         self._checklist: tuple[Step, ...] = ()
         self.quota: tuple[QuotaWindow, ...] = ()
@@ -151,8 +153,12 @@ class Turn:
             case Tool():
                 self._actions.append(redact(event.title))
                 self.note_action()
+                self.tasks.spawn(self._trace.add(Called(event.title, call=event.id)))
+            case ToolEnded():
+                self.tasks.spawn(self._trace.add(Returned(shortened(event.output), call=event.id, failed=event.failed)))
             case Checklist():
                 self._checklist = tuple(replace(step, text=redact(step.text)) for step in event.steps)
+                self.tasks.spawn(self._trace.add(Listed(steps=self._checklist)))
             case Quota():
                 self.quota = event.windows
         self._on_change()

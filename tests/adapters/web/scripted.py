@@ -1,9 +1,20 @@
 """A driver that does what each line of the message says: `say TEXT`, `tool TITLE`, `permit DETAIL`, `await FILE`,
-`choose A,B`, `passage TEXT`."""
+`choose A,B`, `passage TEXT`, `plan A,B`, and `return OUTPUT` or `fail OUTPUT` for the last tool."""
 
 import asyncio
 
-from hub.drivers.contract import Passage, Permission, Question, RunResult, Text, Tool, Traits
+from hub.drivers.contract import (
+    Checklist,
+    Passage,
+    Permission,
+    Question,
+    RunResult,
+    Step,
+    Text,
+    Tool,
+    ToolEnded,
+    Traits,
+)
 from hub.drivers.shell import ShellConversation
 
 
@@ -17,7 +28,12 @@ class ScriptedConversation(ShellConversation):
         for line in prompt.render().splitlines():
             verb, _, rest = line.partition(" ")
             if verb == "tool":
-                listener.emit(Tool(rest))
+                call = rest
+                listener.emit(Tool(rest, call))
+            if verb in ("return", "fail"):
+                listener.emit(ToolEnded(call, verb == "fail", rest))
+            if verb == "plan":
+                listener.emit(Checklist(tuple(Step(text, "done") for text in rest.split(","))))
             while verb == "await" and not (self.directory / rest).exists():
                 await asyncio.sleep(0.02)
             if verb == "permit":

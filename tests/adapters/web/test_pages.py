@@ -101,15 +101,25 @@ def timelines(site):
 def test_a_timeline_tells_a_turn_in_order(site):
     site.hub.configure(defaultAgent={"driver": "scripted"})
     site.hub.send("say Unrelated")
-    message = site.hub.post("passage Looking\ntool Read\npermit make")
+    message = site.hub.post(
+        "plan Old\nplan Look,Make\npassage Looking\ntool Read\nreturn <b>it\ntool Make\npermit make"
+    )
     site.hub.send(f"/approve {site.hub.wait_for(source='approval')['request']}")
     site.hub.outcome(message)
     [_, address] = until(lambda: len(found := timelines(site)) == 2 and found)
     text = text_of(site, address)
-    assert re.search("Message.*default started.*said Looking.*Request.*ended Allowed.*Answered", text)
-    assert "used tools" in text
+    assert "☑ Look ☑ Make Message" in text
+    assert re.search("started.*said Looking Read Done.*&lt;b&gt;it Make No outcome.*Request.*Allowed.*Answered", text)
     assert text.count("The agent said") == 1
     assert "Unrelated" not in text
+
+
+def test_a_running_turns_timeline_shows_a_failure_shortened_and_without_secrets(site):
+    site.hub.configure(defaultAgent={"driver": "scripted"})
+    output = f"{'a' * 1995}{site.token}{'b' * 9000}end"
+    site.hub.post(f"tool Test\nfail {output}\ntool Wait\nawait never")
+    text = until(lambda: "Wait Running" in (page := text_of(site, "/chats/default/turns/now")) and page)
+    assert re.search(r"Test Failed.* a{1995}\[reda \[7,008 characters left out] b{1997}end Wait", text)
 
 
 def test_only_news_is_unread_and_it_stays_so_over_a_restart(site):

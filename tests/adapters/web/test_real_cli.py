@@ -26,4 +26,5 @@ def test_a_command_is_approved_and_shows_while_it_runs(hub, add):
         (hub.root / "me/go").touch()
         page.get_by_role("link", name="Timeline").click()
         expect(page.locator(".timeline")).to_contain_text("Allowed.")
+        expect(page.locator(".timeline .succeeded")).to_contain_text("touch made.txt")
         assert (hub.root / "me/made.txt").exists()
