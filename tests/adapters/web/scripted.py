@@ -26,6 +26,7 @@ class ScriptedConversation(ShellConversation):
     async def run(self, prompt, listener):
         said = ""
         for line in prompt.render().splitlines():
+            await asyncio.sleep(0)  # as when a CLI's next line is read
             verb, _, rest = line.partition(" ")
             if verb == "tool":
                 call = rest
