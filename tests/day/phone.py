@@ -76,8 +76,10 @@ class Phone:
         return folder
 
     async def set_up(self, cli, *flags):
-        token = self.app.config(OWNER)["botToken"]
-        answers = ("--yes", "--agent", cli.name, "--bot", "telegram", "--token", token, "--owner", OWNER)
+        config = self.app.config(OWNER)
+        tokens = " ".join(value for key, value in config.items() if key.endswith("Token"))
+        answers = ("--yes", "--agent", cli.name, "--bot", self.app.name, "--token", tokens)
+        flags = ("--owner", config["authorizedUserId"], *flags)
         await asyncio.to_thread(self.hub.cli, "setup", *answers, *flags)
         await self.sees("Paired")
 
@@ -96,14 +98,14 @@ class Phone:
 
 
 @contextlib.asynccontextmanager
-async def new_phone(*clis):
+async def new_phone(*clis, emulator=FakeTelegram):
     """These CLIs are installed and logged in. The only network is loopback, with the names of `made_up_hosts`."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name, isolation.loopback_only():
         folder = Path(name).resolve()
         with made_up_hosts(folder), contextlib.closing(Hub(folder)) as hub:
-            async with ModelServer() as model, FakeTelegram() as app:
+            async with ModelServer() as model, emulator() as app:
                 for cli in clis:
                     hub.env |= cli.environment(folder / "home", model.url)
-                hub.env["CLAWMINI_TELEGRAM_API_BASE_URL"] = app.url
+                hub.env[f"CLAWMINI_{app.name.upper()}_API_BASE_URL"] = app.config(OWNER)["apiBaseUrl"]
                 (folder / "home/.gitconfig").write_text("[user]\nname = Mara\nemail = mara@example.org\n")
                 yield Phone(hub, app, model)
