@@ -41,9 +41,12 @@ class Pairing(Generic[C]):
     config: C
 
     def __init__(self, workspace: Workspace, name: str, model: type[C], chat: str | None) -> None:
-        self._workspace, self._name, self._model = workspace, name, model
+        self._workspace = workspace
+        self._name = name
+        self._model = model
         self._path = config_path(workspace, name)
-        self._saved, self._settings = read_json(self._path), raw_config(workspace, name, model)
+        self._saved = read_json(self._path)
+        self._settings = raw_config(workspace, name, model)
         self.old_token, self.old_owner = (_real(self._settings, key) for key in ("botToken", "authorizedUserId"))
         self._token_in_environment = self.old_token != _real(self._saved, "botToken")
         # Whatever is wrong with the files is said before anyone goes to fetch a token.

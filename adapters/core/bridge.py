@@ -32,7 +32,8 @@ async def serve(
     hub: Hub, name: str, platform: Callable[[Any], Platform], settings: type[AdapterConfig] = AdapterConfig
 ) -> AsyncIterator[None]:
     """Run the adapter, and run it afresh whenever its config.json changes. `platform` is called with the settings."""
-    started, path = asyncio.Event(), config_path(hub.workspace, name)
+    started = asyncio.Event()
+    path = config_path(hub.workspace, name)
 
     async def attempt(health: Health) -> None:
         try:
@@ -63,7 +64,9 @@ async def serve(
 
 
 async def _run(link: Link, started: asyncio.Event) -> None:
-    hub, state, health = link.hub, link.store.state, link.connection.health
+    hub = link.hub
+    state = link.store.state
+    health = link.connection.health
     link.conversations.resume(link.config)
     cursors = Cursors(link)
     await cursors.resume()

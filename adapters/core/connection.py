@@ -12,7 +12,8 @@ from hub.api import Health, Signal
 
 class Connection:
     def __init__(self, build: Callable[[], Platform], health: Health) -> None:
-        self._build, self.health = build, health
+        self._build = build
+        self.health = health
         self._platform: Platform | None = None
         self._changed = Signal()
         self.clock = ServiceClock()

@@ -17,7 +17,10 @@ class Conversations:
     """Every chat but a sub-agent's is followed, shown or not, so that no answer or news is stranded."""
 
     def __init__(self, hub: Hub, adapter: str, store: Store) -> None:
-        self._hub, self._prefix, self._store, self._state = hub, f"{adapter}:", store, store.state
+        self._hub = hub
+        self._prefix = f"{adapter}:"
+        self._store = store
+        self._state = store.state
 
     def chat_of(self, conversation: str) -> str | None:
         return self._state.conversations.get(conversation)
@@ -41,9 +44,12 @@ class Conversations:
 
     def resume(self, config: AdapterConfig) -> None:
         """Fit the saved state to the settings as they are now. The caller saves it."""
-        state, configured_chat = self._state, config.chat_id
+        state = self._state
+        configured_chat = config.chat_id
         if state.owner_id not in ("", config.authorized_user_id):  # nothing more goes to where the last owner reads
-            state.conversations, state.cursors, state.last_synced_message_id = {}, {}, None
+            state.conversations = {}
+            state.cursors = {}
+            state.last_synced_message_id = None
             state.requests.clear()
             state.follows_all = False
         state.owner_id = config.authorized_user_id

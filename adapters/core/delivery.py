@@ -30,7 +30,10 @@ REPORT = "delivery"  # the source of a notice that a piece was set aside
 
 class Courier:
     def __init__(self, link: Link, chat: Chat, health: Health) -> None:
-        self._link, self._chat, self._health, self._retry = link, chat, health, Retry(health)
+        self._link = link
+        self._chat = chat
+        self._health = health
+        self._retry = Retry(health)
         self._cursor = link.store.state.cursors[chat.id]
         self._scratch = link.hub.workspace.run / "outgoing" / link.name / chat.id
         self._requests = RequestMessages(link, chat, self._retry)
@@ -130,7 +133,8 @@ class Courier:
             return await self._retry(lambda: self._send(stored, conversation, simpler, first_try))
 
     async def _send(self, stored: Stored, conversation: str, piece: Outgoing, first_try: float) -> str:
-        platform, in_doubt = await self._link.connection.platform(), self._in_doubt(stored)
+        platform = await self._link.connection.platform()
+        in_doubt = self._in_doubt(stored)
         if isinstance(piece.body, Upload):
             _require_sendable(piece.body, platform.limits.upload_bytes)
         if in_doubt and not 0 <= time.time() - first_try < platform.limits.nonce_seconds:
@@ -147,15 +151,19 @@ class Courier:
         return stored.start < self._cursor.unsure_before
 
     async def _set_aside(self, stored: Stored, piece: Outgoing, refusal: Refused) -> None:
-        link, chat, body = self._link, self._chat, piece.body
+        link = self._link
+        chat = self._chat
+        body = piece.body
         log.warning("%s: set aside a piece of record %s: %s", link.name, stored.record.id, refusal)
         if isinstance(stored.record, Notice) and stored.record.source == REPORT:
             return
         if isinstance(body, Upload):
             kept = chat.log.path if body.path == self._scratch else body.path
-            what, where = f"`{body.name}`", f"It is kept in `{kept}`."
+            what = f"`{body.name}`"
+            where = f"It is kept in `{kept}`."
         else:
-            what, where = "Part of a message", f"`clawmini messages tail -c {chat.id}` shows the whole."
+            what = "Part of a message"
+            where = f"`clawmini messages tail -c {chat.id}` shows the whole."
         await chat.notify_or_wait(
             Notice(
                 f"{what} could not be sent: {str(refusal).rstrip('.')}. {where}",

@@ -18,7 +18,8 @@ AT_ONCE = 3
 
 class Downloads:
     def __init__(self, link: Link) -> None:
-        self._link, self._field = link, f"{link.name}Files"
+        self._link = link
+        self._field = f"{link.name}Files"
         self._running: dict[Path, asyncio.Task[str]] = {}
         self._slots = asyncio.Semaphore(AT_ONCE)
 
@@ -37,7 +38,8 @@ class Downloads:
 
     def begin(self, chat: Chat, message: Message) -> dict[File, asyncio.Task[str]]:
         """The downloads of the files that are not there yet. Each gives the reason why it failed, if it did."""
-        refs, tasks = message.extra.get(self._field, {}), {}
+        refs = message.extra.get(self._field, {})
+        tasks = {}
         for file in message.files:
             if file.path in refs and not (target := chat.folder / file.path).exists():
                 if target not in self._running:
@@ -71,7 +73,9 @@ class Downloads:
         await cancel(*self._running.values())
 
     async def _fetch(self, ref: str, file: File, target: Path) -> str:
-        connection, failures, partial = self._link.connection, itertools.count(1), target.parent.with_suffix(".part")
+        connection = self._link.connection
+        failures = itertools.count(1)
+        partial = target.parent.with_suffix(".part")
 
         async def attempt() -> None:
             platform = await connection.platform()

@@ -42,7 +42,9 @@ TEXTS_KEPT = 5000  # well past the backlog that a chat takes, whose reactions co
 
 class Intake:
     def __init__(self, link: Link, downloads: Downloads) -> None:
-        self._link, self._hub, self._downloads = link, link.hub, downloads
+        self._link = link
+        self._hub = link.hub
+        self._downloads = downloads
         self.answerable = Answerable(link.hub, link.store.state)
         self._strangers = Strangers(link.name)
         self._texts: dict[str, int] = {}  # a hash of each recent message's latest text
@@ -111,7 +113,8 @@ class Intake:
     async def _store(self, received: Received) -> bool:
         if _is_press(received):
             return await self._press(received)
-        key, text = self._key(received), hash(received.text)
+        key = self._key(received)
+        text = hash(received.text)
         if received.kind == "edit" and self._texts.get(key) == text:
             return False  # services report a reaction, the bot's own too, or a link's preview as an edit
         is_news = await self._message(await self._chat_for(received), received)
@@ -184,7 +187,8 @@ class Intake:
         return False
 
     async def _submit(self, chat: Chat, received: Received, pressed: bool = False) -> bool:
-        key, stored = self._key(received), None
+        key = self._key(received)
+        stored = None
         if not (self._hub.has_seen(key) or self._hub.has_seen(self._notice_key(received, "refused"))):
             incoming = await self._incoming(chat, received, pressed)
             stored = await chat.submit(incoming)
@@ -238,7 +242,8 @@ class Intake:
 
     async def _hold(self, received: Received) -> tuple[int, bool]:
         """How long to wait for the next message, and whether one is likely."""
-        debounce_ms, limits = self._link.config.debounce_ms, (await self._link.connection.platform()).limits
+        debounce_ms = self._link.config.debounce_ms
+        limits = (await self._link.connection.platform()).limits
         if received.kind == "action":
             return 0, False
         if received.album:

@@ -22,7 +22,9 @@ class Outbound:
     def __init__(self, link: Link, cursors: Cursors) -> None:
         self._places = cursors
         self._sub_agents: set[str] = set()
-        self._link, self._hub, self._cursors = link, link.hub, link.store.state.cursors
+        self._link = link
+        self._hub = link.hub
+        self._cursors = link.store.state.cursors
         self._followed: set[str] = set()
         self._progress: Progress | None = None
 
@@ -95,7 +97,8 @@ class Outbound:
             await deleted.wait()
 
     async def _keep_menu(self) -> None:
-        link, health = self._link, Health(f"{self._link.name} menu")
+        link = self._link
+        health = Health(f"{self._link.name} menu")
         published: list[MenuItem] = []
 
         async def publish() -> None:

@@ -48,7 +48,9 @@ class _WatchedTurn:
 
 class Progress:
     def __init__(self, link: Link, delivery: Health) -> None:
-        self._link, self._delivery, self._shown = link, delivery, link.store.state.progress
+        self._link = link
+        self._delivery = delivery
+        self._shown = link.store.state.progress
         self._next_write = 0.0  # shared by all turns, as the platform's budget is
         self._writing = asyncio.Lock()
         self._tasks: dict[asyncio.Task[None], _WatchedTurn] = {}
@@ -111,7 +113,8 @@ class Progress:
     async def _type(self, turn: _WatchedTurn, conversation: str) -> None:
         pause = 0.0
         while not await _ends(turn, within=pause):
-            platform, pause = await self._link.connection.platform(), TYPING_AFTER
+            platform = await self._link.connection.platform()
+            pause = TYPING_AFTER
             if turn.view.phase is Phase.RUNNING and not turn.ending.is_set():
                 running = sum(each.view.phase is Phase.RUNNING for each in self._tasks.values())
                 pause = platform.limits.typing_seconds * running  # they share one budget
@@ -122,7 +125,10 @@ class Progress:
 
     async def _show(self, turn: _WatchedTurn, conversation: str) -> str:
         """Keep the message up to date until the turn ends. Gives its id, if it came to be."""
-        message_id, written, written_at, pause = "", "", 0.0, 0.0
+        message_id = ""
+        written = ""
+        written_at = 0.0
+        pause = 0.0
         shown_since = time.monotonic()
         while not await _ends(turn, within=pause):
             pause = 0.5
@@ -135,7 +141,8 @@ class Progress:
                     break
                 try:
                     message_id = await self._write(turn, conversation, message_id)
-                    written, written_at = content, time.monotonic()
+                    written = content
+                    written_at = time.monotonic()
                     pause = max(pause, min((written_at - shown_since) / SLOWING, CLOCK_EVERY))
                 except TryAgain as error:
                     self._next_write = max(self._next_write, time.monotonic() + (error.after or 0))

@@ -16,7 +16,9 @@ NOTE_CONTACT_EVERY = timedelta(minutes=10)
 
 class Reception:
     def __init__(self, link: Link, intake: Intake) -> None:
-        self._link, self._intake, self._state = link, intake, link.store.state
+        self._link = link
+        self._intake = intake
+        self._state = link.store.state
         self._supervisor = link.hub.supervisor
         self.first_start = self._state.since is None
         self.since = self._state.since = self._state.since or datetime.now(UTC)
@@ -101,7 +103,8 @@ class Reception:
         if is_news and received.kind == "message":
             self._supervisor.spawn(self._link.reactions.mark(received.conversation, received.id))
         if not self._renderer_loaded:  # while the agent works, rather than when its answer is waiting
-            self._renderer_loaded, platform = True, await self._link.connection.platform()
+            self._renderer_loaded = True
+            platform = await self._link.connection.platform()
             self._supervisor.spawn(asyncio.to_thread(render, "Ready", platform.dialect))
         return True
 

@@ -23,11 +23,13 @@ def passes(error: BaseException) -> bool:
 
 class Retry:
     def __init__(self, health: Health, longest_wait: float = 30) -> None:
-        self._health, self._longest = health, longest_wait
+        self._health = health
+        self._longest = longest_wait
 
     async def __call__(self, step: Callable[[], Awaitable[T]], when: Callable[[BaseException], bool] = passes) -> T:
         """The result of `step`, however many tries that takes."""
-        backoff, calm_at = FIRST_WAIT, 0.0
+        backoff = FIRST_WAIT
+        calm_at = 0.0
 
         def wait(state: RetryCallState) -> float:
             nonlocal backoff, calm_at

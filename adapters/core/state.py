@@ -88,7 +88,8 @@ class Store:
     async def _write(self, wanted: int) -> None:
         async with self._writing:
             if self._written < wanted:
-                version, content = self._asked, self.state.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+                version = self._asked
+                content = self.state.model_dump(mode="json", by_alias=True, exclude_defaults=True)
                 await asyncio.to_thread(self._write_files, content)
                 self._written = version
 

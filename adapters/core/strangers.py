@@ -5,7 +5,8 @@ import time
 
 log = logging.getLogger(__name__)
 
-LINES, SECONDS = 5, 600
+LINES = 5
+SECONDS = 600
 
 
 class Strangers:
@@ -19,7 +20,9 @@ class Strangers:
         if time.monotonic() >= self._period_ends:
             if self._unlogged:
                 log.warning("%s: ignored %d more messages from strangers", self._adapter, self._unlogged)
-            self._logged, self._unlogged, self._period_ends = set(), 0, time.monotonic() + SECONDS
+            self._logged = set()
+            self._unlogged = 0
+            self._period_ends = time.monotonic() + SECONDS
         if user_id in self._logged or len(self._logged) >= LINES:
             self._unlogged += 1
             return

@@ -14,7 +14,8 @@ from adapters.core.config import proxy_for
 from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
 from adapters.discord.config import DiscordConfig
 
-PUBLIC_API, PUBLIC_GATEWAY = "https://discord.com/api/v10", "wss://gateway.discord.gg/"
+PUBLIC_API = "https://discord.com/api/v10"
+PUBLIC_GATEWAY = "wss://gateway.discord.gg/"
 BAD_TOKEN = (
     "Discord rejected the bot token. Reset it on the Bot page of the Developer Portal and run `clawmini pair discord`."
 )

@@ -70,7 +70,8 @@ class Discord:
             raise
 
     async def send(self, conversation: str, message: Outgoing) -> str:
-        channel, body = self._channel(conversation), message.body
+        channel = self._channel(conversation)
+        body = message.body
         options: dict[str, Any] = {
             "nonce": message.nonce or None,
             "silent": message.silent,

@@ -18,10 +18,12 @@ _MAX_ADDRESS = 800
 def inline_runs(block: Token, *, bold: bool = False) -> Iterator[Run]:
     depth: Counter[str] = Counter(strong=int(bold))
     link: tuple[Mark, ...] = ()
-    address, label = "", list[str]()
+    address = ""
+    label = list[str]()
     for token in block.children or ():
         if token.type == "link_open":
-            address, label = str(token.attrs["href"]), []
+            address = str(token.attrs["href"])
+            label = []
             link = (Mark("link", address),) if _PUBLIC.match(address) and len(address) <= _MAX_ADDRESS else ()
         elif token.type == "link_close":
             if not link:

@@ -73,7 +73,8 @@ class _Page:
 
     def _paragraph(self, runs: Iterable[Run], *, tight: bool = False) -> None:
         quote = _QUOTE if self._quotes else ()
-        lead, self._bullet = self._bullet or "  " * len(self._lists), ""
+        lead = self._bullet or "  " * len(self._lists)
+        self._bullet = ""
         self._separate(quote, tight)
         self.runs += [Run(run.text, quote + run.marks) for run in (Run(lead), *runs) if run.text]
 

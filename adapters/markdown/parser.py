@@ -91,7 +91,8 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A table that loses no cell. Short rows get padded, so past a budget of cells the rest stays text."""
     if len(state.tokens) > 3 * _MAX_CELLS:
         return False
-    first, rows = len(state.tokens), _MAX_CELLS // (getLine(state, start).count("|") + 1)
+    first = len(state.tokens)
+    rows = _MAX_CELLS // (getLine(state, start).count("|") + 1)
     if not rules_block.table(state, start, min(end, start + 2 + rows), silent):
         return False
     cells: list[Token] = []
@@ -111,10 +112,12 @@ def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
     """Chinese, Korean, Thai and others put no space beside `**`, which CommonMark needs next to punctuation."""
-    start, known = state.pos, len(state.delimiters)
+    start = state.pos
+    known = len(state.delimiters)
     if not rules_inline.emphasis.tokenize(state, silent):
         return False
-    before, after = state.src[start - 1 : start].strip(), state.src[state.pos : state.pos + 1].strip()
+    before = state.src[start - 1 : start].strip()
+    after = state.src[state.pos : state.pos + 1].strip()
     if state.src[start] == "*" and before and after:
         for delimiter in state.delimiters[known:]:
             delimiter.open |= _is_letter_beyond_ascii(before)
@@ -147,10 +150,12 @@ def _bare_address(state: StateInline, silent: bool) -> bool:
 
 def _literal_backslash(state: StateInline, silent: bool) -> bool:
     r"""In a word where some backslash escapes nothing, none does: `C:\Users\me\.ssh`, `\d+\.\d+`."""
-    at, pair = state.pos, state.src[state.pos : min(state.pos + 2, state.posMax)]
+    at = state.pos
+    pair = state.src[state.pos : min(state.pos + 2, state.posMax)]
     if not pair.startswith("\\") or pair[1:].isspace():
         return False
-    before, after = state.src[max(0, at - _WORD) : at + 1].rsplit(None, 1)[-1], state.src[at : at + _WORD].split()[0]
+    before = state.src[max(0, at - _WORD) : at + 1].rsplit(None, 1)[-1]
+    after = state.src[at : at + _WORD].split()[0]
     if not re.search(r"\\[A-Za-z]", before + after[1:]):
         return False
     state.pending += "" if silent else pair
@@ -168,10 +173,13 @@ def _tidy(state: StateCore) -> None:
 def _tidy_links(tokens: list[Token]) -> list[Token]:
     """Keep only the label of a link that leads nowhere on the web. An image becomes a link, so none is fetched."""
     result: list[Token] = []
-    address, label_at = None, 0
+    address = None
+    label_at = 0
     for token in chain.from_iterable(map(_unfolded, tokens)):
         if token.type == "link_open" and address is None:
-            address, label_at, opening = str(token.attrs["href"]), len(result), token
+            address = str(token.attrs["href"])
+            label_at = len(result)
+            opening = token
         elif token.type == "link_close" and address is not None:
             if not any(part.content.strip() for part in result[label_at:]):
                 result.append(Token("text", "", 0, content=address))

@@ -28,7 +28,8 @@ def _offsets(runs: Sequence[Run]) -> list[int]:
 class _Splitter:
     def __init__(self, runs: Sequence[Run], dialect: Dialect, reserve: int) -> None:
         self.text = "".join(run.text for run in runs).rstrip()
-        self._dialect, self._reserve = dialect, reserve
+        self._dialect = dialect
+        self._reserve = reserve
         self._blocks = {at for at, run in zip(_offsets(runs), runs, strict=False) if run.text == "\n\n"}
         # Every candidate is written out, so the fewer runs the better.
         alike = groupby(runs, key=lambda run: run.marks)

@@ -75,7 +75,8 @@ def _route(config: AdapterConfig) -> dict[str, Any]:
 
 
 def _build(config: AdapterConfig, token: str, clock: ServiceClock) -> Bot:
-    root, route = (config.api_base_url or PUBLIC_API).rstrip("/"), _route(config)
+    root = (config.api_base_url or PUBLIC_API).rstrip("/")
+    route = _route(config)
 
     async def note_time(response: httpx.Response) -> None:
         if response.is_success:  # an error page may be a proxy's

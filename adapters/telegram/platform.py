@@ -68,7 +68,8 @@ class Telegram:
 
     async def receive(self, inbox: Inbox) -> None:
         """Asking for a higher offset is what confirms an update, so that comes only after it is stored."""
-        offset, catching_up = None, True
+        offset = None
+        catching_up = True
         while True:
             updates = await self._poll(offset, 0 if catching_up else POLL_SECONDS)
             previewing = asyncio.create_task(self._preview(inbox))

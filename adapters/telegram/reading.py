@@ -67,7 +67,9 @@ def _read(update: Update, bot_name: str, now: datetime) -> Received | None:
 
 def _placed(received: Received, message: telegram.MaybeInaccessibleMessage) -> Received:
     """A conversation other than the DM is `<chat id>/<topic id>`, with topic 0 for a group as a whole."""
-    chat, topic, title = message.chat, 0, ""
+    chat = message.chat
+    topic = 0
+    title = ""
     if isinstance(message, Message) and message.is_topic_message:
         topic = message.message_thread_id or 0
         opening = message.reply_to_message and message.reply_to_message.forum_topic_created
@@ -150,6 +152,7 @@ def _file_in(holder: Json) -> Attachment | None:
         if file := holder.get(field):
             if field == "photo":
                 file = max(file, key=lambda size: size["width"] * size["height"])
-            name, mime = file.get("file_name") or name, file.get("mime_type") or mime
+            name = file.get("file_name") or name
+            mime = file.get("mime_type") or mime
             return Attachment(file["file_id"], name, mime, file.get("file_size", 0), voice=field == "voice")
     return None

@@ -18,7 +18,9 @@ def with_marks(text: str, entities: Sequence[MessageEntity]) -> str:
     for rank, entity in enumerate(sorted(entities, key=lambda each: (each.offset, -each.length)), start=1):
         before, after = _marks(entity.to_dict())
         marks += [(entity.offset, rank, before), (entity.offset + entity.length, -rank, after)]
-    units, parts, done = text.encode("utf-16-le"), [], 0  # offsets count UTF-16 units
+    units = text.encode("utf-16-le")
+    parts = []
+    done = 0
     for offset, _, mark in sorted(marks):
         parts += [units[done * 2 : offset * 2], mark.encode("utf-16-le")]
         done = offset
