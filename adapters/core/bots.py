@@ -12,7 +12,8 @@ class RunningBots(Bots):
         self._hub = hub
 
     async def show(self, reply_to: str, chat_id: str) -> bool:
-        if not (found := conversation_at(self._hub, reply_to)):
+        found = conversation_at(self._hub, reply_to)
+        if not found:
             return False
         link, conversation = found
         if link.conversations.showing(chat_id) not in (None, conversation):
@@ -21,14 +22,16 @@ class RunningBots(Bots):
         return True
 
     def can_make_topic(self, reply_to: str) -> bool:
-        if not (found := conversation_at(self._hub, reply_to)):
+        found = conversation_at(self._hub, reply_to)
+        if not found:
             return False
         link, conversation = found
         platform = link.connection.current
         return isinstance(platform, MakesTopics) and platform.can_make_topic(conversation)
 
     async def make_topic(self, reply_to: str, chat_id: str, title: str) -> None:
-        if not (self.can_make_topic(reply_to) and (found := conversation_at(self._hub, reply_to))):
+        found = conversation_at(self._hub, reply_to)
+        if not (found and self.can_make_topic(reply_to)):
             raise ClawError("The bot can't open a topic here.")
         link, beside = found
         link.conversations.require_movable(chat_id)

@@ -10,16 +10,16 @@ from adapters.core.chat_command import chat_command
 from adapters.core.config import AdapterConfig, config_path, load_config
 from adapters.core.connection import Connection
 from adapters.core.conversations import Conversations
-from adapters.core.cursors import Cursors
-from adapters.core.downloads import Downloads
-from adapters.core.intake import Intake
+from adapters.core.incoming.downloads import Downloads
+from adapters.core.incoming.intake import Intake
+from adapters.core.incoming.reception import Reception
 from adapters.core.link import Link
 from adapters.core.messages import DM
-from adapters.core.outbound import Outbound
+from adapters.core.outgoing.cursors import Cursors
+from adapters.core.outgoing.outbound import Outbound
 from adapters.core.platform import Platform
 from adapters.core.reactions import Reactions
 from adapters.core.receipts import Receipts
-from adapters.core.reception import Reception
 from adapters.core.state import Store
 from hub.api import Health, Hub, Stage, StorageError, at_most, cancel, stamp
 
@@ -37,7 +37,8 @@ async def serve(
 
     async def attempt(health: Health) -> None:
         try:
-            if (config := load_config(hub.workspace, name, settings)) is None:
+            config = load_config(hub.workspace, name, settings)
+            if config is None:
                 del hub.supervisor.health[name]  # not configured, so nothing to report on
                 return
             store = Store(path.with_name("state.json"))
@@ -81,7 +82,7 @@ async def _run(link: Link, started: asyncio.Event) -> None:
         stack.enter_context(hub.hooks.owner_chats.using(lambda: state.conversations[DM]))
         stack.enter_context(hub.hooks.features.using(link, RunningBots(hub)))
         stack.enter_context(hub.commands.using(chat_command(hub)))
-        reception.catch_up.hold_queued_work()
+        reception.turn_hold.hold_queued_work()
         stack.callback(reception.lost)
         receiving = asyncio.create_task(link.connection.run(reception, reception.logged_in, reception.lost))
         stack.push_async_callback(cancel, receiving)

@@ -2,10 +2,9 @@
 
 import asyncio
 
-from adapters.core import titles
+from adapters.core.conversations import LONGEST_TITLE, TITLE, title_of
 from adapters.core.link import Link, conversation_at, running_links
-from adapters.core.messages import DM
-from adapters.core.titles import title_of
+from adapters.core.messages import DM, Received
 from hub.api import (
     Button,
     ClawError,
@@ -19,6 +18,7 @@ from hub.api import (
     check_id,
     quoted,
     reader,
+    split_command,
 )
 
 NAME = "chat"
@@ -28,6 +28,10 @@ USAGE = (
     "`/chat NAME` switches to a chat, and creates it if need be. "
     "`/chat rename TITLE` renames this one, and `/chat delete NAME` deletes one."
 )
+
+
+def is_chat_command(received: Received) -> bool:
+    return not received.forwarded_from and split_command(received.text)[0] == NAME
 
 
 def chat_command(hub: Hub) -> Command:
@@ -83,7 +87,8 @@ def _named(workspace: Workspace, name: str) -> str | None:
     if name in ids:
         return name
     by_id = [each for each in ids if each.lower() == name.lower()]
-    return next(iter(by_id or [each for each in ids if title_of(workspace, each).lower() == name.lower()]), None)
+    by_title = (each for each in ids if title_of(workspace, each).lower() == name.lower())
+    return by_id[0] if by_id else next(by_title, None)
 
 
 async def _switch(link: Link, conversation: str, name: str, move: bool) -> Reply | str:
@@ -104,11 +109,11 @@ async def _switch(link: Link, conversation: str, name: str, move: bool) -> Reply
 
 
 def _rename(workspace: Workspace, chat_id: str, title: str) -> str:
-    if len(title) > titles.LONGEST:
-        raise ClawError(f"A title has at most {titles.LONGEST} characters.")
+    if len(title) > LONGEST_TITLE:
+        raise ClawError(f"A title has at most {LONGEST_TITLE} characters.")
     if _named(workspace, title) not in (None, chat_id):
         raise ClawError(f"Another chat is called {quoted(title)}.")
-    chats.update(workspace, chat_id, {titles.KEY: title})
+    chats.update(workspace, chat_id, {TITLE: title})
     return f"This chat is now called {quoted(title)}. In a terminal it is still `{chat_id}`."
 
 

@@ -16,9 +16,10 @@ async def check_login(
 ) -> AsyncIterator[Finding]:
     """Read the adapter's files and log in. It receives nothing, so it is safe beside a running hub."""
     path = config_path(workspace, name)
-    if not path.exists() or (config := load_config(workspace, name, settings)) is None:
+    config = load_config(workspace, name, settings) if path.exists() else None
+    if config is None:
         return
-    Store(path.with_name("state.json"))
+    Store(path.with_name("state.json"))  # raises if the file is broken
     try:
         async with platform(config).connect() as bot_id:
             finding = Finding(name, f"The token works. It is the bot {bot_id}'s.")

@@ -9,8 +9,17 @@ from contextlib import suppress
 from adapters.core.config import AdapterConfig
 from adapters.core.messages import DM
 from adapters.core.state import Cursor, Store
-from adapters.core.titles import heading_of
-from hub.api import ClawError, Conflict, Hub, chats, reader
+from hub.api import ClawError, Conflict, Hub, Workspace, chat_settings, chats, quoted, reader
+
+TITLE = "title"  # the key in a chat's settings
+LONGEST_TITLE = 40
+
+
+def title_of(workspace: Workspace, chat_id: str) -> str:
+    """What the owner calls a chat. Its id never changes, since sessions, jobs and buttons name it."""
+    with suppress(ClawError):  # a chat with broken settings is still named
+        return str((chat_settings(workspace, chat_id).model_extra or {}).get(TITLE) or chat_id)[:LONGEST_TITLE]
+    return chat_id
 
 
 class Conversations:
@@ -39,8 +48,10 @@ class Conversations:
         return self.addressed(reply_to) if reply_to else self.showing(chat_id)
 
     def heading(self, chat_id: str, conversation: str) -> str:
-        """Empty if that chat is the one on screen there."""
-        return "" if self.chat_of(conversation) == chat_id else heading_of(self._hub.workspace, chat_id)
+        """What goes before a message from that chat. Empty if it is the one on screen there."""
+        if self.chat_of(conversation) == chat_id:
+            return ""
+        return f"In {quoted(title_of(self._hub.workspace, chat_id))}:\n\n"
 
     def resume(self, config: AdapterConfig) -> None:
         """Fit the saved state to the settings as they are now. The caller saves it."""

@@ -107,4 +107,6 @@ def _write_whole(text: str, content_file: str, limit: int, target: Path) -> None
 def _attachment(chat: Chat, file: File) -> Upload:
     path = chat.folder / file.path
     name = file.name or path.name
-    return Upload(path, name, "voice" if file.voice else "image" if file.mime in IMAGES else "file")
+    if file.voice:
+        return Upload(path, name, "voice")
+    return Upload(path, name, "image" if file.mime in IMAGES else "file")

@@ -17,7 +17,8 @@ MISCONFIGURED_WAIT = 300  # the fix may be on the service's side, where no edit 
 CALM = 60  # after this long without a failure, waits start short again
 
 
-def passes(error: BaseException) -> bool:
+def is_passing(error: BaseException) -> bool:
+    """Whether a later try may succeed."""
     return isinstance(error, TryAgain | Misconfigured | StorageError)
 
 
@@ -26,7 +27,7 @@ class Retry:
         self._health = health
         self._longest = longest_wait
 
-    async def __call__(self, step: Callable[[], Awaitable[T]], when: Callable[[BaseException], bool] = passes) -> T:
+    async def __call__(self, step: Callable[[], Awaitable[T]], when: Callable[[BaseException], bool] = is_passing) -> T:
         """The result of `step`, however many tries that takes."""
         backoff = FIRST_WAIT
         calm_at = 0.0

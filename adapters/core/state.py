@@ -63,7 +63,8 @@ class Store:
         self._spare = path.with_name("state.spare.json")
         self._in_spare: object = None
         self.state = self._load()
-        self._asked = self._written = 0
+        self._asked = 0  # how many saves were asked for
+        self._written = 0  # how many of those are on disk
         self._writing = asyncio.Lock()
 
     def _load(self) -> State:

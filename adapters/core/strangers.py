@@ -5,8 +5,8 @@ import time
 
 log = logging.getLogger(__name__)
 
-LINES = 5
-SECONDS = 600
+MOST_LINES = 5  # in each period
+PERIOD_SECONDS = 600
 
 
 class Strangers:
@@ -22,8 +22,8 @@ class Strangers:
                 log.warning("%s: ignored %d more messages from strangers", self._adapter, self._unlogged)
             self._logged = set()
             self._unlogged = 0
-            self._period_ends = time.monotonic() + SECONDS
-        if user_id in self._logged or len(self._logged) >= LINES:
+            self._period_ends = time.monotonic() + PERIOD_SECONDS
+        if user_id in self._logged or len(self._logged) >= MOST_LINES:
             self._unlogged += 1
             return
         self._logged.add(user_id)

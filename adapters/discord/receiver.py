@@ -9,6 +9,7 @@ from datetime import datetime
 
 import discord
 
+from adapters.core.chat_command import is_chat_command
 from adapters.core.clock import ServiceClock
 from adapters.core.errors import PlatformError, Refused, TryAgain
 from adapters.core.messages import DM, Received
@@ -153,7 +154,7 @@ class Receiver:
                     reference.resolved = await message.channel.fetch_message(reference.message_id)
 
     async def _accept(self, received: Received) -> bool:
-        turns_on = received.text.lower().startswith("/chat") and received.conversation not in self._inbox.conversations
+        turns_on = is_chat_command(received) and received.conversation not in self._inbox.conversations
         if turns_on and received.user_id == self._login.owner:  # what was said there before now is not for the agent
             await self._advance(received.conversation, int(received.id) - 1)
         return await self._inbox.accept(received)

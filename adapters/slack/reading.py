@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from adapters.core import chat_command
+from adapters.core.chat_command import is_chat_command
 from adapters.core.messages import DM, Attachment, Received
 from adapters.core.prefix import with_slash
 from adapters.markdown.runs import spelled_out
-from hub.api import Json, split_command
+from hub.api import Json
 
 PREFIX = "!"
 PAIRING_CODE = re.compile(r"pair-[0-9a-f]{16}")
@@ -34,10 +34,6 @@ def thread_of(message: Json) -> str:
 def place_of(channel: str) -> str:
     """The conversation of what is in no thread. A thread's is `CHANNEL/TS`."""
     return DM if channel.startswith("D") else channel
-
-
-def is_chat_command(received: Received) -> bool:
-    return not received.forwarded_from and split_command(received.text)[0] == chat_command.NAME
 
 
 @dataclass(frozen=True)

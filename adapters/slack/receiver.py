@@ -8,11 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from adapters.core.chat_command import is_chat_command
 from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.messages import DM, Received
 from adapters.core.platform import Inbox
 from adapters.slack.client import Api, Socket, open_socket
-from adapters.slack.reading import Reader, id_of, is_chat_command, place_of, thread_of, ts_of
+from adapters.slack.reading import Reader, id_of, place_of, thread_of, ts_of
 from hub.api import Json
 
 log = logging.getLogger(__name__)

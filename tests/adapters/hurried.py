@@ -8,8 +8,8 @@ import sys
 HOMES = {
     "CONFIG_EVERY": "adapters.core.bridge",
     "KEY_WAIT": "adapters.matrix.receiver",
-    "LAST_WORDS": "adapters.core.outbound",
-    "MESSAGE_AFTER": "adapters.core.progress",
+    "LAST_WORDS": "adapters.core.outgoing.outbound",
+    "MESSAGE_AFTER": "adapters.core.outgoing.progress",
     "POLL_GRACE": "adapters.telegram.platform",
 }
 

@@ -8,7 +8,7 @@ from adapters.core.config import AdapterConfig
 from adapters.core.connection import Connection
 from adapters.core.conversations import Conversations
 from adapters.core.link import Link
-from adapters.core.progress import Progress, described
+from adapters.core.outgoing.progress import Progress, described
 from adapters.core.reactions import Reactions
 from adapters.core.receipts import Receipts
 from adapters.core.state import Store

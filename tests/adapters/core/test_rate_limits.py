@@ -17,7 +17,7 @@ from adapters.core.conversations import Conversations
 from adapters.core.errors import TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import DM, Outgoing
-from adapters.core.progress import Progress
+from adapters.core.outgoing.progress import Progress
 from adapters.core.reactions import Reactions
 from adapters.core.receipts import Receipts
 from adapters.core.state import Store

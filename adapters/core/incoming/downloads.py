@@ -9,7 +9,7 @@ from adapters.core.errors import PlatformError, Refused, TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import Received
 from adapters.core.pieces import megabytes
-from adapters.core.retry import Retry, passes
+from adapters.core.retry import Retry, is_passing
 from hub.api import Chat, ClawError, Draft, File, Health, Message, Notice, cancel, storing, sync
 
 TRIES = 8  # while all else works; about half a minute, for which the chat waits
@@ -41,7 +41,8 @@ class Downloads:
         refs = message.extra.get(self._field, {})
         tasks = {}
         for file in message.files:
-            if file.path in refs and not (target := chat.folder / file.path).exists():
+            target = chat.folder / file.path
+            if file.path in refs and not target.exists():
                 if target not in self._running:
                     self._running[target] = self._link.hub.supervisor.spawn(self._fetch(refs[file.path], file, target))
                 tasks[file] = self._running[target]
@@ -81,7 +82,8 @@ class Downloads:
             platform = await connection.platform()
             if not target.parent.is_dir():
                 raise Refused("its folder was deleted")
-            if file.size > (limit := platform.limits.download_bytes):
+            limit = platform.limits.download_bytes
+            if file.size > limit:
                 raise Refused(f"it is larger than the {megabytes(limit)} that a bot may download")
             async with self._slots:
                 with storing(target):
@@ -89,9 +91,9 @@ class Downloads:
                     await asyncio.to_thread(_put_in_place, partial, target)
 
         def worth_another_try(error: BaseException) -> bool:
-            return passes(error) and not (
-                isinstance(error, TryAgain) and connection.working and next(failures) >= TRIES
-            )
+            if isinstance(error, TryAgain) and connection.working:
+                return next(failures) < TRIES
+            return is_passing(error)
 
         try:
             await Retry(Health(f"{self._link.name} download"))(attempt, worth_another_try)

@@ -12,7 +12,7 @@ class Answerable:
     def __init__(self, hub: Hub, state: State) -> None:
         self._hub = hub
         self._state = state
-        self._least_offset: float | None = None  # from the monotonic clock to the service's, going by its messages
+        self._least_offset: float | None = None  # the service's clock is at least this far past the monotonic one
         self.is_prompt = False  # messages are taken in as they come
 
     def requests(self, received: Received, chat_id: str, limits: Limits) -> tuple[str, ...]:
@@ -26,10 +26,11 @@ class Answerable:
         )
 
     def is_one_on_its_way(self, chat_id: str) -> bool:
+        """Whether the chat has an open request that the service has not confirmed yet."""
         opened = self._hub.requests.open.values()
         return any(each.chat_id == chat_id and each.id not in self._state.requests for each in opened)
 
-    def note(self, received: Received) -> None:
+    def note_time(self, received: Received) -> None:
         offset = received.sent_at.timestamp() - time.monotonic()
         self._least_offset = offset if self._least_offset is None else max(offset, self._least_offset)
 

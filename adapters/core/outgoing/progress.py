@@ -75,19 +75,19 @@ class Progress:
         link = self._link
         for message in messages:
             conversation = link.conversations.addressed(message.reply_to)
-            if conversation and message.key.startswith(prefix := link.key_of(conversation, "")):
-                link.hub.supervisor.spawn(
-                    link.reactions.mark(conversation, message.key.removeprefix(prefix), joined=True)
-                )
+            prefix = link.key_of(conversation or "", "")
+            if conversation and message.key.startswith(prefix):
+                message_id = message.key.removeprefix(prefix)
+                link.hub.supervisor.spawn(link.reactions.mark(conversation, message_id, joined=True))
 
     def _begin(self, turn: _WatchedTurn) -> None:
         if conversation := self._link.conversations.destination(turn.chat_id, turn.view.reply_to):
-            task = self._link.hub.supervisor.spawn(self._accompany(turn, conversation))
+            task = self._link.hub.supervisor.spawn(self._show(turn, conversation))
             self._tasks[task] = turn
             task.add_done_callback(self._tasks.pop)
 
     async def remove_stranded(self) -> None:
-        """The messages of turns that a crash cut off."""
+        """Delete the progress messages of turns that a crash cut off."""
         for conversation, message_id in list(self._shown):
             await self._remove(conversation, message_id)
 
@@ -98,19 +98,21 @@ class Progress:
     async def close(self) -> None:
         await cancel(*self._tasks)
 
-    async def _accompany(self, turn: _WatchedTurn, conversation: str) -> None:
+    async def _show(self, turn: _WatchedTurn, conversation: str) -> None:
         if await _ends(turn, within=TYPING_AFTER):
             return
-        typing = self._link.hub.supervisor.spawn(self._type(turn, conversation))
+        typing = self._link.hub.supervisor.spawn(self._keep_typing(turn, conversation))
         try:
-            if not await _ends(turn, within=MESSAGE_AFTER) and (message_id := await self._show(turn, conversation)):
-                await turn.ending.wait()
-                await self._remove(conversation, message_id)
+            if await _ends(turn, within=MESSAGE_AFTER):
+                return
+            message_id = await self._keep_message(turn, conversation)
             await turn.ending.wait()
+            if message_id:
+                await self._remove(conversation, message_id)
         finally:
             await cancel(typing)
 
-    async def _type(self, turn: _WatchedTurn, conversation: str) -> None:
+    async def _keep_typing(self, turn: _WatchedTurn, conversation: str) -> None:
         pause = 0.0
         while not await _ends(turn, within=pause):
             platform = await self._link.connection.platform()
@@ -123,7 +125,7 @@ class Progress:
                 except PlatformError as error:
                     pause = max(pause, error.after or 0)
 
-    async def _show(self, turn: _WatchedTurn, conversation: str) -> str:
+    async def _keep_message(self, turn: _WatchedTurn, conversation: str) -> str:
         """Keep the message up to date until the turn ends. Gives its id, if it came to be."""
         message_id = ""
         written = ""

@@ -68,7 +68,8 @@ class RequestMessages:
     async def _as_sent(self, receipt: Receipt, platform: Platform) -> Outgoing:
         stored = await asyncio.to_thread(reader.find, self._chat.log.path, receipt.record, receipt.end)
         pieces = await asyncio.to_thread(pieces_of, self._chat, stored, receipt.heading, platform) if stored else []
-        if not (with_keys := [piece for piece in pieces if piece.keys]):
+        with_keys = [piece for piece in pieces if piece.keys]
+        if not with_keys:
             raise Refused("the request is no longer in the log")
         return with_keys[0]
 

@@ -2,12 +2,12 @@
 
 import asyncio
 
-from adapters.core.cursors import Cursors
-from adapters.core.delivery import Courier
 from adapters.core.errors import PlatformError
 from adapters.core.link import Link
 from adapters.core.messages import DM, MenuItem
-from adapters.core.progress import Progress
+from adapters.core.outgoing.cursors import Cursors
+from adapters.core.outgoing.delivery import Courier
+from adapters.core.outgoing.progress import Progress
 from adapters.core.retry import Retry
 from adapters.core.routing import is_sub_agents
 from adapters.core.state import Cursor
@@ -20,23 +20,25 @@ LAST_WORDS = 3  # seconds that a shutdown waits for what is still to be sent
 
 class Outbound:
     def __init__(self, link: Link, cursors: Cursors) -> None:
-        self._places = cursors
+        self._cursors = cursors
         self._sub_agents: set[str] = set()
         self._link = link
         self._hub = link.hub
-        self._cursors = link.store.state.cursors
+        self._saved_cursors = link.store.state.cursors
         self._followed: set[str] = set()
         self._progress: Progress | None = None
 
     async def run(self, health: Health) -> None:
-        self._followed, self._progress = set(), (progress := Progress(self._link, health))
+        progress = Progress(self._link, health)
+        self._progress = progress
+        self._followed = set()
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(progress.remove_stranded())
                 tasks.create_task(self._keep_menu())
                 async for _ in self._hub.changed.watch():
                     self._add_new_chats()
-                    for chat_id in self._cursors.keys() - self._followed:
+                    for chat_id in self._saved_cursors.keys() - self._followed:
                         self._followed.add(chat_id)
                         tasks.create_task(self._follow(chat_id, progress, health))
         except ExceptionGroup as group:
@@ -45,14 +47,14 @@ class Outbound:
             await progress.close()
 
     def _add_new_chats(self) -> None:
-        for chat_id in self._hub.chats.keys() - self._cursors.keys() - self._sub_agents:
+        for chat_id in self._hub.chats.keys() - self._saved_cursors.keys() - self._sub_agents:
             chat = self._hub.chats[chat_id]
             if chat.log.closed or not chat.log.end:
                 continue
             if is_sub_agents(chat):
                 self._sub_agents.add(chat_id)
             else:
-                self._places.add(chat_id)
+                self._cursors.add(chat_id)
         self._sub_agents &= self._hub.chats.keys()
 
     async def finish(self) -> None:
@@ -62,17 +64,18 @@ class Outbound:
                 await asyncio.sleep(0.02)
 
     def _is_done(self) -> bool:
-        followed = (chat for chat in self._hub.chats.values() if chat.id in self._cursors)
-        sent = all(self._cursors[chat.id].offset >= chat.log.end for chat in followed)
+        followed = (chat for chat in self._hub.chats.values() if chat.id in self._saved_cursors)
+        sent = all(self._saved_cursors[chat.id].offset >= chat.log.end for chat in followed)
         return sent and (self._hub.running or not self._progress or self._progress.idle)
 
     async def _follow(self, chat_id: str, progress: Progress, health: Health) -> None:
         while True:
             await self._serve_until_deleted(chat_id, progress, health)
             # The chat was deleted. If a conversation still shows it, the next message begins it anew.
-            self._cursors[chat_id] = Cursor(offset=0)
-            if not (mapped := self._link.conversations.showing(chat_id)):
-                del self._cursors[chat_id]
+            self._saved_cursors[chat_id] = Cursor(offset=0)
+            mapped = self._link.conversations.showing(chat_id)
+            if not mapped:
+                del self._saved_cursors[chat_id]
                 self._followed.remove(chat_id)
                 self._hub.changed.fire()  # one of that name may have been made since
             await self._hub.supervisor.until_stored(self._link.store.save)
@@ -84,7 +87,7 @@ class Outbound:
         deleted = asyncio.Event()
 
         async def serve(own_health: Health) -> None:
-            chat = await self._places.open(chat_id)
+            chat = await self._cursors.open(chat_id)
             own_health.ok()
             watching = self._hub.supervisor.spawn(progress.watch(chat))
             try:

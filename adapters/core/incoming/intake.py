@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from adapters.core import backlog, buttons, chat_command, choices
-from adapters.core.answerable import Answerable
-from adapters.core.downloads import Downloads
+from adapters.core import buttons, choices
+from adapters.core.chat_command import is_chat_command
 from adapters.core.errors import Refused
+from adapters.core.incoming import history
+from adapters.core.incoming.answerable import Answerable
+from adapters.core.incoming.downloads import Downloads
 from adapters.core.link import Link
 from adapters.core.messages import DM, MenuItem, Outgoing, Received
 from adapters.core.prefix import with_prefix
@@ -26,17 +28,15 @@ from hub.api import (
     Notice,
     OverLimit,
     StorageError,
-    quoted,
     redact,
     split_command,
 )
 
 log = logging.getLogger(__name__)
-RECEIPT_SECONDS = 1
 
+RECEIPT_SECONDS = 1  # the wait for the service to confirm a request that is being sent
 PASTE_HOLD_MS = 2500  # the parts of a split paste are sent one by one, over a phone's connection
 ALBUM_HOLD_MS = 1500
-DOUBTS_LISTED = 10
 TEXTS_KEPT = 5000  # well past the backlog that a chat takes, whose reactions come only after it
 
 
@@ -55,7 +55,7 @@ class Intake:
             if is_open:
                 self._strangers.turned_away(received.user_id)
             return False
-        return is_open or _is_press(received) or _is_chat_command(received)
+        return is_open or _is_press(received) or is_chat_command(received)
 
     async def store(self, received: Received) -> bool:
         """True if it was news to the hub. After a StorageError, it can be called again."""
@@ -69,7 +69,7 @@ class Intake:
 
     def chat_stopped_by(self, received: Received) -> Chat | None:
         """None unless it is the owner's /stop or Stop button, and new."""
-        if received.user_id != self._link.config.authorized_user_id or self._is_stored(received):
+        if received.user_id != self._link.config.authorized_user_id or self.is_stored(received):
             return None
         if _is_press(received):
             chat_id = buttons.chat_stopped_by(self._link, received.text)
@@ -77,56 +77,46 @@ class Intake:
             command = self._command_in(received)
             if not (command and command.stops and self.hears(received)):
                 return None
-            chat_id = self._link.conversations.chat_of(received.conversation) or self._chat_for_lone(command)
+            chat_id = self._link.conversations.chat_of(received.conversation) or self._chat_for_stray(command)
         return self._hub.chats.get(chat_id or "")
 
-    async def sift(self, history: Sequence[Received]) -> list[Received]:
-        sifted = backlog.sift([each for each in history if self.hears(each)], self._is_stored)
-        if doubtful := [each for each in sifted.doubtful if each.text or each.attachments]:
+    async def sift(self, received: Sequence[Received]) -> list[Received]:
+        sifted = history.sift([each for each in received if self.hears(each)], self.is_stored)
+        doubtful = [each for each in sifted.doubtful if each.text or each.attachments]
+        if doubtful:
             await self._hub.supervisor.until_stored(lambda: self._ask_about(doubtful))
         return sifted.new
 
     async def _ask_about(self, doubtful: list[Received]) -> None:
-        last = doubtful[-1]
-        listed = doubtful[-DOUBTS_LISTED:]
-        lines = [f"{number}. {quoted(each.text or each.attachments[0].name)}" for number, each in enumerate(listed, 1)]
-        offered = [
-            Button(f"Run {number}", each.text)
-            for number, each in enumerate(listed, 1)
-            if not (each.attachments or each.forwarded_from or each.quoted)
-        ]
-        text = (
-            f"The workspace was put back to an older copy, and {len(doubtful):,} of your messages may have been "
-            "handled since. They were not run now. Send again any that you still want. The latest:"
-        )
-        await self._tell(await self._chat_for(last), last, "\n".join([text, "", *lines]), *offered)
+        question = history.question_about(doubtful)
+        await self._tell(await self._chat_for(doubtful[-1]), doubtful[-1], question.text, *question.buttons)
 
-    def _is_stored(self, received: Received) -> bool:
+    def is_stored(self, received: Received) -> bool:
         return self._hub.has_seen(self._key(received))
 
     def _command_in(self, received: Received) -> Command | None:
-        """Of those that skip the queue."""
+        """The command that it calls, if that is one that skips the queue."""
         if received.forwarded_from or received.kind == "edit":
             return None
         return self._hub.commands.immediate(split_command(received.text)[0])
 
     async def _store(self, received: Received) -> bool:
         if _is_press(received):
-            return await self._press(received)
+            return await self._store_press(received)
         key = self._key(received)
-        text = hash(received.text)
-        if received.kind == "edit" and self._texts.get(key) == text:
+        text_hash = hash(received.text)
+        if received.kind == "edit" and self._texts.get(key) == text_hash:
             return False  # services report a reaction, the bot's own too, or a link's preview as an edit
-        is_news = await self._message(await self._chat_for(received), received)
-        self._texts[key] = text
+        is_news = await self._store_written(await self._chat_for(received), received)
+        self._texts[key] = text_hash
         if len(self._texts) > TEXTS_KEPT:
             del self._texts[next(iter(self._texts))]
         return is_news
 
-    async def _message(self, chat: Chat, received: Received) -> bool:
+    async def _store_written(self, chat: Chat, received: Received) -> bool:
         try:
             if received.kind == "edit":
-                return await self._edit(chat, received)
+                return await self._store_edit(chat, received)
             if received.unsupported:
                 text = f"The agent can't be given {received.unsupported}. Send text, a photo, a file or a voice note."
                 await self._tell(chat, received, text)
@@ -145,7 +135,7 @@ class Intake:
         if not chat_id and received.private and not (command or _is_press(received)):
             chat_id = await conversations.map_fresh(received.conversation, received.title)
         try:
-            return self._hub.chat(chat_id or self._chat_for_lone(command))
+            return self._hub.chat(chat_id or self._chat_for_stray(command))
         except ClawError:
             if not self._is_switch(received):
                 raise
@@ -160,7 +150,7 @@ class Intake:
             find, list(self._hub.chats.values()), bot_id, received.conversation, received.replies_to
         )
 
-    def _chat_for_lone(self, command: Command | None) -> str:
+    def _chat_for_stray(self, command: Command | None) -> str:
         """For a command in a topic that has no chat: an app may open a topic for every message that is typed."""
         conversations = self._link.conversations
         running = [
@@ -176,21 +166,23 @@ class Intake:
         command = self._command_in(received)
         return command is not None and command.switches
 
-    async def _press(self, received: Received) -> bool:
-        if found := await buttons.pressed(self._link, received.text):
-            try:
-                return await self._submit(found[0], replace(received, text=found[1]), pressed=True)
-            except OverLimit as refusal:
-                await self._tell(found[0], received, str(refusal))
-        else:
+    async def _store_press(self, received: Received) -> bool:
+        found = await buttons.pressed(self._link, received.text)
+        if not found:
             await self._tell(await self._chat_for(received), received, "That button is out of date.")
-        return False
+            return False
+        chat, command = found
+        try:
+            return await self._submit(chat, replace(received, text=command), pressed=True)
+        except OverLimit as refusal:
+            await self._tell(chat, received, str(refusal))
+            return False
 
     async def _submit(self, chat: Chat, received: Received, pressed: bool = False) -> bool:
         key = self._key(received)
         stored = None
         if not (self._hub.has_seen(key) or self._hub.has_seen(self._notice_key(received, "refused"))):
-            incoming = await self._incoming(chat, received, pressed)
+            incoming = await self._as_message(chat, received, pressed)
             stored = await chat.submit(incoming)
             self._downloads.begin(chat, incoming)
             self._link.store.state.unread.discard(chat.id)
@@ -203,15 +195,15 @@ class Intake:
         due = (each.command for each in chat.pending if each.message.key == key)
         return not chat.log.closed and any(map(self._hub.commands.immediate, due))
 
-    async def _incoming(self, chat: Chat, received: Received, pressed: bool) -> Message:
+    async def _as_message(self, chat: Chat, received: Received, pressed: bool) -> Message:
         hold_ms, more = await self._hold(received)
         limits = (await self._link.connection.platform()).limits
         live = not (pressed or received.forwarded_from)
-        self.answerable.note(received)
+        self.answerable.note_time(received)
         if live and self.answerable.is_one_on_its_way(chat.id):  # an answer can overtake the service's receipt
             await self._link.request_shown.wait(RECEIPT_SECONDS)
         extra: Json = {PRESSED: True} if pressed else {}
-        if received.title and _is_chat_command(received):
+        if received.title and is_chat_command(received):
             extra["title"] = received.title
         incoming = Message(
             received.text if received.forwarded_from else self._by_real_name(chat, received.text),
@@ -233,6 +225,7 @@ class Intake:
         return await self._downloads.attached(chat, incoming, received)
 
     def _by_real_name(self, chat: Chat, text: str) -> str:
+        """A menu may list `/code-review` as `/code_review`."""
         name, _ = split_command(text)
         if "_" in name and not self._hub.commands.knows(chat.id, name):
             for command in self._hub.commands.menu(chat.id):
@@ -252,7 +245,7 @@ class Intake:
             return max(debounce_ms, PASTE_HOLD_MS), True
         return debounce_ms, bool(debounce_ms and received.forwarded_from)  # forwards often come several at a time
 
-    async def _edit(self, chat: Chat, received: Received) -> bool:
+    async def _store_edit(self, chat: Chat, received: Received) -> bool:
         key = self._key(received)
         followed = self._hub.chats.values()
         home = next((each for each in followed if any(one.message.key == key for one in each.pending)), chat)
@@ -288,10 +281,6 @@ class Intake:
     def _notice_key(self, received: Received, topic: str) -> str:
         """From a source of its own, so that notices don't crowd out the keys of messages."""
         return f"about-{self._key(received)}:{topic}"
-
-
-def _is_chat_command(received: Received) -> bool:
-    return not received.forwarded_from and split_command(received.text)[0] == chat_command.NAME
 
 
 def _is_press(received: Received) -> bool:

@@ -2,16 +2,56 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
-from adapters.core.backlog import CatchUp
-from adapters.core.intake import Intake
+from adapters.core.incoming.intake import Intake
 from adapters.core.link import Link
 from adapters.core.messages import DM, Received
 from adapters.markdown import render
-from hub.api import Notice, StorageError, dates
+from hub.api import Hub, Notice, StorageError, dates
 
 NOTE_CONTACT_EVERY = timedelta(minutes=10)
+
+
+class TurnHold:
+    """Holds turns back while a backlog comes in, since its last message may be /stop."""
+
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._hold: ExitStack | None = None
+        self.is_behind = True
+
+    def hold(self) -> None:
+        if self.is_behind and not self._hold:
+            self.hold_afresh()
+
+    def hold_afresh(self) -> None:
+        earlier = self._hold
+        self._hold = ExitStack()
+        self._hold.enter_context(self._hub.catching_up())
+        if earlier:
+            earlier.close()
+
+    def hold_queued_work(self) -> None:
+        """At a start. With nothing queued, no turn has to wait for the connection."""
+        if any(chat.pending for chat in self._hub.chats.values()):
+            self.hold()
+
+    def end(self) -> None:
+        """Turns start again, once any /stop that came has been carried out."""
+        if self._hold:
+            self._hub.supervisor.spawn(self._release(self._hold))
+            self._hold = None
+
+    async def _release(self, hold: ExitStack) -> None:
+        with hold:
+            while self._is_stop_due():
+                await self._hub.changed.wait()
+
+    def _is_stop_due(self) -> bool:
+        names = {each.command for chat in self._hub.chats.values() for each in chat.pending}
+        return any(command.stops and command.name in names for command in self._hub.commands)
 
 
 class Reception:
@@ -21,12 +61,17 @@ class Reception:
         self._state = link.store.state
         self._supervisor = link.hub.supervisor
         self.first_start = self._state.since is None
-        self.since = self._state.since = self._state.since or datetime.now(UTC)
+        self._state.since = self._state.since or datetime.now(UTC)
         self._renderer_loaded = False
-        self.catch_up = CatchUp(link.hub)
+        self.turn_hold = TurnHold(link.hub)
         self._stops_ahead: list[Received] = []  # previewed, and not yet accepted
         self._stuck = False  # on a message for which the disk has no room
         self._saving_later: asyncio.Task[None] | None = None
+
+    @property
+    def since(self) -> datetime:
+        assert self._state.since
+        return self._state.since
 
     @property
     def conversations(self) -> Sequence[str]:
@@ -36,11 +81,11 @@ class Reception:
         state = self._state
         clock = self._link.connection.clock
         if not state.bot_id:  # until now, there was only this machine's clock to go by
-            self.since += clock.ahead
-        self.since = state.since = min(self.since, clock.now())
+            state.since = self.since + clock.ahead
+        state.since = min(self.since, clock.now())
         if state.bot_id != bot_id:
             if state.bot_id:  # another bot: its news begins where the old one was last heard
-                self.since = state.since = state.last_contact or self.since
+                state.since = state.last_contact or self.since
                 state.positions.clear()
                 state.progress.clear()
                 state.requests.clear()
@@ -50,10 +95,10 @@ class Reception:
     def lost(self) -> None:
         self._stops_ahead.clear()
         self.behind()
-        self.catch_up.end()
+        self.turn_hold.end()
 
     def behind(self) -> None:
-        self.catch_up.is_behind = True
+        self.turn_hold.is_behind = True
         self._intake.answerable.is_prompt = False
 
     async def sift(self, history: Sequence[Received]) -> Sequence[Received]:
@@ -75,12 +120,12 @@ class Reception:
         self._let_turns_start()
 
     def _let_turns_start(self) -> None:
-        if not (self._stops_ahead or self.catch_up.is_behind):
-            self.catch_up.end()
+        if not (self._stops_ahead or self.turn_hold.is_behind):
+            self.turn_hold.end()
 
     async def _store(self, received: Received) -> bool:
         if self._stops_ahead:  # or it would begin to run before the /stop is stored
-            self.catch_up.hold_afresh()
+            self.turn_hold.hold_afresh()
         try:
             is_news = await self._intake.store(received)
         except StorageError:
@@ -97,7 +142,7 @@ class Reception:
         if not self._intake.hears(received):
             self._forget_stop(received)
             return False
-        self.catch_up.hold()
+        self.turn_hold.hold()
         is_news = await self._supervisor.until_stored(lambda: self._store(received))
         self._forget_stop(received)
         if is_news and received.kind == "message":
@@ -117,7 +162,7 @@ class Reception:
 
     async def alive(self) -> None:
         self._link.connection.health.ok()
-        self.catch_up.is_behind = False
+        self.turn_hold.is_behind = False
         self._let_turns_start()
         self._intake.answerable.is_prompt = True
         now = self._link.connection.clock.now()

@@ -14,10 +14,10 @@ from functools import partial
 from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import DM, Outgoing, Upload
+from adapters.core.outgoing.requests import RequestMessages
 from adapters.core.pieces import has_pieces, marked_as_repeat, megabytes, pieces_of, request_of
 from adapters.core.prefix import record_with_prefix
 from adapters.core.receipts import Receipt
-from adapters.core.requests import RequestMessages
 from adapters.core.retry import Retry
 from adapters.core.routing import Route, route_of
 from adapters.core.state import ShownRequest
@@ -54,8 +54,9 @@ class Courier:
                 await self._save()
 
     async def _handle(self, stored: Stored) -> bool:
-        """True if the record was one for this bot."""
-        match record := stored.record:
+        """True if the bot sent or edited something for it."""
+        record = stored.record
+        match record:
             case Closed():
                 await self._requests.close(record.request, record.text)
                 return True
@@ -87,7 +88,7 @@ class Courier:
             if route.silent or has_ended:
                 piece = replace(piece, silent=True)
             try:
-                message_id = await self._send_somehow(stored, route.conversation, piece)
+                message_id = await self._send_or_simplify(stored, route.conversation, piece)
             except Refused as refusal:
                 await self._set_aside(stored, piece, refusal)
             else:
@@ -123,7 +124,7 @@ class Courier:
         )
         await asyncio.to_thread(self._link.receipts.add, self._chat, receipt)
 
-    async def _send_somehow(self, stored: Stored, conversation: str, piece: Outgoing) -> str:
+    async def _send_or_simplify(self, stored: Stored, conversation: str, piece: Outgoing) -> str:
         # If it is in doubt already, an earlier process tried it, and no sooner than its record was written.
         first_try = stored.record.stored_at if self._in_doubt(stored) else time.time()
         try:
