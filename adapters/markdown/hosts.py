@@ -4,9 +4,14 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-_DOTTED = re.compile(r"(?P<address>\w{1,20}://\S+)|(?<![\w./~@-])[\w./~@-]{1,200}")
+_DOTTED = re.compile(r"(?P<address>\w{1,20}://\S+)|(?<![\w./~@-])(?=[\w./~@-]{1,200}?\.\w)[\w./~@-]{1,200}")
 _UNSPACED_WORDS = re.compile(r"^.*[\u0e00-\u0eff\u3040-\u9fff](?=[A-Za-z0-9])")  # Thai, Japanese, Chinese
-_PLAINLY_A_SITE = re.compile(r"www\.|[^/]+\.(?:com|org|net|edu|gov)(?:/|$)|[a-z0-9.-]+\.[a-z]+/\w|[\w.+-]+@")
+_PLAINLY_A_SITE = re.compile(
+    r"""www\. | [^/]+\.(?:com|org|net|edu|gov)(?:/|$) | [\w.+-]+@
+      | [a-z0-9.-]+\.(?:io|dev|ai|co|me|gg|ly|be)/[^.]+$  # with a path that names no file, unlike `scipy.io/wav.py`
+    """,
+    re.VERBOSE,
+)
 
 
 def split(text: str) -> Iterator[tuple[str, bool]]:

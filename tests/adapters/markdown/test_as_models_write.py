@@ -57,6 +57,8 @@ def test_a_link_may_be_defined_below():
         ("请看config.sh。", "请看<code>config.sh</code>。"),
         ("a.py,b.py", "<code>a.py</code>,<code>b.py</code>"),
         ("file=src/main.py:12", "file=<code>src/main.py</code>:12"),
+        ("src.app/main.py", "<code>src.app/main.py</code>"),
+        ("scipy.io/wav.py or my.app/Contents", "<code>scipy.io/wav.py</code> or <code>my.app/Contents</code>"),
         ("call user.name(1)", "call <code>user.name</code>(1)"),
     ],
 )
