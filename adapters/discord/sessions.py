@@ -16,7 +16,8 @@ class SessionBudget:
     """A leaky bucket, held as the time when it will be empty: on disk for crash loops, in memory for a full disk."""
 
     def __init__(self) -> None:
-        self._empty_at = self._latest = 0.0
+        self._empty_at = 0.0
+        self._latest = 0.0  # when the last session began
 
     def require(self, inbox: Inbox) -> None:
         if self._debt(inbox) > BURST * REFILL_SECONDS:

@@ -1,6 +1,6 @@
 """An agent's Markdown as messages that a chat app accepts.
 
-`parser` reads it, `layout` flattens it into styled runs, a dialect (`telegram`, `discord`) writes runs in a platform's
+`parser` reads it, `layout` flattens it into styled runs, a dialect (such as `telegram`) writes runs in a platform's
 markup, and `splitter` cuts where the written result still fits.
 """
 

@@ -45,7 +45,8 @@ def _wrap(mark: Mark, markup: str, text: str) -> str:
             return "> " + markup.replace("\n", "\n> ")
         case "link":
             return _link(mark.value, markup, text)
-    if not (core := markup.strip()):
+    core = markup.strip()
+    if not core:
         return markup
     style = _STYLES[mark.kind]  # it must touch the text on both sides
     return markup.replace(core, f"{_SEAM}{style}{core}{style}{_SEAM}", 1)

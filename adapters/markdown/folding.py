@@ -19,8 +19,10 @@ def with_narration(pieces: Sequence[Piece], passages: Sequence[str], dialect: Di
         gap = [f"… {left_out:,} earlier"] if left_out else []
         return dialect.write([Run("\n".join([HEADING, *gap, *lines[len(lines) - count :]]), (FOLDED,))])
 
-    if pieces and dialect.room(together := joined(pieces[-1], folded(len(lines)))) >= reserve:
-        return [*pieces[:-1], together]
+    if pieces:
+        together = joined(pieces[-1], folded(len(lines)))
+        if dialect.room(together) >= reserve:
+            return [*pieces[:-1], together]
     counts = range(1, len(lines) + 1)
     fitting = bisect_left(counts, True, key=lambda count: dialect.room(folded(count)) < reserve)
     return [*pieces, folded(fitting)]

@@ -1,4 +1,7 @@
-"""Reads TeX as code, so that its signs are not taken for Markdown. No chat app can typeset it."""
+"""Reads TeX as code, so that its signs are not taken for Markdown. No chat app can typeset it.
+
+mdit-py-plugins would take the `$` signs out of `PATH=$HOME_DIR/bin:$PATH`, and miss a formula under a line of text.
+"""
 
 import re
 
@@ -29,7 +32,8 @@ def block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     if first[:2] not in _CLOSERS and first.count(first[-2:]) == 1:
         lead = first[:-2].rstrip()
         first = first[-2:]
-    if not (closer := _CLOSERS.get(first[:2])) or state.is_code_block(start):
+    closer = _CLOSERS.get(first[:2])
+    if not closer or state.is_code_block(start):
         return False
     may_have_gaps = first in _CLOSERS and not lead
     lines = [first[2:]]

@@ -1,4 +1,4 @@
-"""One paragraph's tokens as runs, styled only in ways that both chat apps can show."""
+"""One paragraph's tokens as runs, styled only in ways that every chat app can show."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from adapters.markdown.runs import Mark, Run, spelled_out
 
 BOLD = Mark("bold")
 _STYLES = {"strong": BOLD, "em": Mark("italic"), "s": Mark("strike")}
-# Neither app links a host without a dot, such as localhost, and a link must leave room in a message for its label.
+# No app links a host without a dot, such as localhost, and a link must leave room in a message for its label.
 _PUBLIC = re.compile(r"https?://[^/?#.]+\.[^/?#]", re.IGNORECASE)
 _MAX_ADDRESS = 800
 

@@ -79,10 +79,12 @@ class _Page:
         self.runs += [Run(run.text, quote + run.marks) for run in (Run(lead), *runs) if run.text]
 
     def _fence(self, token: Token) -> None:
-        language = _LANGUAGE.match(info := token.info.strip())
+        info = token.info.strip()
+        language = _LANGUAGE.match(info)
         assert language
         # With no code after it, even a first word is text.
-        if caption := info[language.end() :].strip() if token.content.strip() else info:
+        caption = info[language.end() :].strip() if token.content.strip() else info
+        if caption:
             self._paragraph([Run(caption)])
         self._code(token.content, language[0])
 

@@ -63,7 +63,8 @@ def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A link's definition, if it leads to the web and is used. Otherwise it is text, such as `[error]: timeout`."""
-    if not (match := _DEFINITION.match(getLine(state, start))):
+    match = _DEFINITION.match(getLine(state, start))
+    if not match:
         return False
     if "labels" not in state.env:
         state.env["labels"] = Counter(re.findall(r"\[[^\[\]\n]+\]", state.src.lower()))
@@ -131,7 +132,8 @@ def _is_letter_beyond_ascii(character: str) -> bool:
 
 def _bare_address(state: StateInline, silent: bool) -> bool:
     """Read no markup inside a web address. Before a full-width stop it is made a link, or the apps would read on."""
-    if not (match := _BARE_ADDRESS.match(state.src, state.pos, state.posMax)):
+    match = _BARE_ADDRESS.match(state.src, state.pos, state.posMax)
+    if not match:
         return False
     state.pos = match.end()
     if silent:
@@ -205,9 +207,11 @@ def _restore_literals(tokens: list[Token]) -> None:
     for index, token in enumerate(tokens):
         if token.type in ("em_open", "strong_open"):
             opened.append(index)
-        elif token.type in ("em_close", "strong_close") and _is_code(tokens, start := opened.pop(), index):
-            for at in (start, index):
-                tokens[at] = Token("text", "", 0, content=token.markup)
+        elif token.type in ("em_close", "strong_close"):
+            start = opened.pop()
+            if _is_code(tokens, start, index):
+                tokens[start] = Token("text", "", 0, content=token.markup)
+                tokens[index] = Token("text", "", 0, content=token.markup)
 
 
 def _is_code(tokens: list[Token], start: int, end: int) -> bool:

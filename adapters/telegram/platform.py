@@ -112,9 +112,8 @@ class Telegram:
         return None if received and catching_up and received.sent_at < history_ends else received
 
     async def _pass_on(self, update: Json, inbox: Inbox, catching_up: bool) -> None:
-        if not (received := self._read(update, inbox, catching_up)):
-            return
-        if not await inbox.accept(received):
+        received = self._read(update, inbox, catching_up)
+        if not (received and await inbox.accept(received)):
             return
         if not received.private:
             await self._show_menu_in(self._address(received.conversation)["chat_id"])
@@ -129,9 +128,9 @@ class Telegram:
             "disable_notification": message.silent,
         }
         with self._writing(conversation):
-            if isinstance(body := message.body, Piece):
-                return str((await self._bot.send_message(**options, **_text(body, message.simple))).id)
-            return await self._upload(body, "file" if message.simple else body.kind, options)
+            if isinstance(message.body, Piece):
+                return str((await self._bot.send_message(**options, **_text(message.body, message.simple))).id)
+            return await self._upload(message.body, "file" if message.simple else message.body.kind, options)
 
     async def _upload(self, upload: Upload, kind: str, options: dict[str, Any]) -> str:
         options |= {"caption": upload.caption or None, "read_timeout": 120}

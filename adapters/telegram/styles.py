@@ -37,7 +37,9 @@ def rich_text(node: Any, between: str = "") -> str:
         case {"items": items}:
             return rich_text(items, "\n")
         case {"label": label, "blocks": blocks}:
-            box = "[x] " if node.get("is_checked") else "[ ] " if node.get("has_checkbox") else ""
+            box = "[ ] " if node.get("has_checkbox") else ""
+            if node.get("is_checked"):
+                box = "[x] "
             return f"{label} {box}" + rich_text(blocks, "\n").replace("\n", "\n  ")
         case {"cells": rows}:
             lines = [" | ".join(["", *map(rich_text, row), ""]).strip() for row in rows]
