@@ -43,6 +43,7 @@ class Received:
     marked: bool = False  # in a history: it bears the bot's reaction
     followed: bool = False  # in a history: the bot wrote after it, and before this login
     quoted_attachments: tuple[Attachment, ...] = ()  # those of the message that it replies to
+    cut_quote_at: datetime | None = None  # if `quoted` is only the start of the owner's or the bot's text: its time
 
 
 @dataclass(frozen=True)

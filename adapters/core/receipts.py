@@ -4,7 +4,7 @@ The file lies beside the chat's log and only grows, so it stays true when `state
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -43,12 +43,10 @@ class Receipts:
         found = self._newest_first(chat, holding=request_id)
         return next((each for each in found if each.request == request_id and each.bot == bot), None)
 
-    def chat_replied_to(self, chats: Iterable[Chat], bot: str, conversation: str, message_id: str) -> Chat | None:
-        for chat in chats:
-            for each in self._newest_first(chat, holding=f'"message": {json.dumps(message_id)}'):
-                if (each.bot, each.conversation, each.message) == (bot, conversation, message_id):
-                    return chat if each.takes_replies else None
-        return None
+    def of_message(self, chat: Chat, bot: str, conversation: str, message_id: str) -> Receipt | None:
+        found = self._newest_first(chat, holding=f'"message": {json.dumps(message_id)}')
+        wanted = (bot, conversation, message_id)
+        return next((each for each in found if (each.bot, each.conversation, each.message) == wanted), None)
 
     def _newest_first(self, chat: Chat, holding: str = "") -> Iterator[Receipt]:
         with suppress(OSError):

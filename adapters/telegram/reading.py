@@ -19,22 +19,25 @@ FILES |= dict.fromkeys(("video", "video_note", "animation"), ("video.mp4", ""))
 UNSUPPORTED = {"sticker": "a sticker", "poll": "a poll", "dice": "a dice", "story": "a story", "game": "a game"}
 UNSUPPORTED |= {"checklist": "a checklist", "paid_media": "paid media", "invoice": "an invoice"}
 ENVELOPE = ("message_id", "date", "chat", "from", "message_thread_id", "is_topic_message")
+CUT_QUOTE = 500  # characters. Telegram cuts at 1,024 UTF-16 units, so a shorter one is whole
 Content = Message | telegram.ExternalReplyInfo
 
 
 def read(data: Json, bot: telegram.Bot, now: datetime) -> Received | None:
     """None for what nobody said, such as the news that a message was pinned. A press has no date, so it gets `now`."""
     try:
-        return _read(Update.de_json(data, bot), bot.username, now)
+        return _read(Update.de_json(data, bot), bot, now)
     except (TypeError, KeyError, ValueError, AttributeError):  # the service is newer than the library
-        if not (message := data.get("message")):
+        message = data.get("message")
+        if not message:
             return None
         envelope = {field: message[field] for field in ENVELOPE if field in message} | {"unreadable": True}
-        return _read(Update(data["update_id"], Message.de_json(envelope, bot)), bot.username, now)
+        return _read(Update(data["update_id"], Message.de_json(envelope, bot)), bot, now)
 
 
-def _read(update: Update, bot_name: str, now: datetime) -> Received | None:
-    if (press := update.callback_query) and press.message and press.data:
+def _read(update: Update, bot: telegram.Bot, now: datetime) -> Received | None:
+    press = update.callback_query
+    if press and press.message and press.data:
         action = Received(f"press-{press.id}", str(press.from_user.id), press.data, now, kind="action")
         return _placed(action, press.message)
     message = update.message or update.edited_message
@@ -45,9 +48,10 @@ def _read(update: Update, bot_name: str, now: datetime) -> Received | None:
     received = Received(
         id=str(message.message_id),
         user_id=str(message.from_user.id),
-        text=_text(message) if author else _command(_text(message), bot_name),
+        text=_text(message) if author else _command(_text(message), bot.username),
         sent_at=message.date,
         quoted=_quoted(message),
+        cut_quote_at=_cut_quote_at(message, (message.from_user.id, bot.id)),
         quoted_attachments=_attachments(_original(message)),
         replies_to=_replied_to(message),
         forwarded_from=author,
@@ -90,7 +94,8 @@ def _unsupported(message: Content) -> str:
 
 
 def _text(message: Content) -> str:
-    if place := message.venue.location if message.venue else message.location:
+    place = message.venue.location if message.venue else message.location
+    if place:
         venue = f"{message.venue.title}, {message.venue.address}: " if message.venue else ""
         return f"[Location] {venue}{place.latitude}, {place.longitude}"
     if contact := message.contact:
@@ -115,11 +120,22 @@ def _original(message: Message) -> Content | None:
 def _quoted(message: Message) -> str:
     """The text of what is in another topic or chat comes only as a quote."""
     quote = message.quote.text if message.quote else ""
-    if not (original := _original(message)):
+    original = _original(message)
+    if not original:
         return quote
     names = [file.name for file in _attachments(original)]
     labels = [f"[{name}]" for name in (*names, _unsupported(original)) if name]
     return " ".join([*labels, quote or _text(original) or _gist(original)]).strip()
+
+
+def _cut_quote_at(message: Message, known_senders: tuple[int, ...]) -> datetime | None:
+    """When the text was sent that Telegram has quoted the start of. None if the sender chose the part themselves."""
+    quote = message.quote
+    if not (message.external_reply and quote and not quote.is_manual and len(quote.text) >= CUT_QUOTE):
+        return None
+    origin = message.external_reply.origin
+    is_known = isinstance(origin, telegram.MessageOriginUser) and origin.sender_user.id in known_senders
+    return origin.date if is_known else None
 
 
 def _gist(original: Content) -> str:

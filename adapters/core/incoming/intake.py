@@ -9,12 +9,13 @@ from dataclasses import replace
 from adapters.core import buttons, choices
 from adapters.core.chat_command import is_chat_command
 from adapters.core.errors import Refused
-from adapters.core.incoming import history
+from adapters.core.incoming import history, quotes
 from adapters.core.incoming.answerable import Answerable
 from adapters.core.incoming.downloads import Downloads
 from adapters.core.link import Link
 from adapters.core.messages import DM, MenuItem, Outgoing, Received
 from adapters.core.prefix import with_prefix
+from adapters.core.receipts import Receipt
 from adapters.core.routing import PRESSED
 from adapters.core.strangers import Strangers
 from adapters.markdown import render
@@ -128,8 +129,10 @@ class Intake:
 
     async def _chat_for(self, received: Received) -> Chat:
         conversations = self._link.conversations
-        if replied_to := await self._chat_replied_to(received):
-            return replied_to
+        if received.replies_to:
+            replied_to = await asyncio.to_thread(self._chat_replied_to, list(self._hub.chats.values()), received)
+            if replied_to:
+                return replied_to
         chat_id = conversations.chat_of(received.conversation)
         command = self._command_in(received)
         if not chat_id and received.private and not (command or _is_press(received)):
@@ -141,14 +144,25 @@ class Intake:
                 raise
             return self._hub.chat(await conversations.readable_chat())  # or there would be no way out of a broken one
 
-    async def _chat_replied_to(self, received: Received) -> Chat | None:
-        if not received.replies_to:
-            return None
-        find = self._link.receipts.chat_replied_to
+    def _chat_replied_to(self, chats: list[Chat], received: Received) -> Chat | None:
+        for chat in chats:
+            if receipt := self._receipt_replied_to(chat, received):
+                return chat if receipt.takes_replies else None
+        return None
+
+    def _receipt_replied_to(self, chat: Chat, received: Received) -> Receipt | None:
         bot_id = self._link.store.state.bot_id
-        return await asyncio.to_thread(
-            find, list(self._hub.chats.values()), bot_id, received.conversation, received.replies_to
-        )
+        return self._link.receipts.of_message(chat, bot_id, received.conversation, received.replies_to)
+
+    async def _replies_to_request(self, chat: Chat, received: Received, request_ids: Sequence[str]) -> bool:
+        """To any piece of one of them, such as the file that holds a long one."""
+        bot_id = self._link.store.state.bot_id
+        for request_id in request_ids:
+            request = await asyncio.to_thread(self._link.receipts.of_request, chat, bot_id, request_id)
+            replied_to = await asyncio.to_thread(self._receipt_replied_to, chat, received)
+            if request and replied_to and request.record == replied_to.record:
+                return True
+        return False
 
     def _chat_for_stray(self, command: Command | None) -> str:
         """For a command in a topic that has no chat: an app may open a topic for every message that is typed."""
@@ -215,14 +229,23 @@ class Intake:
             hold_ms=hold_ms,
             more=more,
             sent_at=(received.sent_at - self._link.connection.clock.ahead).timestamp(),
-            quoted=received.quoted,
+            quoted=await self._whole_quote(received),
             forwarded_from=received.forwarded_from,
             extra=extra,
         )
         if not (limits.has_buttons or received.attachments):
             showing = [self._hub.requests.open[each] for each in incoming.answerable]
             incoming = replace(incoming, text=choices.typed_choice(incoming.text, showing) or incoming.text)
+        if received.quoted_attachments and await self._replies_to_request(chat, received, incoming.answerable):
+            received = replace(received, quoted_attachments=())  # a message with files answers no request
         return await self._downloads.attached(chat, incoming, received)
+
+    async def _whole_quote(self, received: Received) -> str:
+        if not received.cut_quote_at:
+            return received.quoted
+        logs = [chat.log.path for chat in self._hub.chats.values() if chat.id in self._link.store.state.cursors]
+        sent_at = received.cut_quote_at - self._link.connection.clock.ahead
+        return await asyncio.to_thread(quotes.whole_text, logs, received.quoted, sent_at.timestamp())
 
     def _by_real_name(self, chat: Chat, text: str) -> str:
         """A menu may list `/code-review` as `/code_review`."""

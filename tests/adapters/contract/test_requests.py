@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tests.adapters.rig import paragraphs
+from tests.adapters.rig import OWNER, paragraphs
 from tests.emulators.events import until
 from tests.hub.engine.warm import make_warm
 
@@ -95,6 +95,15 @@ async def test_a_long_request_is_readable_whole_and_ends_with_its_buttons(probed
 
     bot.dm("none of those")
     assert (await edited(bot, request, "none of those")).text.startswith(request.text)
+
+
+@pytest.mark.needs("reply")
+async def test_a_reply_to_the_file_of_a_request_answers_it(probed):
+    bot = probed
+    request = await asked(bot, paragraphs(40, 1500))
+    [file] = [each for each in bot.messages if each.files]
+    bot.app.reply(OWNER, file.message_id, "none of those")
+    assert not (await edited(bot, request, "none of those")).buttons
 
 
 async def test_typed_words_answer_the_request_on_screen(bot):

@@ -169,6 +169,19 @@ async def test_a_reply_from_another_topic_brings_the_photo(telegram):
     assert Path(telegram.runs[-1].removeprefix("Attached file: ")).read_bytes() == b"the picture"
 
 
+async def test_a_reply_from_another_topic_brings_the_whole_text(telegram):
+    app = telegram.app
+    text = " ".join(f"**step{number}** of [the plan](https://example.org)" for number in range(40)) + " plain" * 99
+    await telegram.start()
+    await telegram.call("notify", text=f"{text} the end")
+    plan = await telegram.heard("step0")
+    await telegram.call("notify", text=f"{text.replace('step3', 'other')} another end")
+    app.reply_elsewhere(OWNER, plan.message_id, "do it", app.open_thread(OWNER, "Work"))
+
+    [message] = await telegram.stored("do it", chat="work")
+    assert message["quoted"] == f"{text} the end"
+
+
 async def test_only_the_owner_sees_the_menu(telegram):
     app = telegram.app
     app.menus[0, 0] = [{"command": "deploy", "description": "Once published to everyone"}]
