@@ -1,6 +1,6 @@
 """The contract between the shared core and a chat service. A platform holds only what its service does differently."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -51,8 +51,14 @@ class Inbox(Protocol):
     def preview(self, received: Received) -> None:
         """Show what waits behind the message that is being accepted, so that a /stop works on a full disk."""
 
+    async def accept_history(self, history: Sequence[Received], bot_wrote_at: Iterable[datetime]) -> None:
+        """`sift`, `preview` and `accept` one conversation's history. An edit in it counts if its message is stored."""
+
     async def sift(self, history: Sequence[Received]) -> Sequence[Received]:
         """The part of one conversation's history that is to be accepted. The owner is asked about any in doubt."""
+
+    async def report(self, conversation: str, text: str, key: str) -> None:
+        """Tell the owner that something could not be received. It is said once for each key."""
 
     def behind(self) -> None:
         """Report that a backlog may follow, though `receive` has not failed. It lasts until `alive`."""

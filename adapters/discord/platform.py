@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -50,19 +49,16 @@ class Discord:
     def __init__(self, config: DiscordConfig) -> None:
         self._config = config
         self.clock = ServiceClock()
-        self._first_login: datetime | None = None
         self._budget = SessionBudget()
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[str]:
         async with open_client(self._config, self.clock) as self._client:
-            self._first_login = self._first_login or self.clock.now()
             self._dm = await open_dm(self._client, self._config.authorized_user_id)
             yield str(self._client.bot.id)
 
     async def receive(self, inbox: Inbox) -> None:
-        assert self._first_login
-        login = Login(self._client, self._dm, self._config.authorized_user_id, self.clock, self._first_login)
+        login = Login(self._client, self._dm, self._config.authorized_user_id, self.clock)
         try:
             await Receiver(login, inbox, self._budget).run()
         except TryAgain as fault:
@@ -123,7 +119,8 @@ class Discord:
         async with translated():
             message = await self._message(channel, message_id).fetch()
         files = [*message.attachments, *(file for copy in message.message_snapshots for file in copy.attachments)]
-        if not (address := next((file.url for file in files if str(file.id) == file_id), None)):
+        address = next((file.url for file in files if str(file.id) == file_id), None)
+        if not address:
             raise Refused("it has been removed from its message")
         # The library would read the whole file into memory.
         session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=30, sock_read=60))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, cast
 
 import discord
@@ -12,7 +12,6 @@ from adapters.discord.client import INTENT_SWITCH
 
 WRITTEN = (discord.MessageType.default, discord.MessageType.reply)  # the others are news, such as of a pin
 HIDDEN = f"a message that Discord hides from the bot (mention the bot, or {INTENT_SWITCH} and restart clawmini)"
-FRESH_EDIT = timedelta(hours=1)
 Content = discord.Message | discord.MessageSnapshot
 
 
@@ -20,17 +19,18 @@ def read_message(message: discord.Message, bot_id: int) -> Received | None:
     if message.author.bot or message.type not in WRITTEN:
         return None
     forwarded = next(iter(message.message_snapshots), None)
+    original = _original(message)
     received = Received(
         id=str(message.id),
         user_id=str(message.author.id),
         text=_text(forwarded) if forwarded else re.sub(rf"^<@!?{bot_id}>\s*", "", message.content),
         sent_at=message.created_at,
         quoted=_quoted(message),
-        quoted_attachments=_attachments(original) if (original := _original(message)) else (),
+        quoted_attachments=_attachments(original) if original else (),
         replies_to=str(message.reference.message_id or "") if message.reference and not forwarded else "",
         forwarded_from="someone" if forwarded else "",  # Discord doesn't say who
         attachments=_attachments(message),
-        unsupported="a sticker" if _content(message).stickers else "a poll" if message.poll else "",
+        unsupported=_unsupported(message),
         marked=any(reaction.me for reaction in message.reactions),
     )
     received = _placed(received, message.channel)
@@ -41,11 +41,12 @@ def read_message(message: discord.Message, bot_id: int) -> Received | None:
     return replace(received, unsupported="that kind of message" if received.private else HIDDEN)
 
 
-def read_edit(message: discord.Message, bot_id: int, now: datetime) -> Received | None:
-    """None for an update that is no edit: a link's preview, or a pin of a message that was edited long ago."""
-    if not message.edited_at or now - message.edited_at > FRESH_EDIT:
+def read_edit(message: discord.Message, bot_id: int, after: datetime) -> Received | None:
+    """None unless its text was edited after that time. A link's preview is an update too, but no edit."""
+    if not (message.edited_at and message.edited_at > after and message.content):
         return None
-    if not (received := read_message(message, bot_id)) or not message.content:
+    received = read_message(message, bot_id)
+    if not received:
         return None
     return replace(received, kind="edit", revision=f"{message.edited_at.timestamp():.3f}", sent_at=message.edited_at)
 
@@ -69,6 +70,12 @@ def _placed(received: Received, channel: discord.abc.Snowflake) -> Received:
     return replace(received, conversation=str(channel.id), private=False, title=getattr(channel, "name", None) or "")
 
 
+def _unsupported(message: discord.Message) -> str:
+    if _content(message).stickers:
+        return "a sticker"
+    return "a poll" if message.poll else ""
+
+
 def _text(content: Content) -> str:
     """With its embeds, in which bots write much of what people forward or reply to."""
     parts: list[str | None] = [content.content]
@@ -88,7 +95,8 @@ def _original(message: discord.Message) -> discord.Message | None:
 
 
 def _quoted(message: discord.Message) -> str:
-    if not (original := _original(message)):
+    original = _original(message)
+    if not original:
         return "[a message that is no longer there]" if message.type is discord.MessageType.reply else ""
     content = _content(original)
     parts = [f"[{file.filename}]" for file in content.attachments]

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import time
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import dataclass
+from datetime import timedelta
 
 import discord
 
@@ -21,6 +21,7 @@ from adapters.discord.sessions import SessionBudget
 log = logging.getLogger(__name__)
 ALIVE_SECONDS = 45
 PAGE = 100
+FRESH_EDIT = timedelta(hours=1)  # a pin of a message that was edited before that is reported as an update too
 NO_CHAT = "This channel has no chat yet. Send /chat here to give it one, or write to me in our DM."
 
 
@@ -37,7 +38,6 @@ class Login:
     dm: discord.DMChannel
     owner: str
     clock: ServiceClock
-    first_at: datetime  # when this run of the adapter first logged in
 
 
 class Receiver:
@@ -126,16 +126,18 @@ class Receiver:
                 await self._catch_up()
             case discord.Message():
                 await self._fetch_original(event)
-                if (received := read_message(event, self._client.bot.id)) and await self._accept(received):
+                received = read_message(event, self._client.bot.id)
+                if received and await self._accept(received):
                     await self._advance(received.conversation, event.id)
             case discord.RawMessageUpdateEvent():
-                if received := read_edit(event.message, self._client.bot.id, self._login.clock.now()):
+                if received := read_edit(event.message, self._client.bot.id, self._login.clock.now() - FRESH_EDIT):
                     await self._inbox.accept(received)
             case discord.Interaction():
                 await self._handle_interaction(event)
 
     async def _handle_interaction(self, interaction: discord.Interaction) -> None:
-        if not (received := read_interaction(interaction)):
+        received = read_interaction(interaction)
+        if not received:
             return
         if await self._accept(received):
             await _acknowledge(interaction, received.text)
@@ -173,38 +175,33 @@ class Receiver:
     async def _read_history(self, conversation: str) -> None:
         """All of it is read first, since a later message may show that an earlier one has been handled."""
         after = int(self._inbox.position(conversation) or discord.utils.time_snowflake(self._inbox.since))
-        messages = await self._messages_after(conversation, after)
+        channel = self._login.dm if conversation == DM else self._client.get_partial_messageable(int(conversation))
+        messages = await _messages_after(channel, after)
         for message in messages:
             await self._fetch_original(message)
         bot_id = self._client.bot.id
-        own = (each.id for each in messages if each.author.id == bot_id and each.created_at < self._login.first_at)
-        last_own = max(own, default=0)
-        history = [
-            replace(received, followed=message.id < last_own)
-            for message in messages
-            if (received := read_message(message, bot_id))
-        ]
-        missed = await self._inbox.sift(history)
-        for received in missed:
-            self._inbox.preview(received)
-        for received in missed:
-            await self._inbox.accept(received)
+        async with translated():
+            earlier = [each async for each in channel.history(limit=PAGE, before=discord.Object(after + 1))]
+        edits = [read_edit(each, bot_id, discord.utils.snowflake_time(after)) for each in [*earlier, *messages]]
+        history = [*edits, *(read_message(each, bot_id) for each in messages)]
+        bot_wrote_at = [each.created_at for each in messages if each.author.id == bot_id]
+        await self._inbox.accept_history([each for each in history if each], bot_wrote_at)
         await self._advance(conversation, messages[-1].id if messages else after)
-
-    async def _messages_after(self, conversation: str, after: int) -> list[discord.Message]:
-        channel = self._login.dm if conversation == DM else self._client.get_partial_messageable(int(conversation))
-        messages: list[discord.Message] = []
-        while True:
-            async with translated():
-                page = [message async for message in channel.history(limit=PAGE, after=discord.Object(after))]
-            messages += page
-            if len(page) < PAGE:
-                return messages
-            after = page[-1].id
 
     async def _advance(self, conversation: str, message_id: int) -> None:
         if message_id > int(self._inbox.position(conversation) or 0):
             await self._inbox.advance(conversation, str(message_id))
+
+
+async def _messages_after(channel: discord.abc.Messageable, after: int) -> list[discord.Message]:
+    messages: list[discord.Message] = []
+    while True:
+        async with translated():
+            page = [message async for message in channel.history(limit=PAGE, after=discord.Object(after))]
+        messages += page
+        if len(page) < PAGE:
+            return messages
+        after = page[-1].id
 
 
 async def _acknowledge(interaction: discord.Interaction, text: str) -> None:

@@ -18,6 +18,7 @@ from yarl import URL
 from adapters.core.clock import ServiceClock
 from adapters.core.config import proxy_for
 from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
+from adapters.core.messages import DM
 from adapters.slack.config import SlackConfig
 from hub.api import Json, at_most
 
@@ -39,8 +40,10 @@ class Api:
 
     bot_id = ""  # the bot's user id
     team = ""  # the workspace's name
+    dm = ""  # the id of the DM's channel
 
     def __init__(self, config: SlackConfig, session: aiohttp.ClientSession, clock: ServiceClock) -> None:
+        self.owner = config.authorized_user_id
         self._config = config
         self._session = session
         self._clock = clock
@@ -61,6 +64,17 @@ class Api:
             raise Misconfigured(f"The Slack app lacks {', '.join(missing)}. Add the scopes and reinstall the app.")
         self.bot_id = response["user_id"]
         self.team = response["team"]
+
+    async def open_dm(self) -> None:
+        try:
+            self.dm = (await self.call("conversations.open", users=self.owner))["channel"]["id"]
+        except Refused as refusal:
+            raise Misconfigured(f'The bot can\'t DM {self.owner}: {refusal}. Check "authorizedUserId".') from None
+
+    def address(self, conversation: str) -> tuple[str, str | None]:
+        """The channel, and the thread in it."""
+        channel, _, thread = conversation.partition("/")
+        return self.dm if channel == DM else channel, thread or None
 
     async def call(self, method: str, **arguments: object) -> Json:
         """Arguments that are None are left out."""
@@ -124,12 +138,14 @@ class Socket(SocketModeClient):
     def __init__(self, api: Api, on_frame: Callable[[Json], None]) -> None:
         super().__init__("", web_client=api.web, auto_reconnect_enabled=False, ping_interval=10)
         self.proxy = api.web.proxy
+        self.greeted = asyncio.Event()  # by the first frame
         self._on_frame = on_frame
         self._frames: asyncio.Queue[Json] = asyncio.Queue()
 
     async def enqueue_message(self, message: str) -> None:
         if message.startswith("{"):
             frame = json.loads(message)
+            self.greeted.set()
             self._frames.put_nowait(frame)
             self._on_frame(frame)
 
@@ -142,8 +158,9 @@ class Socket(SocketModeClient):
         return {}
 
     async def acknowledge(self, frame: Json) -> None:
-        with suppress(ConnectionError):  # Slack then sends it again, which is harmless
-            await self.send_socket_mode_response({"envelope_id": frame["envelope_id"]})
+        if "envelope_id" in frame:
+            with suppress(ConnectionError):  # Slack then sends it again, which is harmless
+                await self.send_socket_mode_response({"envelope_id": frame["envelope_id"]})
 
 
 @asynccontextmanager
@@ -156,7 +173,8 @@ async def open_socket(
     try:
         async with at_most(CONNECT_SECONDS):
             await socket.connect()  # type: ignore[no-untyped-call]
-        if not await socket.is_connected():
+            await socket.greeted.wait()  # from here on, nothing new is missed
+        if not socket.greeted.is_set():
             raise TryAgain("Slack's socket could not be reached")
         yield socket
     finally:

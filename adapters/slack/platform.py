@@ -1,20 +1,20 @@
 """What Slack does differently."""
 
+import itertools
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from datetime import datetime
 from pathlib import Path
 
 from adapters.core.clock import ServiceClock
-from adapters.core.errors import Misconfigured, Refused, TryAgain
-from adapters.core.messages import DM, Key, MenuItem, Outgoing, Upload
+from adapters.core.errors import TryAgain
+from adapters.core.messages import Key, MenuItem, Outgoing, Upload
 from adapters.core.platform import Inbox, Limits
 from adapters.markdown import Piece
 from adapters.markdown.slack import SLACK, escaped, rich_text
-from adapters.slack.client import open_api
+from adapters.slack.client import Api, open_api
 from adapters.slack.config import SlackConfig
 from adapters.slack.reading import PREFIX, id_of, ts_of
-from adapters.slack.receiver import Login, Receiver
+from adapters.slack.receiver import Receiver
 from hub.api import Json
 
 BUTTONS_IN_A_BLOCK = 25
@@ -34,41 +34,35 @@ class Slack:
         ordered_ids=True,
         command_prefix=PREFIX,
     )
-    _login: Login
+    _api: Api
 
     def __init__(self, config: SlackConfig) -> None:
         self._config = config
         self.clock = ServiceClock()
-        self._first_login: datetime | None = None
         self._unused_address = ""
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[str]:
-        owner = self._config.authorized_user_id
-        async with open_api(self._config, self.clock) as api:
-            self._unused_address = await api.socket_address()  # which proves the second token
-            try:
-                dm = (await api.call("conversations.open", users=owner))["channel"]["id"]
-            except Refused as refusal:
-                raise Misconfigured(f'The bot can\'t DM {owner}: {refusal}. Check "authorizedUserId".') from None
-            self._first_login = self._first_login or self.clock.now()
-            self._login = Login(api, dm, owner, self._first_login)
-            yield api.bot_id
+        async with open_api(self._config, self.clock) as self._api:
+            self._unused_address = await self._api.socket_address()  # which proves the second token
+            await self._api.open_dm()
+            yield self._api.bot_id
 
     async def receive(self, inbox: Inbox) -> None:
         try:
-            while True:
-                address = self._unused_address or await self._login.api.socket_address()
+            for number in itertools.count():
+                address = self._unused_address or await self._api.socket_address()
                 self._unused_address = ""
-                await Receiver(self._login, inbox).run(address)
-        except TryAgain as fault:  # sending does not need the socket
-            raise TryAgain(str(fault), after=fault.after, still_connected=True) from None
+                await Receiver(self._api, inbox).run(address, after_outage=number == 0)
+        except TryAgain as fault:
+            fault.still_connected = True  # sending does not need the socket
+            raise
 
     async def send(self, conversation: str, message: Outgoing) -> str:
         if isinstance(message.body, Upload):
             return await self._share(conversation, message.body, message.keys)
-        channel, thread = self._address(conversation)
-        sent = await self._login.api.call(
+        channel, thread = self._api.address(conversation)
+        sent = await self._api.call(
             "chat.postMessage",
             channel=channel,
             thread_ts=thread,
@@ -82,9 +76,9 @@ class Slack:
 
     async def _share(self, conversation: str, upload: Upload, keys: tuple[Key, ...]) -> str:
         """Slack does not say which message holds the file, so buttons need one of their own."""
-        channel, thread = self._address(conversation)
-        file_id = await self._login.api.upload(upload.path, upload.name)
-        await self._login.api.call(
+        channel, thread = self._api.address(conversation)
+        file_id = await self._api.upload(upload.path, upload.name)
+        await self._api.call(
             "files.completeUploadExternal",
             files=[{"id": file_id, "title": upload.name}],
             channel_id=channel,
@@ -98,14 +92,12 @@ class Slack:
     async def edit(self, conversation: str, message_id: str, message: Outgoing) -> None:
         assert isinstance(message.body, Piece)
         text = escaped(message.body.plain[:EDITED_TEXT])
-        channel, _ = self._address(conversation)
-        await self._login.api.call(
-            "chat.update", channel=channel, ts=ts_of(message_id), text=text, blocks=_blocks(message)
-        )
+        channel, _ = self._api.address(conversation)
+        await self._api.call("chat.update", channel=channel, ts=ts_of(message_id), text=text, blocks=_blocks(message))
 
     async def delete(self, conversation: str, message_id: str) -> None:
-        channel, _ = self._address(conversation)
-        await self._login.api.call("chat.delete", channel=channel, ts=ts_of(message_id))
+        channel, _ = self._api.address(conversation)
+        await self._api.call("chat.delete", channel=channel, ts=ts_of(message_id))
 
     async def react(self, conversation: str, message_id: str) -> None:
         await self._add_reaction(conversation, message_id, "eyes")
@@ -114,14 +106,14 @@ class Slack:
         await self._add_reaction(conversation, message_id, "ok_hand")
 
     async def _add_reaction(self, conversation: str, message_id: str, name: str) -> None:
-        channel, _ = self._address(conversation)
-        await self._login.api.call("reactions.add", channel=channel, timestamp=ts_of(message_id), name=name)
+        channel, _ = self._api.address(conversation)
+        await self._api.call("reactions.add", channel=channel, timestamp=ts_of(message_id), name=name)
 
     async def typing(self, conversation: str) -> None:
         """Slack has no typing sign for a bot's DM."""
 
     async def download(self, ref: str, target: Path) -> None:
-        await self._login.api.download(ref, target)
+        await self._api.download(ref, target)
 
     async def set_menu(self, items: Sequence[MenuItem]) -> None:
         """Slack's slash commands belong to the whole workspace, and do not work in threads."""
@@ -130,14 +122,10 @@ class Slack:
         return True
 
     async def make_topic(self, beside: str, title: str) -> str:
-        channel, _ = self._address(beside)
-        parent = await self.send(channel, Outgoing(Piece(title, title)))
+        channel, _ = self._api.address(beside)
+        text = f"{title}\nWrite in this message's thread to work there."
+        parent = await self.send(channel, Outgoing(Piece(text, text)))
         return f"{channel}/{ts_of(parent)}"
-
-    def _address(self, conversation: str) -> tuple[str, str | None]:
-        """The channel, and the thread in it."""
-        channel, _, thread = conversation.partition("/")
-        return self._login.dm if channel == DM else channel, thread or None
 
 
 def _blocks(message: Outgoing) -> list[Json]:

@@ -1,12 +1,14 @@
 """Turns a Slack message or button press into what its sender meant."""
 
 import re
-from collections.abc import Collection, Iterator
+import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from adapters.core.chat_command import is_chat_command
 from adapters.core.messages import DM, Attachment, Received
+from adapters.core.platform import Inbox
 from adapters.core.prefix import with_slash
 from adapters.markdown.runs import spelled_out
 from hub.api import Json
@@ -39,7 +41,7 @@ def place_of(channel: str) -> str:
 @dataclass(frozen=True)
 class Reader:
     bot_id: str
-    conversations: Collection[str]  # those that have a chat
+    inbox: Inbox
 
     def frame(self, frame: Json) -> Received | None:
         payload = frame.get("payload", {})
@@ -49,7 +51,8 @@ class Reader:
         if event.get("type") != "message":
             return None
         if event.get("subtype") == "message_changed":
-            return self._edit(event)
+            is_same = event["message"].get("text") == event.get("previous_message", {}).get("text")
+            return None if is_same else self.edit(event["channel"], event["message"])  # a link's preview is no edit
         return self.message(event["channel"], event)
 
     def message(self, channel: str, message: Json) -> Received | None:
@@ -65,7 +68,7 @@ class Reader:
             id=id_of(message["ts"]),
             user_id=message["user"],
             text=with_slash(typed, PREFIX),
-            sent_at=_time(message["ts"]),
+            sent_at=time_of(message["ts"]),
             conversation=place_of(channel),
             private=place_of(channel) == DM,
             quoted=_words(shared),
@@ -84,18 +87,17 @@ class Reader:
         if not thread:
             return received
         conversation = f"{channel}/{thread}"
-        if conversation in self.conversations or is_chat_command(received):
+        if conversation in self.inbox.conversations or is_chat_command(received):
             return replace(received, conversation=conversation)
         return replace(received, replies_to=id_of(thread))
 
-    def _edit(self, event: Json) -> Received | None:
-        """None for a change that is no edit, such as a link's preview or a new count of replies."""
-        message = event["message"]
-        if "edited" not in message or message.get("text") == event.get("previous_message", {}).get("text"):
+    def edit(self, channel: str, message: Json) -> Received | None:
+        received = self.message(channel, message) if "edited" in message else None
+        if not received:
             return None
-        received = self.message(event["channel"], message)
         edited = message["edited"]["ts"]
-        return received and replace(received, kind="edit", revision=event["ts"], sent_at=_time(edited))
+        revision = f"{edited}-{zlib.crc32(received.text.encode(errors='replace'))}"
+        return replace(received, kind="edit", revision=revision, sent_at=time_of(edited))
 
     def under(self, received: Received, parent: Json) -> Received:
         """With what the first message of its thread adds: a title for a new chat, or the text that it replies to."""
@@ -116,14 +118,14 @@ def _press(payload: Json) -> Received:
         id=f"press-{action['action_ts']}",
         user_id=payload["user"]["id"],
         text=action.get("value", ""),
-        sent_at=_time(action["action_ts"]),
+        sent_at=time_of(action["action_ts"]),
         conversation=f"{channel}/{thread}" if thread else place_of(channel),
         private=place_of(channel) == DM,
         kind="action",
     )
 
 
-def _time(ts: str) -> datetime:
+def time_of(ts: str) -> datetime:
     return datetime.fromtimestamp(float(ts), UTC)
 
 

@@ -1,8 +1,9 @@
 """The `Inbox` that a platform receives into: it keeps track of contact, and leaves each message to `Intake`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from adapters.core.incoming.intake import Intake
@@ -62,6 +63,7 @@ class Reception:
         self._supervisor = link.hub.supervisor
         self.first_start = self._state.since is None
         self._state.since = self._state.since or datetime.now(UTC)
+        self._first_login: datetime | None = None
         self._renderer_loaded = False
         self.turn_hold = TurnHold(link.hub)
         self._stops_ahead: list[Received] = []  # previewed, and not yet accepted
@@ -80,6 +82,7 @@ class Reception:
     async def logged_in(self, bot_id: str) -> None:
         state = self._state
         clock = self._link.connection.clock
+        self._first_login = self._first_login or clock.now()
         if not state.bot_id:  # until now, there was only this machine's clock to go by
             state.since = self.since + clock.ahead
         state.since = min(self.since, clock.now())
@@ -100,6 +103,17 @@ class Reception:
     def behind(self) -> None:
         self.turn_hold.is_behind = True
         self._intake.answerable.is_prompt = False
+
+    async def accept_history(self, history: Sequence[Received], bot_wrote_at: Iterable[datetime]) -> None:
+        assert self._first_login
+        last_word = max((at for at in bot_wrote_at if at < self._first_login), default=self.since)
+        edits = [each for each in history if each.kind == "edit" and self._intake.is_stored(each)]
+        messages = [replace(each, followed=each.sent_at < last_word) for each in history if each.kind != "edit"]
+        news = [*edits, *await self.sift(messages)]
+        for received in news:
+            self.preview(received)
+        for received in news:
+            await self.accept(received)
 
     async def sift(self, history: Sequence[Received]) -> Sequence[Received]:
         return await self._intake.sift(history)
@@ -181,13 +195,19 @@ class Reception:
     async def _report_gap(self, before: datetime, now: datetime, kept: timedelta) -> None:
         link = self._link
         start, end = [await asyncio.to_thread(dates.spoken, link.hub.workspace, at) for at in (before, now - kept)]
-        notice = Notice(
+        text = (
             f"The bot was out of reach, and {link.name.title()} keeps messages for only {kept / timedelta(hours=1):g} "
-            f"hours. Anything you sent between {start} and {end} did not arrive. Please send it again.",
-            reply_to=link.conversations.address(DM),
-            key=f"gap:{link.name}:{before.isoformat()}",
+            f"hours. Anything you sent between {start} and {end} did not arrive. Please send it again."
         )
-        await link.hub.chat(self._state.conversations[DM]).notify(notice)
+        await self._notify(DM, text, before.isoformat())
+
+    async def report(self, conversation: str, text: str, key: str) -> None:
+        await self._supervisor.until_stored(lambda: self._notify(conversation, text, key))
+
+    async def _notify(self, conversation: str, text: str, key: str) -> None:
+        link = self._link
+        notice = Notice(text, reply_to=link.conversations.address(conversation), key=f"gap:{link.name}:{key}")
+        await link.hub.chat(self._state.conversations[conversation]).notify(notice)
 
     async def _save(self) -> None:
         """Receiving goes on without it if the disk is full, or a /stop could not get through."""

@@ -81,6 +81,26 @@ async def test_an_edit_changes_a_waiting_message_and_never_reruns_one_unasked(bo
     await bot.heard("got corrected")
 
 
+@pytest.mark.needs("edit")
+async def test_an_edit_in_an_outage_counts_and_is_reported_once(bot):
+    await bot.start()
+    first = bot.dm("wait a")
+    await bot.running("wait a")
+    second = bot.dm("delete everything")
+    await bot.stored("delete everything")
+    await bot.stop()
+    bot.app.edit(OWNER, first, "corrected")
+    bot.app.edit(OWNER, second, "delete nothing")
+    await bot.start()
+    await bot.heard("got delete nothing")
+    await bot.stop()
+    await bot.start()
+    await bot.quiet()
+
+    assert bot.runs == ["wait a", "delete nothing"]
+    assert bot.count("your edit was not run") == 1
+
+
 @pytest.mark.needs("reply", "forward")
 async def test_quotes_and_forwards_are_told_apart_from_what_was_typed(bot):
     await bot.start()

@@ -108,7 +108,7 @@ async def test_a_feature_gives_a_chat_a_topic(probed):
     await bot.ask("/topic app", "topic made", thread=place)
     if bot.app.name == "slack":  # where a thread is what stands under a message
         first = await bot.heard("App")
-        topic = replace(first, thread=first.message_id)
+        topic = replace(first, thread=first.message_id, text=first.text.splitlines()[0])
     else:
         [topic] = bot.app.of_kind("topic")
     assert topic.text == "App"

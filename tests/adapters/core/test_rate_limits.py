@@ -24,14 +24,22 @@ from adapters.core.state import Store
 from adapters.discord.config import DiscordConfig
 from adapters.discord.platform import Discord
 from adapters.markdown import Piece
+from adapters.slack.config import SlackConfig
+from adapters.slack.platform import Slack
 from adapters.telegram.platform import Telegram
 from hub.api import Health, Signal, Supervisor, cancel, parse
 from tests.adapters.core.test_progress import VIEW
 from tests.adapters.rig import OWNER
 from tests.emulators.discord import FakeDiscord
+from tests.emulators.slack import FakeSlack
 from tests.emulators.telegram import FakeTelegram
 from tests.emulators.telegram.users import GROUP
 
+PLATFORMS = {
+    FakeTelegram: (Telegram, AdapterConfig),
+    FakeDiscord: (Discord, DiscordConfig),
+    FakeSlack: (Slack, SlackConfig),
+}
 HELLO = Outgoing(Piece("hello", "hello"))
 
 
@@ -72,7 +80,7 @@ def run(monkeypatch):
 
 @asynccontextmanager
 async def connected(emulator, folder):
-    platform_type, settings = {FakeTelegram: (Telegram, AdapterConfig), FakeDiscord: (Discord, DiscordConfig)}[emulator]
+    platform_type, settings = PLATFORMS[emulator]
     async with emulator() as app:
         app.limits.enforced = True
         platform = platform_type(parse(settings, app.config(OWNER), folder))
@@ -169,5 +177,20 @@ def test_discords_headers_pace_a_burst(run, tmp_path):
                 await platform.send(DM, HELLO)
             assert time.monotonic() - began >= 10
             assert not app.of_kind("rejected")
+
+    run(scenario())
+
+
+def test_streaming_turns_in_six_slack_threads_draw_no_429(run, tmp_path):
+    async def scenario():
+        async with connected(FakeSlack, tmp_path) as (app, platform):
+            threads = [await platform.make_topic(DM, title) for title in "abcdef"]
+            async with streaming(app.name, platform, threads, tmp_path):
+                await asyncio.sleep(120)
+            assert len({event.message_id for event in app.of_kind("edit")}) == 6
+            assert not app.of_kind("rejected")
+            with pytest.raises(TryAgain, match="rate limit"):
+                for _ in range(11):
+                    await platform.send(DM, HELLO)
 
     run(scenario())

@@ -50,7 +50,8 @@ class Api(Server):
         return self._page(found[::-1], arguments)
 
     def conversations_replies(self, arguments):
-        """Oldest first, after the thread's first message."""
+        """Oldest first, after the thread's first message. A bot may read only the threads of DMs."""
+        require(arguments["channel"].startswith("D"), "missing_scope")
         parent = self._message(arguments["channel"], arguments["ts"], "thread_not_found")
         found = [each for each in self._in_range(arguments) if is_reply(each) and each["thread_ts"] == parent["ts"]]
         return self._page([parent, *found], arguments)
@@ -58,6 +59,7 @@ class Api(Server):
     def chat_postMessage(self, arguments):
         text, buttons = self._content(arguments, 40000)
         content = {"text": arguments["text"], "blocks": json.loads(arguments["blocks"])}
+        self._require_room(arguments["channel"], 10, 10)  # one a second, and short bursts
         message = self._post_as_bot(arguments["channel"], arguments.get("thread_ts"), content)
         self._record("send", message, text, arguments, buttons=buttons)
         return {"channel": message["channel"], "ts": message["ts"]}
@@ -133,6 +135,7 @@ class Api(Server):
         """In history, a message does not name its channel."""
         order = [each["ts"] for each in messages]
         start = order.index(arguments["cursor"]) if "cursor" in arguments else 0
+        require(int(arguments.get("limit", 100)) < 1000, "invalid_limit")
         end = start + min(int(arguments.get("limit", 100)), self.page_size)
         page = [{key: value for key, value in each.items() if key != "channel"} for each in messages[start:end]]
         more = {"response_metadata": {"next_cursor": order[end]}} if order[end:] else {}

@@ -3,15 +3,18 @@
 import asyncio
 import contextlib
 import json
+import math
 import uuid
 
 from aiohttp import web
 
 from tests.emulators.events import Event, set_date
+from tests.emulators.limits import RateLimits
 from tests.emulators.serving import Faulty, listen
 from tests.emulators.slack.blocks import ApiError, require
 
 WRITES = ("chat.postMessage", "chat.update", "files.completeUploadExternal")
+TIER_3 = ("chat.update", "chat.delete", "reactions.add", "conversations.history", "conversations.replies")
 SCOPES = "chat:write,files:read,files:write,im:history,im:write,reactions:write,channels:history,groups:history"
 
 
@@ -25,6 +28,7 @@ class Server(Faulty):
         self.offline = False
         self.downloads_need_sign_in = False
         self.scopes = SCOPES.split(",")
+        self.limits = RateLimits()
         self.unacknowledged = {}
         self._tickets = set()
         self._sockets = {}  # each with the frames that wait for it
@@ -109,9 +113,15 @@ class Server(Faulty):
         require(token in (self.token, self.app_token), "invalid_auth")
         require((token == self.app_token) == (method == "apps.connections.open"), "not_allowed_token_type")
 
+    def _require_room(self, bucket, most, seconds):
+        if wait := self.limits.take((bucket, most, seconds)):
+            raise ApiError("ratelimited", 429, math.ceil(wait))
+
     async def _with_fault(self, request, method, arguments):
         handler = getattr(self, method.replace(".", "_"), None)
         require(handler and "." in method, "unknown_method")
+        if method in TIER_3:
+            self._require_room(method, 50, 60)
         fault = self._faults.pop(0) if self._faults and method in WRITES else None
         if isinstance(fault, ApiError):
             raise fault

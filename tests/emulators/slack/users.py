@@ -24,7 +24,8 @@ class FakeSlack(Api):
         content = {"user": f"U{user_id}"} | _encoded(re.sub("^/", self.prefix, text)) | extra
         if thread in (0, GENERAL):
             return number(self._post(f"C{GENERAL}" if thread else f"D{user_id}", None, content)["ts"])
-        return number(self._post(self.messages[stamp(thread)]["channel"], stamp(thread), content)["ts"])
+        parent = self.messages[stamp(thread)]
+        return number(self._post(parent["channel"], parent.get("thread_ts", parent["ts"]), content)["ts"])
 
     def in_group(self, user_id, text, thread=0):
         return self.dm(user_id, text, thread=thread or GENERAL)
