@@ -8,6 +8,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Generic, TypeVar
 
 import segno
+from pydantic.alias_generators import to_snake
 
 from adapters.core.config import PLACEHOLDER, AdapterConfig, config_path, raw_config
 from adapters.core.errors import Misconfigured, PlatformError
@@ -18,6 +19,7 @@ from hub.api import (
     ClawError,
     Invalid,
     Workspace,
+    at_most,
     check_id,
     editing,
     parse,
@@ -46,43 +48,65 @@ class Pairing(Generic[C]):
         self._model = model
         self._path = config_path(workspace, name)
         self._saved = read_json(self._path)
-        self._settings = raw_config(workspace, name, model)
-        self.old_token, self.old_owner = (_real(self._settings, key) for key in ("botToken", "authorizedUserId"))
-        self._token_in_environment = self.old_token != _real(self._saved, "botToken")
+        self._new_tokens: dict[str, str] = {}
+        self.settings = raw_config(workspace, name, model)  # what the login is tried with. A platform may add to it
+        self.old_token = _real(self.settings, "botToken")
+        self.old_owner = _real(self.settings, "authorizedUserId")
+        self.token_in_environment = self.old_token != _real(self._saved, "botToken")
         # Whatever is wrong with the files is said before anyone goes to fetch a token.
-        self._usual_chat = parse(model, self._settings | {"botToken": ""}, self._path).chat_id
+        self._usual_chat = parse(model, self.settings | {"botToken": ""}, self._path).chat_id
         self._chat = check_id("chat", chat) if chat else self._free_chat()
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """What the login is tried with. A platform may add to it first."""
-        return self._settings
+    def log_in(
+        self,
+        token: str | None,
+        where: str,
+        login: Callable[[C], Coroutine[Any, Any, T]],
+        key: str = "botToken",
+        called: str = "Bot token",
+    ) -> T:
+        """Get a token that `login` accepts, for that key of the settings. `where` says where to find one."""
+        variable = f"CLAWMINI_{self._name}_{to_snake(key)}".upper()
+        known = _real(self.settings, key)
+        is_in_environment = known != _real(self._saved, key)
 
-    @property
-    def token_in_environment(self) -> bool:
-        return self._token_in_environment
+        def attempt(pasted: str) -> T:
+            candidate = pasted.strip().strip("\"'").removeprefix("Bot ")
+            if not candidate:
+                raise Invalid(f"There is no {called.lower()}. Give --token, or set {variable}.")
+            protect(candidate)
+            self.config = parse(self._model, self.settings | self._new_tokens | {key: candidate})
+            result = run(login(self.config))
+            if not is_in_environment:
+                self._new_tokens[key] = candidate
+            return result
 
-    def log_in(self, token: str | None, where: str, login: Callable[[C], Coroutine[Any, Any, T]]) -> T:
-        """Get a token that `login` accepts. `where` says where to find one."""
-        if self._token_in_environment and token is not None and token.strip() != self.old_token:
-            raise ClawError(f"CLAWMINI_{self._name.upper()}_BOT_TOKEN holds another token, which would win. Unset it.")
-        if token is not None or self._token_in_environment or not sys.stdin.isatty():
-            return self._try(self.old_token if token is None else token, login)
+        if is_in_environment and token is not None and token.strip() != known:
+            raise ClawError(f"{variable} holds another token, which would win. Unset it.")
+        if token is not None or is_in_environment or not sys.stdin.isatty():
+            return attempt(known if token is None else token)
         say(where)
-        keep = "; Enter keeps the saved one" if self.old_token else ""
+        keep = "; Enter keeps the saved one" if known else ""
         while True:
-            token = ask(f"Bot token (it stays hidden{keep}): ", getpass.getpass) or self.old_token
+            token = ask(f"{called} (it stays hidden{keep}): ", getpass.getpass) or known
             try:
-                return self._try(token, login)
+                return attempt(token)
             except Invalid as refusal:
-                say(f"{refusal}" if token else "Paste the token, or press Ctrl-C to leave.")
+                say(str(refusal) if token else "Paste the token, or press Ctrl-C to leave.")
 
-    def _try(self, token: str, login: Callable[[C], Coroutine[Any, Any, T]]) -> T:
-        if not (token := token.strip().strip("\"'").removeprefix("Bot ")):
-            raise Invalid(f"There is no token. Give --token, or set CLAWMINI_{self._name.upper()}_BOT_TOKEN.")
-        protect(token)
-        self.config = parse(self._model, self._settings | {"botToken": token})
-        return run(login(self.config))
+    def owner_by_code(self, is_same_bot: bool, wait_for_code: Callable[[], Coroutine[Any, Any, str]]) -> str:
+        """A bot that has an owner keeps them, since to wait for a code would take their messages from the hub."""
+        if self.old_owner and is_same_bot:
+            say(f'Its owner stays {self.old_owner}. To choose another, remove "authorizedUserId" from config.json.')
+            return self.old_owner
+
+        async def wait() -> str:
+            async with at_most(WAIT_SECONDS):
+                return await wait_for_code()
+            minutes = WAIT_SECONDS // 60
+            raise ClawError(f"Nobody sent the code within {minutes} minutes. Run `clawmini pair {self._name}` again.")
+
+        return run(wait())
 
     def save(self, owner: str) -> str:
         """Returns the chat that the DM maps to."""
@@ -95,9 +119,7 @@ class Pairing(Generic[C]):
         if not (self.old_owner or state.exists()):  # an answer to the welcome is not history, however late `up` comes
             write_json(state, {"since": timestamp()})
         with editing(self._path) as saved:
-            if not self._token_in_environment:
-                saved["botToken"] = self.config.bot_token.get_secret_value()
-            saved |= {"authorizedUserId": owner, "chatId": self._chat}
+            saved |= self._new_tokens | {"authorizedUserId": owner, "chatId": self._chat}
         return self._chat
 
     def _free_chat(self) -> str:

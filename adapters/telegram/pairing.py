@@ -7,12 +7,12 @@ from telegram import Bot, Update, User
 
 from adapters.core.config import AdapterConfig
 from adapters.core.errors import TryAgain
-from adapters.pairing_steps import WAIT_SECONDS, Pairing, check_owner, run, say, show_link, welcome
+from adapters.pairing_steps import Pairing, check_owner, say, show_link, welcome
 from adapters.telegram.client import open_bot, translated
 from adapters.telegram.platform import POLL_SECONDS, Telegram
 from adapters.telegram.reading import UPDATE_KINDS
 from adapters.telegram.service import TelegramConfig
-from hub.api import ClawError, Workspace, at_most
+from hub.api import Workspace
 
 WHERE = "In Telegram, send /newbot to @BotFather (https://t.me/BotFather). It answers with a token."
 TOPIC_FOR_EACH_MESSAGE = (
@@ -31,18 +31,8 @@ def pair(
     say(f"The token belongs to @{bot.username}.")
     if bot.has_topics_enabled and bot.allows_users_to_create_topics:
         say(TOPIC_FOR_EACH_MESSAGE)
-    # Polling for a code would confirm, and so lose, the owner's messages that wait for the hub.
-    if not owner and pairing.old_owner and pairing.old_token.startswith(f"{bot.id}:"):
-        say(f'Its owner stays user {pairing.old_owner}. To choose another, remove "authorizedUserId" from config.json.')
-        owner = pairing.old_owner
-    if not owner:
-        code = secrets.token_hex(8)
-        link = f"https://t.me/{bot.username}?start={code}"
-        show_link(f"Open this link and press Start, or send the bot {code}. Whoever does becomes its owner.", link)
-        user = run(_sender_of(code, pairing.config))
-        say(f"The owner is {user.full_name!r} (user {user.id}).")
-        owner = str(user.id)
-    chat = pairing.save(owner)
+    is_same_bot = pairing.old_token.startswith(f"{bot.id}:")
+    chat = pairing.save(owner or pairing.owner_by_code(is_same_bot, lambda: _sender_of_code(pairing.config)))
     welcome(Telegram(pairing.config))
     return chat
 
@@ -52,16 +42,19 @@ async def _identify(config: AdapterConfig) -> User:
         return bot.bot
 
 
-async def _sender_of(code: str, config: AdapterConfig) -> User:
-    async with at_most(WAIT_SECONDS), open_bot(config) as bot:
+async def _sender_of_code(config: AdapterConfig) -> str:
+    code = secrets.token_hex(8)
+    async with open_bot(config) as bot:
+        link = f"https://t.me/{bot.username}?start={code}"
+        show_link(f"Open this link and press Start, or send the bot {code}. Whoever does becomes its owner.", link)
         offset = None
         while True:
             for update in await _poll(bot, offset, POLL_SECONDS):
                 offset = update.update_id + 1
                 if user := _who_sent(code, update):
                     await _poll(bot, offset, 0)  # confirms it, so that the code never reaches an agent
-                    return user
-    raise ClawError(f"Nobody sent the code within {WAIT_SECONDS // 60} minutes. Run `clawmini pair telegram` again.")
+                    say(f"The owner is {user.full_name!r} (user {user.id}).")
+                    return str(user.id)
 
 
 async def _poll(bot: Bot, offset: int | None, seconds: int) -> tuple[Update, ...]:
@@ -72,7 +65,8 @@ async def _poll(bot: Bot, offset: int | None, seconds: int) -> tuple[Update, ...
                 return await bot.get_updates(offset, timeout=seconds, allowed_updates=UPDATE_KINDS)
         except TryAgain as fault:
             if told != str(fault):
-                say(f"{(told := str(fault))}. Still trying.")
+                told = str(fault)
+                say(f"{told}. Still trying.")
             await asyncio.sleep(fault.after or 2)
 
 

@@ -13,9 +13,10 @@ from tests.terminal import Terminal
 CONFIG = "adapters/slack/config.json"
 
 
-@pytest.fixture(autouse=True)
-def at_the_emulator(hub, app):
+@pytest.fixture
+def hub(hub, app):
     hub.write(CONFIG, {"apiBaseUrl": f"{app.url}/api", "debounceMs": 0})
+    return hub
 
 
 async def test_the_manifest_is_enough_and_whoever_sends_the_code_is_the_owner(hub, app):
@@ -56,3 +57,14 @@ def test_without_the_extra_pairing_says_how_to_get_it(hub, monkeypatch):
     monkeypatch.setitem(sys.modules, "slack_sdk", None)
     with pytest.raises(ClawError, match="pip install slack-sdk"):
         service.pair(hub.workspace)
+
+
+async def test_setup_pairs_and_doctor_agrees(bare_hub, app):
+    bare_hub.env["CLAWMINI_SLACK_API_BASE_URL"] = f"{app.url}/api"
+    flags = ("--yes", "--agent", "echo", "--bot", "slack", "--token", "-", "--owner", f"U{OWNER}")
+    done = await asyncio.to_thread(bare_hub.cli, "setup", *flags, stdin=f"{app.token} {app.app_token}\n")
+    assert "The hub is connected to slack." in done.stdout + done.stderr
+    app.dm(OWNER, "hello there")
+    await app.said("hello there")
+
+    assert "slack: The token works" in (await asyncio.to_thread(bare_hub.cli, "doctor")).stdout
