@@ -8,10 +8,11 @@ from hub.api import Hub, Notice, Output, Result, Stored, split_command
 NOT_THE_HUB = ("", "log", "reply")  # the sources of an agent's answer, and of what it sends by itself
 _MENTIONED = re.compile(
     r"""(?P<fence>`{3,}).*?(?:(?P=fence)|\Z)                       # a code block is left as it is
-      | `(?:/(?P<coded>[\w:-]*\w)(?=[ `]))?[^`\n]*`                # so is inline code, but for its first word
+      | ^-\ `/(?P<listed>[\w:-]*\w)`                               # how an agent CLI's own commands are listed
+      | `(?:/(?P<coded>[\w:-]*\w)(?=[ `]))?[^`\n]*`                # inline code too, but for its first word
       | (?<![^\s("“])/(?P<bare>[\w:-]*\w)(?![\w/-]|[.:]\w)
     """,
-    re.VERBOSE | re.DOTALL,
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 
 
@@ -26,7 +27,7 @@ def with_prefix(text: str, prefix: str, hub: Hub, chat_id: str) -> str:
 
     def respelled(match: re.Match[str]) -> str:
         name = (match["coded"] or match["bare"] or "").lower()
-        if hub.commands.immediate(name) or hub.commands.knows(chat_id, name):
+        if match["listed"] or hub.commands.immediate(name) or hub.commands.knows(chat_id, name):
             return match[0].replace("/", prefix, 1)
         return match[0]
 

@@ -25,7 +25,7 @@ async def test_an_event_is_acknowledged_only_once_it_is_on_disk(bot):
 async def test_what_was_missed_comes_from_history_and_threads_in_spite_of_rate_limits(bot):
     await bot.start()
     answer = await bot.ask("old")
-    thread = bot.app.open_thread(OWNER, "Plans")
+    thread = bot.app.open_thread(OWNER, "Plans", in_group=False)
     await bot.ask("!chat", "is now the chat", thread=thread)
     await bot.stop()
     bot.dm("first")
@@ -42,6 +42,50 @@ async def test_what_was_missed_comes_from_history_and_threads_in_spite_of_rate_l
     assert in_dm[-3:] == ["first", "a reply to an old message", "last"]
     assert "> got old" in bot.runs
     assert "ratelimited" in [event.text for event in bot.app.of_kind("rejected")]
+
+
+async def test_replies_and_edits_far_back_in_history_are_found_also_if_a_crash_cuts_the_search(bot):
+    await bot.start()
+    question = bot.dm("old")
+    answer = await bot.heard("got old")
+    reply = bot.app.reply(OWNER, answer.message_id, "a reply")
+    await bot.quiet()
+    await bot.stop()
+    for _ in range(700):
+        bot.app.dm(OWNER, subtype="channel_topic")
+    await bot.start()
+    await bot.quiet()
+    await bot.stop()
+    bot.app.reply(OWNER, answer.message_id, "missed")
+    bot.app.edit(OWNER, question, "older")
+    bot.app.edit(OWNER, reply, "a better reply")
+    bot.app.page_size = 20
+    await bot.start()
+    await bot.quiet()
+    bot.hub.kill()
+    assert "missed" not in bot.runs
+
+    bot.app.page_size = 999
+    await bot.start()
+    await until(lambda: "missed" in bot.runs)
+    await until(lambda: sum("your edit was not run" in each["content"] for each in bot.hub.records()) == 2)
+    assert bot.runs.count("a reply") == 1
+
+
+async def test_a_channels_thread_that_slack_keeps_from_the_bot_is_reported_only_if_something_was_missed(bot):
+    await bot.start()
+    thread = bot.app.open_thread(OWNER, "Plans")
+    await bot.ask("!chat", "is now the chat", thread=thread)
+    await bot.quiet()
+    await bot.stop()
+    await bot.start()
+    await bot.quiet()
+    assert not bot.count("send it again")
+
+    await bot.stop()
+    bot.dm("missed", thread=thread)
+    await bot.start()
+    assert (await bot.heard("send it again")).thread == thread
 
 
 async def test_a_thread_in_the_dm_that_gets_a_chat_in_an_outage_has_what_follows(bot):
@@ -90,9 +134,9 @@ async def test_commands_are_shown_as_they_are_typed_but_an_agents_words_stay(bot
     assert "/stop" not in listing
     await bot.ask("say /stop")
 
-    notice = "Send /stop or `/chat NAME`. Not /tmp, /stop/x, /stop.sh or `rm /stop`.\n```\n/stop\n```"
+    notice = "Send /stop or `/chat NAME`. Not /tmp, /stop/x, /stop.sh or `rm /stop`.\n- `/skill`\n```\n/stop\n```"
     await bot.call("notify", text=notice)
-    expected = "Send !stop or !chat NAME. Not /tmp, /stop/x, /stop.sh or rm /stop.\n\n/stop"
+    expected = "Send !stop or !chat NAME. Not /tmp, /stop/x, /stop.sh or rm /stop.\n\n• !skill\n\n/stop"
     assert (await bot.heard("Send ")).text == expected
 
 
