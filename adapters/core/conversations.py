@@ -9,15 +9,27 @@ from contextlib import suppress
 from adapters.core.config import AdapterConfig
 from adapters.core.messages import DM
 from adapters.core.state import Cursor, Store
-from adapters.core.titles import heading_of
-from hub.api import ClawError, Conflict, Hub, chats, reader
+from hub.api import ClawError, Conflict, Hub, Workspace, chat_settings, chats, quoted, reader
+
+TITLE = "title"  # the key in a chat's settings
+LONGEST_TITLE = 40
+
+
+def title_of(workspace: Workspace, chat_id: str) -> str:
+    """What the owner calls a chat. Its id never changes, since sessions, jobs and buttons name it."""
+    with suppress(ClawError):  # a chat with broken settings is still named
+        return str((chat_settings(workspace, chat_id).model_extra or {}).get(TITLE) or chat_id)[:LONGEST_TITLE]
+    return chat_id
 
 
 class Conversations:
     """Every chat but a sub-agent's is followed, shown or not, so that no answer or news is stranded."""
 
     def __init__(self, hub: Hub, adapter: str, store: Store) -> None:
-        self._hub, self._prefix, self._store, self._state = hub, f"{adapter}:", store, store.state
+        self._hub = hub
+        self._prefix = f"{adapter}:"
+        self._store = store
+        self._state = store.state
 
     def chat_of(self, conversation: str) -> str | None:
         return self._state.conversations.get(conversation)
@@ -36,14 +48,19 @@ class Conversations:
         return self.addressed(reply_to) if reply_to else self.showing(chat_id)
 
     def heading(self, chat_id: str, conversation: str) -> str:
-        """Empty if that chat is the one on screen there."""
-        return "" if self.chat_of(conversation) == chat_id else heading_of(self._hub.workspace, chat_id)
+        """What goes before a message from that chat. Empty if it is the one on screen there."""
+        if self.chat_of(conversation) == chat_id:
+            return ""
+        return f"In {quoted(title_of(self._hub.workspace, chat_id))}:\n\n"
 
     def resume(self, config: AdapterConfig) -> None:
         """Fit the saved state to the settings as they are now. The caller saves it."""
-        state, configured_chat = self._state, config.chat_id
+        state = self._state
+        configured_chat = config.chat_id
         if state.owner_id not in ("", config.authorized_user_id):  # nothing more goes to where the last owner reads
-            state.conversations, state.cursors, state.last_synced_message_id = {}, {}, None
+            state.conversations = {}
+            state.cursors = {}
+            state.last_synced_message_id = None
             state.requests.clear()
             state.follows_all = False
         state.owner_id = config.authorized_user_id

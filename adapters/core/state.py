@@ -63,7 +63,8 @@ class Store:
         self._spare = path.with_name("state.spare.json")
         self._in_spare: object = None
         self.state = self._load()
-        self._asked = self._written = 0
+        self._asked = 0  # how many saves were asked for
+        self._written = 0  # how many of those are on disk
         self._writing = asyncio.Lock()
 
     def _load(self) -> State:
@@ -88,7 +89,8 @@ class Store:
     async def _write(self, wanted: int) -> None:
         async with self._writing:
             if self._written < wanted:
-                version, content = self._asked, self.state.model_dump(mode="json", by_alias=True, exclude_defaults=True)
+                version = self._asked
+                content = self.state.model_dump(mode="json", by_alias=True, exclude_defaults=True)
                 await asyncio.to_thread(self._write_files, content)
                 self._written = version
 

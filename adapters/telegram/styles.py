@@ -18,7 +18,9 @@ def with_marks(text: str, entities: Sequence[MessageEntity]) -> str:
     for rank, entity in enumerate(sorted(entities, key=lambda each: (each.offset, -each.length)), start=1):
         before, after = _marks(entity.to_dict())
         marks += [(entity.offset, rank, before), (entity.offset + entity.length, -rank, after)]
-    units, parts, done = text.encode("utf-16-le"), [], 0  # offsets count UTF-16 units
+    units = text.encode("utf-16-le")
+    parts = []
+    done = 0
     for offset, _, mark in sorted(marks):
         parts += [units[done * 2 : offset * 2], mark.encode("utf-16-le")]
         done = offset
@@ -35,7 +37,9 @@ def rich_text(node: Any, between: str = "") -> str:
         case {"items": items}:
             return rich_text(items, "\n")
         case {"label": label, "blocks": blocks}:
-            box = "[x] " if node.get("is_checked") else "[ ] " if node.get("has_checkbox") else ""
+            box = "[ ] " if node.get("has_checkbox") else ""
+            if node.get("is_checked"):
+                box = "[x] "
             return f"{label} {box}" + rich_text(blocks, "\n").replace("\n", "\n  ")
         case {"cells": rows}:
             lines = [" | ".join(["", *map(rich_text, row), ""]).strip() for row in rows]
