@@ -73,15 +73,18 @@ class _Page:
 
     def _paragraph(self, runs: Iterable[Run], *, tight: bool = False) -> None:
         quote = _QUOTE if self._quotes else ()
-        lead, self._bullet = self._bullet or "  " * len(self._lists), ""
+        lead = self._bullet or "  " * len(self._lists)
+        self._bullet = ""
         self._separate(quote, tight)
         self.runs += [Run(run.text, quote + run.marks) for run in (Run(lead), *runs) if run.text]
 
     def _fence(self, token: Token) -> None:
-        language = _LANGUAGE.match(info := token.info.strip())
+        info = token.info.strip()
+        language = _LANGUAGE.match(info)
         assert language
         # With no code after it, even a first word is text.
-        if caption := info[language.end() :].strip() if token.content.strip() else info:
+        caption = info[language.end() :].strip() if token.content.strip() else info
+        if caption:
             self._paragraph([Run(caption)])
         self._code(token.content, language[0])
 

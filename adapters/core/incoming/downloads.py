@@ -9,7 +9,7 @@ from adapters.core.errors import PlatformError, Refused, TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import Received
 from adapters.core.pieces import megabytes
-from adapters.core.retry import Retry, passes
+from adapters.core.retry import Retry, is_passing
 from hub.api import Chat, ClawError, Draft, File, Health, Message, Notice, cancel, storing, sync
 
 TRIES = 8  # while all else works; about half a minute, for which the chat waits
@@ -18,7 +18,8 @@ AT_ONCE = 3
 
 class Downloads:
     def __init__(self, link: Link) -> None:
-        self._link, self._field = link, f"{link.name}Files"
+        self._link = link
+        self._field = f"{link.name}Files"
         self._running: dict[Path, asyncio.Task[str]] = {}
         self._slots = asyncio.Semaphore(AT_ONCE)
 
@@ -37,9 +38,11 @@ class Downloads:
 
     def begin(self, chat: Chat, message: Message) -> dict[File, asyncio.Task[str]]:
         """The downloads of the files that are not there yet. Each gives the reason why it failed, if it did."""
-        refs, tasks = message.extra.get(self._field, {}), {}
+        refs = message.extra.get(self._field, {})
+        tasks = {}
         for file in message.files:
-            if file.path in refs and not (target := chat.folder / file.path).exists():
+            target = chat.folder / file.path
+            if file.path in refs and not target.exists():
                 if target not in self._running:
                     self._running[target] = self._link.hub.supervisor.spawn(self._fetch(refs[file.path], file, target))
                 tasks[file] = self._running[target]
@@ -71,13 +74,16 @@ class Downloads:
         await cancel(*self._running.values())
 
     async def _fetch(self, ref: str, file: File, target: Path) -> str:
-        connection, failures, partial = self._link.connection, itertools.count(1), target.parent.with_suffix(".part")
+        connection = self._link.connection
+        failures = itertools.count(1)
+        partial = target.parent.with_suffix(".part")
 
         async def attempt() -> None:
             platform = await connection.platform()
             if not target.parent.is_dir():
                 raise Refused("its folder was deleted")
-            if file.size > (limit := platform.limits.download_bytes):
+            limit = platform.limits.download_bytes
+            if file.size > limit:
                 raise Refused(f"it is larger than the {megabytes(limit)} that a bot may download")
             async with self._slots:
                 with storing(target):
@@ -85,9 +91,9 @@ class Downloads:
                     await asyncio.to_thread(_put_in_place, partial, target)
 
         def worth_another_try(error: BaseException) -> bool:
-            return passes(error) and not (
-                isinstance(error, TryAgain) and connection.working and next(failures) >= TRIES
-            )
+            if isinstance(error, TryAgain) and connection.working:
+                return next(failures) < TRIES
+            return is_passing(error)
 
         try:
             await Retry(Health(f"{self._link.name} download"))(attempt, worth_another_try)

@@ -48,7 +48,9 @@ class _WatchedTurn:
 
 class Progress:
     def __init__(self, link: Link, delivery: Health) -> None:
-        self._link, self._delivery, self._shown = link, delivery, link.store.state.progress
+        self._link = link
+        self._delivery = delivery
+        self._shown = link.store.state.progress
         self._next_write = 0.0  # shared by all turns, as the platform's budget is
         self._writing = asyncio.Lock()
         self._tasks: dict[asyncio.Task[None], _WatchedTurn] = {}
@@ -73,19 +75,19 @@ class Progress:
         link = self._link
         for message in messages:
             conversation = link.conversations.addressed(message.reply_to)
-            if conversation and message.key.startswith(prefix := link.key_of(conversation, "")):
-                link.hub.supervisor.spawn(
-                    link.reactions.mark(conversation, message.key.removeprefix(prefix), joined=True)
-                )
+            prefix = link.key_of(conversation or "", "")
+            if conversation and message.key.startswith(prefix):
+                message_id = message.key.removeprefix(prefix)
+                link.hub.supervisor.spawn(link.reactions.mark(conversation, message_id, joined=True))
 
     def _begin(self, turn: _WatchedTurn) -> None:
         if conversation := self._link.conversations.destination(turn.chat_id, turn.view.reply_to):
-            task = self._link.hub.supervisor.spawn(self._accompany(turn, conversation))
+            task = self._link.hub.supervisor.spawn(self._show(turn, conversation))
             self._tasks[task] = turn
             task.add_done_callback(self._tasks.pop)
 
     async def remove_stranded(self) -> None:
-        """The messages of turns that a crash cut off."""
+        """Delete the progress messages of turns that a crash cut off."""
         for conversation, message_id in list(self._shown):
             await self._remove(conversation, message_id)
 
@@ -96,22 +98,25 @@ class Progress:
     async def close(self) -> None:
         await cancel(*self._tasks)
 
-    async def _accompany(self, turn: _WatchedTurn, conversation: str) -> None:
+    async def _show(self, turn: _WatchedTurn, conversation: str) -> None:
         if await _ends(turn, within=TYPING_AFTER):
             return
-        typing = self._link.hub.supervisor.spawn(self._type(turn, conversation))
+        typing = self._link.hub.supervisor.spawn(self._keep_typing(turn, conversation))
         try:
-            if not await _ends(turn, within=MESSAGE_AFTER) and (message_id := await self._show(turn, conversation)):
-                await turn.ending.wait()
-                await self._remove(conversation, message_id)
+            if await _ends(turn, within=MESSAGE_AFTER):
+                return
+            message_id = await self._keep_message(turn, conversation)
             await turn.ending.wait()
+            if message_id:
+                await self._remove(conversation, message_id)
         finally:
             await cancel(typing)
 
-    async def _type(self, turn: _WatchedTurn, conversation: str) -> None:
+    async def _keep_typing(self, turn: _WatchedTurn, conversation: str) -> None:
         pause = 0.0
         while not await _ends(turn, within=pause):
-            platform, pause = await self._link.connection.platform(), TYPING_AFTER
+            platform = await self._link.connection.platform()
+            pause = TYPING_AFTER
             if turn.view.phase is Phase.RUNNING and not turn.ending.is_set():
                 running = sum(each.view.phase is Phase.RUNNING for each in self._tasks.values())
                 pause = platform.limits.typing_seconds * running  # they share one budget
@@ -120,9 +125,12 @@ class Progress:
                 except PlatformError as error:
                     pause = max(pause, error.after or 0)
 
-    async def _show(self, turn: _WatchedTurn, conversation: str) -> str:
+    async def _keep_message(self, turn: _WatchedTurn, conversation: str) -> str:
         """Keep the message up to date until the turn ends. Gives its id, if it came to be."""
-        message_id, written, written_at, pause = "", "", 0.0, 0.0
+        message_id = ""
+        written = ""
+        written_at = 0.0
+        pause = 0.0
         shown_since = time.monotonic()
         while not await _ends(turn, within=pause):
             pause = 0.5
@@ -135,7 +143,8 @@ class Progress:
                     break
                 try:
                     message_id = await self._write(turn, conversation, message_id)
-                    written, written_at = content, time.monotonic()
+                    written = content
+                    written_at = time.monotonic()
                     pause = max(pause, min((written_at - shown_since) / SLOWING, CLOCK_EVERY))
                 except TryAgain as error:
                     self._next_write = max(self._next_write, time.monotonic() + (error.after or 0))

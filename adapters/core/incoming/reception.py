@@ -1,30 +1,79 @@
 """The `Inbox` that a platform receives into: it keeps track of contact, and leaves each message to `Intake`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from adapters.core.backlog import CatchUp
-from adapters.core.intake import Intake
+from adapters.core.incoming.intake import Intake
 from adapters.core.link import Link
 from adapters.core.messages import DM, Received
 from adapters.markdown import render
-from hub.api import Notice, StorageError, dates
+from hub.api import Hub, Notice, StorageError, dates
 
 NOTE_CONTACT_EVERY = timedelta(minutes=10)
 
 
+class TurnHold:
+    """Holds turns back while a backlog comes in, since its last message may be /stop."""
+
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._hold: ExitStack | None = None
+        self.is_behind = True
+
+    def hold(self) -> None:
+        if self.is_behind and not self._hold:
+            self.hold_afresh()
+
+    def hold_afresh(self) -> None:
+        earlier = self._hold
+        self._hold = ExitStack()
+        self._hold.enter_context(self._hub.catching_up())
+        if earlier:
+            earlier.close()
+
+    def hold_queued_work(self) -> None:
+        """At a start. With nothing queued, no turn has to wait for the connection."""
+        if any(chat.pending for chat in self._hub.chats.values()):
+            self.hold()
+
+    def end(self) -> None:
+        """Turns start again, once any /stop that came has been carried out."""
+        if self._hold:
+            self._hub.supervisor.spawn(self._release(self._hold))
+            self._hold = None
+
+    async def _release(self, hold: ExitStack) -> None:
+        with hold:
+            while self._is_stop_due():
+                await self._hub.changed.wait()
+
+    def _is_stop_due(self) -> bool:
+        names = {each.command for chat in self._hub.chats.values() for each in chat.pending}
+        return any(command.stops and command.name in names for command in self._hub.commands)
+
+
 class Reception:
     def __init__(self, link: Link, intake: Intake) -> None:
-        self._link, self._intake, self._state = link, intake, link.store.state
+        self._link = link
+        self._intake = intake
+        self._state = link.store.state
         self._supervisor = link.hub.supervisor
         self.first_start = self._state.since is None
-        self.since = self._state.since = self._state.since or datetime.now(UTC)
+        self._state.since = self._state.since or datetime.now(UTC)
+        self._first_login: datetime | None = None
         self._renderer_loaded = False
-        self.catch_up = CatchUp(link.hub)
+        self.turn_hold = TurnHold(link.hub)
         self._stops_ahead: list[Received] = []  # previewed, and not yet accepted
         self._stuck = False  # on a message for which the disk has no room
         self._saving_later: asyncio.Task[None] | None = None
+
+    @property
+    def since(self) -> datetime:
+        assert self._state.since
+        return self._state.since
 
     @property
     def conversations(self) -> Sequence[str]:
@@ -33,12 +82,13 @@ class Reception:
     async def logged_in(self, bot_id: str) -> None:
         state = self._state
         clock = self._link.connection.clock
+        self._first_login = self._first_login or clock.now()
         if not state.bot_id:  # until now, there was only this machine's clock to go by
-            self.since += clock.ahead
-        self.since = state.since = min(self.since, clock.now())
+            state.since = self.since + clock.ahead
+        state.since = min(self.since, clock.now())
         if state.bot_id != bot_id:
             if state.bot_id:  # another bot: its news begins where the old one was last heard
-                self.since = state.since = state.last_contact or self.since
+                state.since = state.last_contact or self.since
                 state.positions.clear()
                 state.progress.clear()
                 state.requests.clear()
@@ -48,11 +98,22 @@ class Reception:
     def lost(self) -> None:
         self._stops_ahead.clear()
         self.behind()
-        self.catch_up.end()
+        self.turn_hold.end()
 
     def behind(self) -> None:
-        self.catch_up.is_behind = True
+        self.turn_hold.is_behind = True
         self._intake.answerable.is_prompt = False
+
+    async def accept_history(self, history: Sequence[Received], bot_wrote_at: Iterable[datetime]) -> None:
+        assert self._first_login
+        last_word = max((at for at in bot_wrote_at if at < self._first_login), default=self.since)
+        edits = [each for each in history if each.kind == "edit" and self._intake.is_stored(each)]
+        messages = [replace(each, followed=each.sent_at < last_word) for each in history if each.kind != "edit"]
+        news = [*edits, *await self.sift(messages)]
+        for received in news:
+            self.preview(received)
+        for received in news:
+            await self.accept(received)
 
     async def sift(self, history: Sequence[Received]) -> Sequence[Received]:
         return await self._intake.sift(history)
@@ -73,12 +134,12 @@ class Reception:
         self._let_turns_start()
 
     def _let_turns_start(self) -> None:
-        if not (self._stops_ahead or self.catch_up.is_behind):
-            self.catch_up.end()
+        if not (self._stops_ahead or self.turn_hold.is_behind):
+            self.turn_hold.end()
 
     async def _store(self, received: Received) -> bool:
         if self._stops_ahead:  # or it would begin to run before the /stop is stored
-            self.catch_up.hold_afresh()
+            self.turn_hold.hold_afresh()
         try:
             is_news = await self._intake.store(received)
         except StorageError:
@@ -95,13 +156,14 @@ class Reception:
         if not self._intake.hears(received):
             self._forget_stop(received)
             return False
-        self.catch_up.hold()
+        self.turn_hold.hold()
         is_news = await self._supervisor.until_stored(lambda: self._store(received))
         self._forget_stop(received)
         if is_news and received.kind == "message":
             self._supervisor.spawn(self._link.reactions.mark(received.conversation, received.id))
         if not self._renderer_loaded:  # while the agent works, rather than when its answer is waiting
-            self._renderer_loaded, platform = True, await self._link.connection.platform()
+            self._renderer_loaded = True
+            platform = await self._link.connection.platform()
             self._supervisor.spawn(asyncio.to_thread(render, "Ready", platform.dialect))
         return True
 
@@ -114,7 +176,7 @@ class Reception:
 
     async def alive(self) -> None:
         self._link.connection.health.ok()
-        self.catch_up.is_behind = False
+        self.turn_hold.is_behind = False
         self._let_turns_start()
         self._intake.answerable.is_prompt = True
         now = self._link.connection.clock.now()
@@ -133,13 +195,19 @@ class Reception:
     async def _report_gap(self, before: datetime, now: datetime, kept: timedelta) -> None:
         link = self._link
         start, end = [await asyncio.to_thread(dates.spoken, link.hub.workspace, at) for at in (before, now - kept)]
-        notice = Notice(
+        text = (
             f"The bot was out of reach, and {link.name.title()} keeps messages for only {kept / timedelta(hours=1):g} "
-            f"hours. Anything you sent between {start} and {end} did not arrive. Please send it again.",
-            reply_to=link.conversations.address(DM),
-            key=f"gap:{link.name}:{before.isoformat()}",
+            f"hours. Anything you sent between {start} and {end} did not arrive. Please send it again."
         )
-        await link.hub.chat(self._state.conversations[DM]).notify(notice)
+        await self._notify(DM, text, before.isoformat())
+
+    async def report(self, conversation: str, text: str, key: str) -> None:
+        await self._supervisor.until_stored(lambda: self._notify(conversation, text, key))
+
+    async def _notify(self, conversation: str, text: str, key: str) -> None:
+        link = self._link
+        notice = Notice(text, reply_to=link.conversations.address(conversation), key=f"gap:{link.name}:{key}")
+        await link.hub.chat(self._state.conversations[conversation]).notify(notice)
 
     async def _save(self) -> None:
         """Receiving goes on without it if the disk is full, or a /stop could not get through."""

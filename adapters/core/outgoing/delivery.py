@@ -14,10 +14,10 @@ from functools import partial
 from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.link import Link
 from adapters.core.messages import DM, Outgoing, Upload
+from adapters.core.outgoing.requests import RequestMessages
 from adapters.core.pieces import has_pieces, marked_as_repeat, megabytes, pieces_of, request_of
 from adapters.core.prefix import record_with_prefix
 from adapters.core.receipts import Receipt
-from adapters.core.requests import RequestMessages
 from adapters.core.retry import Retry
 from adapters.core.routing import Route, route_of
 from adapters.core.state import ShownRequest
@@ -30,7 +30,10 @@ REPORT = "delivery"  # the source of a notice that a piece was set aside
 
 class Courier:
     def __init__(self, link: Link, chat: Chat, health: Health) -> None:
-        self._link, self._chat, self._health, self._retry = link, chat, health, Retry(health)
+        self._link = link
+        self._chat = chat
+        self._health = health
+        self._retry = Retry(health)
         self._cursor = link.store.state.cursors[chat.id]
         self._scratch = link.hub.workspace.run / "outgoing" / link.name / chat.id
         self._requests = RequestMessages(link, chat, self._retry)
@@ -51,8 +54,9 @@ class Courier:
                 await self._save()
 
     async def _handle(self, stored: Stored) -> bool:
-        """True if the record was one for this bot."""
-        match record := stored.record:
+        """True if the bot sent or edited something for it."""
+        record = stored.record
+        match record:
             case Closed():
                 await self._requests.close(record.request, record.text)
                 return True
@@ -84,7 +88,7 @@ class Courier:
             if route.silent or has_ended:
                 piece = replace(piece, silent=True)
             try:
-                message_id = await self._send_somehow(stored, route.conversation, piece)
+                message_id = await self._send_or_simplify(stored, route.conversation, piece)
             except Refused as refusal:
                 await self._set_aside(stored, piece, refusal)
             else:
@@ -120,7 +124,7 @@ class Courier:
         )
         await asyncio.to_thread(self._link.receipts.add, self._chat, receipt)
 
-    async def _send_somehow(self, stored: Stored, conversation: str, piece: Outgoing) -> str:
+    async def _send_or_simplify(self, stored: Stored, conversation: str, piece: Outgoing) -> str:
         # If it is in doubt already, an earlier process tried it, and no sooner than its record was written.
         first_try = stored.record.stored_at if self._in_doubt(stored) else time.time()
         try:
@@ -130,7 +134,8 @@ class Courier:
             return await self._retry(lambda: self._send(stored, conversation, simpler, first_try))
 
     async def _send(self, stored: Stored, conversation: str, piece: Outgoing, first_try: float) -> str:
-        platform, in_doubt = await self._link.connection.platform(), self._in_doubt(stored)
+        platform = await self._link.connection.platform()
+        in_doubt = self._in_doubt(stored)
         if isinstance(piece.body, Upload):
             _require_sendable(piece.body, platform.limits.upload_bytes)
         if in_doubt and not 0 <= time.time() - first_try < platform.limits.nonce_seconds:
@@ -147,15 +152,19 @@ class Courier:
         return stored.start < self._cursor.unsure_before
 
     async def _set_aside(self, stored: Stored, piece: Outgoing, refusal: Refused) -> None:
-        link, chat, body = self._link, self._chat, piece.body
+        link = self._link
+        chat = self._chat
+        body = piece.body
         log.warning("%s: set aside a piece of record %s: %s", link.name, stored.record.id, refusal)
         if isinstance(stored.record, Notice) and stored.record.source == REPORT:
             return
         if isinstance(body, Upload):
             kept = chat.log.path if body.path == self._scratch else body.path
-            what, where = f"`{body.name}`", f"It is kept in `{kept}`."
+            what = f"`{body.name}`"
+            where = f"It is kept in `{kept}`."
         else:
-            what, where = "Part of a message", f"`clawmini messages tail -c {chat.id}` shows the whole."
+            what = "Part of a message"
+            where = f"`clawmini messages tail -c {chat.id}` shows the whole."
         await chat.notify_or_wait(
             Notice(
                 f"{what} could not be sent: {str(refusal).rstrip('.')}. {where}",
