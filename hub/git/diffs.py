@@ -149,11 +149,14 @@ def _hunks_by_file(patch: bytes) -> list[tuple[Hunk, ...]]:
 
 
 def _hunks(section: str) -> tuple[Hunk, ...]:
-    """Every line of a hunk begins with a sign, so none can pass for a header."""
+    from unidiff.patch import PatchSet
+
+    _, found, body = section.partition("\n@@ ")
+    if not found:
+        return ()
+    [file] = PatchSet("--- a\n+++ b\n@@ " + body.removesuffix("\n") + "\n")
     hunks = []
-    for text in section.split("\n@@ -")[1:]:
-        header, *body = text.split("\n")
-        old, new, _, *heading = header.split(" ", 3)
-        lines = tuple(line.rstrip("\r") for line in body if line.startswith(("+", "-", " ")))
-        hunks.append(Hunk(int(old.partition(",")[0]), int(new.partition(",")[0]), "".join(heading), lines))
+    for hunk in file:
+        lines = tuple(line.line_type + line.value.rstrip("\r\n") for line in hunk if line.line_type in ("+", "-", " "))
+        hunks.append(Hunk(hunk.source_start, hunk.target_start, hunk.section_header, lines))
     return tuple(hunks)
