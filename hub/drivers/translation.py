@@ -70,6 +70,13 @@ def checklist(items: Iterable[Json], text_key: str = "content") -> Checklist:
     return Checklist(tuple(Step(item[text_key], _STEP_STATES.get(item.get("status", ""), "todo")) for item in kept))
 
 
+def text_of(content: str | list[Json] | None) -> str:
+    """The text in a message or a tool's result, which may be a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(block["text"] for block in content or () if block.get("type") == "text")
+
+
 def marked(sign: str, text: str) -> str:
     """Text as a diff shows it."""
     return "\n".join(sign + line for line in text.removesuffix("\n").split("\n"))

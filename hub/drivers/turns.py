@@ -11,12 +11,24 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from hub.drivers.contract import Decision, Event, Failure, Listener, Permission, Prompt, Question, RunResult
+from hub.drivers.contract import (
+    Decision,
+    Event,
+    Failure,
+    Listener,
+    Permission,
+    Prompt,
+    Question,
+    RunResult,
+    Tool,
+    ToolEnded,
+)
 from hub.drivers.passages import PassageWriter
 
 _Answer = TypeVar("_Answer")
 _EVENT_BYTES = 100  # roughly what one takes beyond its text
 _TURN_BYTES = 10_000
+OUTPUT_ENDS = 32_000  # characters that are kept from each end of a tool's output
 
 
 class CliTurn:
@@ -32,6 +44,7 @@ class CliTurn:
         self.is_stopping = False
         self.failure: Failure | None = None  # why the driver stopped it
         self.result: RunResult | None = None
+        self._running_tools: set[str] = set()
 
     @property
     def is_empty(self) -> bool:
@@ -45,6 +58,19 @@ class CliTurn:
         else:
             self.missed.append(event)
             self.kept_bytes += _EVENT_BYTES + len(repr(event))
+
+    def tool_started(self, call_id: str, title: str) -> None:
+        self._running_tools.add(call_id)
+        self.emit(Tool(title, call_id))
+
+    def tool_ended(self, call_id: str, failed: bool, output: str) -> None:
+        """Passes over a call that this turn has not announced, or that has ended before."""
+        if call_id not in self._running_tools:
+            return
+        self._running_tools.remove(call_id)
+        if len(output) > 2 * OUTPUT_ENDS:
+            output = f"{output[:OUTPUT_ENDS]}\n…\n{output[-OUTPUT_ENDS:]}"
+        self.emit(ToolEnded(call_id, failed, output))
 
 
 class Steer:

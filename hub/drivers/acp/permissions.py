@@ -40,7 +40,7 @@ def _judge(setup: Setup, profile: Profile, call: ToolCallUpdate) -> bool | Permi
         command = command_of(call)
         if is_lite_command(command):
             return True
-        context = "".join(f"\n{text}" for text in _texts(call) if text not in command)
+        context = "".join(f"\n{text}" for text in texts(call) if text not in command)
         folder = _input(call).get("workdir") or _input(call).get("cwd")
         where = f"\n[in {folder}]" if folder and folder != str(setup.agent.directory) else ""
         return full and Permission(label(call), command + where + context, command + where, "" if where else command)
@@ -78,7 +78,7 @@ def _diffs(call: ToolCallUpdate) -> list[FileEditToolCallContent]:
     return [item for item in call.content or [] if isinstance(item, FileEditToolCallContent)]
 
 
-def _texts(call: ToolCallUpdate) -> list[str]:
+def texts(call: ToolCallUpdate) -> list[str]:
     return [item.content.text for item in call.content or [] if item.type == "content" and item.content.type == "text"]
 
 
@@ -95,7 +95,7 @@ def _describe(call: ToolCallUpdate) -> str:
         others = [f"Also affected: {path}" for path in _paths(call) if os.path.isabs(path) and path not in shown]
         return "\n".join([*(line for diff in diffs for line in _unified(diff)), *others])
     arguments = json.dumps(call.raw_input, indent=2, ensure_ascii=False) if call.raw_input else ""
-    return "\n".join(dict.fromkeys(filter(None, [call.title, *_paths(call), *_texts(call), arguments])))
+    return "\n".join(dict.fromkeys(filter(None, [call.title, *_paths(call), *texts(call), arguments])))
 
 
 def _unified(diff: FileEditToolCallContent) -> list[str]:

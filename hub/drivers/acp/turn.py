@@ -5,13 +5,21 @@ from collections.abc import Callable
 
 from acp.schema import ToolCallUpdate
 
-from hub.drivers.acp.permissions import command_of, label
+from hub.drivers.acp.permissions import command_of, label, texts
 from hub.drivers.acp.profile import Profile
-from hub.drivers.contract import Failure, Prompt, Setup, Tool, Usage
+from hub.drivers.contract import Failure, Prompt, Setup, Usage
 from hub.drivers.translation import checklist, cost_of_turn, out_of_turns
 from hub.drivers.turns import CliTurn
 from hub.drivers.wire import title
 from hub.workspace.files import Json
+
+
+def _exited_with_error(update: Json) -> bool:
+    """opencode calls a command completed, whatever its exit code."""
+    match update:
+        case {"rawOutput": {"metadata": {"exit": code}}}:
+            return bool(code != 0)
+    return False
 
 
 class AcpTurn(CliTurn):
@@ -82,7 +90,11 @@ class AcpTurn(CliTurn):
         # Some announce a call by its name alone, while the model is still writing its arguments.
         if key not in self._shown and not (call.status == "pending" and call.title == call.name):
             self._shown.add(key)
-            self.emit(Tool(title(label(call), command_of(call))))
+            self.tool_started(key, title(label(call), command_of(call)))
+        if call.status in ("completed", "failed"):
+            output = "\n".join(texts(call))
+            self.tool_ended(key, call.status == "failed" or _exited_with_error(update), output)
+            self._calls[key] = {"status": call.status}
         return call
 
     def _count_step(self) -> None:

@@ -16,7 +16,6 @@ from hub.drivers.contract import (
     QuotaWindow,
     SessionStarted,
     Setup,
-    Tool,
     Usage,
 )
 from hub.drivers.diagnosis import bad_history
@@ -29,6 +28,7 @@ from hub.drivers.translation import (
     instant,
     out_of_turns,
     system_prompt,
+    text_of,
     unknown_effort,
     variable,
 )
@@ -85,11 +85,16 @@ class ClaudeTurn(CliTurn):
                 if is_main:
                     self.passages.end_passage()
                 if block["name"] != "TodoWrite":
-                    self.emit(Tool(title(block["name"], subject(block["input"]))))
+                    self.tool_started(block.get("id", ""), title(block["name"], subject(block["input"])))
         size = _input_tokens(body.get("usage", {}))
         if is_main and size:
             self.model = body["model"]
             self.context_tokens = size
+
+    def read_tool_results(self, blocks: list[Json]) -> None:
+        for block in blocks:
+            if block["type"] == "tool_result":
+                self.tool_ended(block["tool_use_id"], bool(block.get("is_error")), text_of(block.get("content")))
 
     def read_limits(self, limits: Json) -> None:
         if limits.get("status") == "rejected":
@@ -236,6 +241,8 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
                 turn.read_limits(limits)
             case {"type": "user", "parent_tool_use_id": None, "tool_use_result": {"newTodos": todos}}:
                 turn.emit(checklist(todos))
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                turn.read_tool_results(blocks)
             case {"type": "conversation_reset"}:
                 turn.outcome = "The conversation was cleared."
             case {"type": "system", "subtype": "compact_boundary", "compact_metadata": {"trigger": "manual"}}:

@@ -272,6 +272,8 @@ class CodexConversation(WarmConversation[CodexTurn]):
 
     def _item_completed(self, item: Json) -> None:
         self._patches.pop(item["id"], None)
+        if self.turn:
+            self.turn.item_completed(item)
         command = self._commands.get(item["id"])
         if not (command and command.turn) or command.turn is self.turn or command.turn.is_stopping:
             self._commands.pop(item["id"], None)

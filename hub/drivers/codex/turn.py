@@ -4,9 +4,9 @@ import asyncio
 from datetime import datetime
 
 from hub.drivers.codex.requests import paths, script
-from hub.drivers.contract import Failure, Next, Quota, QuotaWindow, Tool, Usage
+from hub.drivers.contract import Failure, Next, Quota, QuotaWindow, Usage
 from hub.drivers.diagnosis import bad_history, readable
-from hub.drivers.translation import COMPACTED, instant
+from hub.drivers.translation import COMPACTED, instant, text_of
 from hub.drivers.turns import CliTurn
 from hub.drivers.wire import title
 from hub.workspace.files import Json
@@ -35,7 +35,11 @@ class CodexTurn(CliTurn):
         shown = _tool(item)
         self.is_calling_tools = bool(shown)
         if shown:
-            self.emit(Tool(shown))
+            self.tool_started(item["id"], shown)
+
+    def item_completed(self, item: Json) -> None:
+        failed = item.get("status") in ("failed", "declined") or bool(item.get("exitCode"))
+        self.tool_ended(item["id"], failed, _output(item))
 
     def cancel_rate_limit_timer(self) -> None:
         if self.rate_limit_timer:
@@ -77,6 +81,15 @@ def _tool(item: Json) -> str | None:
         case "imageView" | "imageGeneration" | "dynamicToolCall" | "collabAgentToolCall" as kind:
             return title(kind, item.get("path") or item.get("tool") or "")
     return None
+
+
+def _output(item: Json) -> str:
+    match item:
+        case {"aggregatedOutput": str(output)} | {"error": {"message": str(output)}}:
+            return output
+        case {"result": {"content": list(blocks)}}:
+            return text_of(blocks)
+    return ""
 
 
 def failure_of(error: Json, resets_at: datetime | None = None) -> Failure:

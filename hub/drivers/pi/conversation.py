@@ -3,10 +3,10 @@
 import json
 import re
 
-from hub.drivers.contract import CliCommand, Failure, Next, Offer, Prompt, Question, SessionStarted, Setup, Tool, Usage
+from hub.drivers.contract import CliCommand, Failure, Next, Offer, Prompt, Question, SessionStarted, Setup, Usage
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.pictures import picture_blocks
-from hub.drivers.translation import COMPACT, COMPACTED, Refused, out_of_turns, unknown_effort
+from hub.drivers.translation import COMPACT, COMPACTED, Refused, out_of_turns, text_of, unknown_effort
 from hub.drivers.turns import Caller, CliTurn
 from hub.drivers.warm import WarmConversation
 from hub.drivers.wire import Died, Wire, defuse, title
@@ -200,7 +200,9 @@ class PiConversation(WarmConversation[PiTurn]):
                 self._responded(turn, event["message"])
             case {"type": "tool_execution_start", "toolName": str(name), "args": dict(args)}:
                 detail = args.get("command") or args.get("pattern") or args.get("path") or json.dumps(args)
-                turn.emit(Tool(title(name.title(), str(detail))))
+                turn.tool_started(event["toolCallId"], title(name.title(), str(detail)))
+            case {"type": "tool_execution_end", "toolCallId": str(call_id), "result": dict(result)}:
+                turn.tool_ended(call_id, bool(event.get("isError")), text_of(result.get("content")))
             case {"type": "auto_retry_start", "attempt": attempt, "errorMessage": str(text)}:
                 turn.passages.discard_draft()
                 failure = diagnose("pi", text, _LOGIN)
@@ -216,7 +218,7 @@ class PiConversation(WarmConversation[PiTurn]):
             turn.error = response.get("errorMessage", "")
             return
         turn.error = None
-        turn.passages.end_block("\n\n".join(part["text"] for part in response["content"] if part["type"] == "text"))
+        turn.passages.end_block(text_of(response["content"]))
         turn.passages.end_passage()
         if response.get("stopReason") == "toolUse":
             turn.steps += 1

@@ -11,7 +11,7 @@ from pathlib import Path
 from aiohttp import web
 
 from hub.drivers.confinement import require_enforceable
-from hub.drivers.contract import Decision, Part, Passage, Prompt, SessionStarted, Setup, Text, Tool
+from hub.drivers.contract import Decision, Part, Passage, Prompt, SessionStarted, Setup, Text, Tool, ToolEnded
 from hub.drivers.registry import driver_named
 from hub.processes.launcher import Launcher
 from hub.workspace.agents import Agent, overlay
@@ -72,6 +72,12 @@ class Owner:
     @property
     def tools(self):
         return [event.title for event in self.events if isinstance(event, Tool)]
+
+    @property
+    def tool_ends(self):
+        """What came of each tool call, in the order in which they began."""
+        ends = {event.id: event for event in self.events if isinstance(event, ToolEnded)}
+        return [ends.get(event.id) for event in self.events if isinstance(event, Tool)]
 
     async def sees_text(self):
         await until(lambda: self.text, timeout=120)

@@ -43,6 +43,14 @@ async def test_approval(rig):
     assert any("touch made.txt" in title for title in owner.tools)
     assert [command in request.detail for request in owner.permissions] == [True] * rig.cli.asks
     assert not rig.live or (rig.directory / "made.txt").exists()
+    assert [(end.failed, end.output.strip()) for end in owner.tool_ends] == [(False, "finished-42")]
+
+
+async def test_a_command_that_fails(rig):
+    owner = Owner(allow=True)
+    await rig.turn("[[run: echo broken-$((6 * 7)); exit 3]][[run: false]]", owner=owner)
+    assert [end.failed for end in owner.tool_ends] == [rig.cli.tells_exit_codes] * 2
+    assert "broken-42" in owner.tool_ends[0].output
 
 
 @pytest.mark.clis("claude", "codex", "gemini", "opencode")
@@ -50,6 +58,7 @@ async def test_denial(rig):
     owner = Owner(allow=False)
     result = await rig.turn(rig.cli.run("touch made.txt"), owner=owner)
     assert len(owner.permissions) == 1
+    assert [end.failed for end in owner.tool_ends] == [True]
     assert not result.failure
     assert not (rig.directory / "made.txt").exists()
     assert (await rig.turn("[[say: Still here.]]")).text == "Still here."
@@ -125,7 +134,7 @@ async def test_lite_needs_no_approval(rig):
     owner = Owner()
     result = await rig.turn(rig.cli.log("halfway"), owner=owner)
     assert (result.failure, owner.permissions) == (None, [])
-    assert owner.tools
+    assert [end.failed for end in owner.tool_ends] == [False]
     assert not rig.live or ["halfway" in body for body in rig.api_calls] == [True]
 
 

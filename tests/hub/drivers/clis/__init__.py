@@ -18,6 +18,7 @@ class Cli:
     settings = {}  # laid over the template's
     unknown_session = "0b5c1d52-7a0e-4c39-9f55-3d1f0e6a8b47"
     asks = True  # before it runs a command
+    tells_exit_codes = True
 
     def configure(self, home: Path, url: str) -> dict[str, str]:
         """Points the CLI at the scripted model with a dummy key: writes its files, and returns its variables."""

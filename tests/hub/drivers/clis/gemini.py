@@ -15,6 +15,7 @@ SETTINGS = {
 class Gemini(Cli):
     name = "gemini"
     other_model = "gemini-2.5-pro"
+    tells_exit_codes = False  # only to the model
 
     def configure(self, home, url):
         (home / ".gemini").mkdir(exist_ok=True)
