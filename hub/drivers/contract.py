@@ -208,12 +208,13 @@ class RunResult:
 class Traits:
     """What one agent's CLI can do."""
 
-    warm: bool = False  # the process outlives a turn, reports tools as they start, and can be interrupted
+    warm: bool = False  # the process outlives a turn, reports its tools, and can be interrupted
     honours: frozenset[Literal["model", "prompt", "temperature", "max_turns", "effort"]] = frozenset()
     enforces: frozenset[Access] = frozenset({"full"})  # by its own tool lists, without the sandbox
     remembers: bool = True  # a resumed session knows its earlier turns
     prompt_bytes: int | None = None  # the most that it is sure to read of a prompt
     steers: bool = False  # a message can join a running turn
+    announces_tools: bool = False  # a `Tool` event comes before the tool runs, so none ran if there was none
     own_sandbox: bool = False  # without the hub's, its own holds `approvals: auto`, and it asks only to leave that
     reports_background: bool = False  # the CLI itself tells the agent when a background task ends
     reports_cost: bool = False  # in dollars

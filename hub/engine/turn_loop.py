@@ -104,15 +104,25 @@ class TurnLoop:
             await turn.tasks.close()
 
     def restart_if_followed(self) -> None:
-        """A message that follows very closely belongs to a turn which has done nothing yet."""
+        """A message that follows very closely belongs to a turn which has done nothing yet.
+
+        If a tool is announced while the agent is being stopped, the next run is told to check what was done.
+        """
         turn = self.turn
         if not turn or turn.is_over or turn.acted:
             return
-        if turn.plan and not traits_of(turn.plan.agent).warm:  # nothing tells whether such an agent has acted
+        traits = traits_of(turn.plan.agent) if turn.plan else None
+        if traits and not traits.warm:  # it can't be interrupted
             return
         taken = self._journal.queue.among(turn.ids)
-        if len(self._batcher.batch_from([*taken, *self.waiting()])) > len(taken):
-            turn.halt(Halt.RESTART)
+        followers = self._batcher.batch_from([*taken, *self.waiting()])[len(taken) :]
+        if not followers:
+            return
+        if traits and not traits.announces_tools:  # a command may have begun unseen
+            if traits.steers and followers[0].message.live:  # it joins the run instead
+                return
+            turn.note_action()
+        turn.halt(Halt.RESTART)
 
     def is_unstarted(self, pending: Pending) -> bool:
         """Whether it waits, or has a turn whose agent has not been given it."""

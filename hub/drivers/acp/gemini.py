@@ -38,6 +38,7 @@ class Gemini(Profile):
             super().traits,
             honours=super().traits.honours - {"effort"},
             enforces=frozenset({"full", "read-only", "search-only"}),
+            announces_tools=True,
             state=(f"{variable(self.settings, 'GEMINI_CLI_HOME', '~')}/.gemini",),
             install="npm install -g @google/gemini-cli",
             resume=("gemini", "--resume"),

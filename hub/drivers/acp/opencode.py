@@ -32,6 +32,7 @@ class Opencode(Profile):
             enforces=frozenset({"full", "read-only", "search-only"}),
             state=(data, state),
             steers=True,
+            announces_tools=True,
             reports_cost=True,
             install="npm install -g opencode-ai",
             resume=("opencode", "--session"),

@@ -18,6 +18,7 @@ class ClaudeDriver:
             reports_cost=True,
             honours=frozenset({"model", "prompt", "max_turns", "effort"}),
             steers=True,
+            announces_tools=True,
             own_sandbox=True,
             reports_background=True,
             enforces=frozenset({"full", "read-only", "search-only"}),

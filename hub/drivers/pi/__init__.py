@@ -26,6 +26,7 @@ class PiDriver:
             warm=True,
             honours=frozenset({"model", "prompt", "max_turns", "effort"}),
             steers=True,
+            announces_tools=True,
             enforces=frozenset({"full", "read-only", "search-only"}),
             unasked=True,
             reports_cost=True,

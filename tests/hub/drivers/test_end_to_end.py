@@ -8,7 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.adapters.rig import Bot
 from tests.emulators.model import HELLO, ModelServer
+from tests.emulators.telegram import FakeTelegram
 from tests.harness import until
 from tests.hub.drivers import clis, isolation
 
@@ -104,6 +106,31 @@ def test_stop_ends_a_running_command_and_keeps_the_session(hub, add, cli):
     hub.outcome(message)
     until(lambda: not sleepers(), "the command to end", seconds=20)
     assert hub.send("MSG-two [[say]]")["content"] == f"{HELLO} seen=MSG-one,MSG-two"
+
+
+@pytest.mark.parametrize("forwarded", [False, True], ids=["typed", "forwarded"])
+async def test_a_quick_second_message_does_not_hide_a_command_that_codex_has_yet_to_announce(
+    hub, add, model, forwarded
+):
+    async with FakeTelegram() as app:
+        bot = Bot(hub, app)
+        add("me", CLIS["codex"], approvals="auto")
+        bot.configure(debounceMs=600_000)
+        await bot.start()
+        await asyncio.to_thread(hub.send, "MSG-zero", agent="me")
+        runs = hub.root / "me/runs"
+        bot.dm("[[run: echo ran >> runs; sleep 1]]")
+        while not runs.exists():  # Codex announces a command only when it has run for a moment
+            await asyncio.sleep(0.001)
+        if forwarded:
+            bot.dm("MSG-two", forward_origin={"type": "hidden_user", "date": 1, "sender_user_name": "Ada"})
+            await asyncio.to_thread(hub.wait_for, mark="requeued")
+            assert hub.records(mark="acted")  # so the next run is told to check what was done
+        else:
+            bot.dm("MSG-two")
+            await asyncio.to_thread(until, lambda: len(hub.records(outcome="answered")) == 2)
+            assert model.saw("MSG-two")
+            assert runs.read_text() == "ran\n"
 
 
 @claude_and_codex

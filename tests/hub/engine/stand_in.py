@@ -91,6 +91,10 @@ def act(line):
         sys.stdout.flush()
         subprocess.run(rest, shell=True, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         return act("think")
+    if word == "race":  # its tool crosses the interrupt
+        wait_for_interrupt()
+        assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make deploy"}})
+        return None
     if word == "listen":  # in a tool, until a message joins the turn
         assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make test"}})
         joining = receive()

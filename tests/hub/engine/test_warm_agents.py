@@ -96,6 +96,11 @@ async def test_a_message_starts_at_once_and_a_quick_second_one_restarts_it(hub):
         assert [prompt["text"] for prompt in prompts(hub)[2:]] == ["work", "too late"]
         assert len({prompt["pid"] for prompt in prompts(hub)}) == 1
 
+        bot.dm("race")
+        await asyncio.to_thread(prompts, hub, 5)
+        await bot.ask("and that")
+        assert "repeat none of it" in prompts(hub)[5]["text"]
+
 
 def test_a_turn_out_of_quota_is_parked_and_runs_by_itself_even_after_a_crash(hub):
     (hub.root / "quota").write_text(str(time.time() + 3600))
