@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.adapters.rig import Bot
+from tests.adapters.rig import OWNER, Bot
 from tests.emulators.model import HELLO, ModelServer
 from tests.emulators.telegram import FakeTelegram
 from tests.harness import until
@@ -108,29 +108,37 @@ def test_stop_ends_a_running_command_and_keeps_the_session(hub, add, cli):
     assert hub.send("MSG-two [[say]]")["content"] == f"{HELLO} seen=MSG-one,MSG-two"
 
 
-@pytest.mark.parametrize("forwarded", [False, True], ids=["typed", "forwarded"])
-async def test_a_quick_second_message_does_not_hide_a_command_that_codex_has_yet_to_announce(
-    hub, add, model, forwarded
-):
+@pytest.fixture
+async def codex_bot(hub, add):
+    """For this bot, every message follows the last at once."""
     async with FakeTelegram() as app:
         bot = Bot(hub, app)
         add("me", CLIS["codex"], approvals="auto")
         bot.configure(debounceMs=600_000)
         await bot.start()
         await asyncio.to_thread(hub.send, "MSG-zero", agent="me")
-        runs = hub.root / "me/runs"
-        bot.dm("[[run: echo ran >> runs; sleep 1]]")
-        while not runs.exists():  # Codex announces a command only when it has run for a moment
-            await asyncio.sleep(0.001)
-        if forwarded:
-            bot.dm("MSG-two", forward_origin={"type": "hidden_user", "date": 1, "sender_user_name": "Ada"})
-            await asyncio.to_thread(hub.wait_for, mark="requeued")
-            assert hub.records(mark="acted")  # so the next run is told to check what was done
-        else:
-            bot.dm("MSG-two")
-            await asyncio.to_thread(until, lambda: len(hub.records(outcome="answered")) == 2)
-            assert model.saw("MSG-two")
-            assert runs.read_text() == "ran\n"
+        yield bot
+
+
+async def test_a_quick_second_message_does_not_repeat_a_command_that_codex_has_yet_to_announce(model, hub, codex_bot):
+    runs = hub.root / "me/runs"
+    codex_bot.dm("[[run: echo ran >> runs; sleep 1]]")
+    while not runs.exists():  # a slower poll would miss the moment
+        await asyncio.sleep(0.001)
+    codex_bot.dm("MSG-two")
+    [second] = await codex_bot.stored("MSG-two")
+    await asyncio.to_thread(hub.outcome, second["id"])
+    assert model.saw("MSG-two")
+    assert runs.read_text() == "ran\n"
+
+
+async def test_a_quick_forward_restarts_codex_as_one_that_may_have_acted(model, hub, codex_bot):
+    codex_bot.dm("MSG-one [[slow]]")
+    await asyncio.to_thread(until, lambda: model.saw("MSG-one"))
+    codex_bot.app.forward(OWNER, "MSG-two")
+    log = hub.workspace.chat_log("default")
+    await asyncio.to_thread(until, lambda: '"requeued"' in log.read_text())
+    assert '"acted"' in log.read_text()
 
 
 @claude_and_codex
