@@ -69,12 +69,13 @@ class ReasoningFilter:
         return True
 
     def _marks_reasoning(self, is_closing: bool, rest: str) -> bool:
-        line = self.answer.rpartition("\n")[2]
-        if _TALK.match(rest) or "`" in _CODE_SPAN.sub("", line) or _ends_in_code_block(self.answer):
+        if _TALK.match(rest) or (is_closing and self._has_seen_tag):
             return False
-        if is_closing:
-            return not self._has_seen_tag and bool(_BEFORE_CLOSING.fullmatch(line))
-        return bool(_BEFORE_OPENING.fullmatch(line))
+        line = self.answer[self.answer.rfind("\n") + 1 :]
+        before = _BEFORE_CLOSING if is_closing else _BEFORE_OPENING
+        if not before.fullmatch(line) or "`" in _CODE_SPAN.sub("", line):
+            return False
+        return not _ends_in_code_block(self.answer)  # last, since it reads the whole answer
 
     def _keep(self, length: int) -> None:
         kept = self._unread[:length]
