@@ -248,7 +248,8 @@ class Setup:
         return self.session.native_id if self.session else None
 
     def scratch_file(self, name: str, text: str) -> Path:
-        with storing(path := self.scratch / name):
+        path = self.scratch / name
+        with storing(path):
             path.write_text(text, "utf-8")
         return path
 

@@ -56,7 +56,8 @@ def diagnose(program: str, text: str, login: str, known: Next | None = None) -> 
 
 
 def _resets_at(text: str) -> datetime | None:
-    if not (stated := re.search(rf"(?:again|retry|resets?) (?:in|after) ~?((?:{_DURATION})+)", text, re.I)):
+    stated = re.search(rf"(?:again|retry|resets?) (?:in|after) ~?((?:{_DURATION})+)", text, re.I)
+    if not stated:
         return None
     seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_DURATION, stated[1].lower()))
     return datetime.now(UTC) + timedelta(seconds=min(seconds, 31 * _SECONDS["d"]))

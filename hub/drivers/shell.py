@@ -49,8 +49,9 @@ class ShellConversation:
         # Output that still has to go through an extractor is not fit to show.
         watch = None if self._commands.get_message_content else lambda data: listener.emit(Text(decoder.decode(data)))
         ran = await self._execute(command, None, Capture(self._overflow, watch), Capture(self._overflow))
+        output = ran.stdout.text
         result = RunResult(
-            text=(output := ran.stdout.text),
+            text=output,
             command=command,
             exit_code=ran.exit_code,
             stdout=output,
@@ -69,7 +70,8 @@ class ShellConversation:
             prompt = Prompt((Part(settings.prompt), *prompt.parts))
         text = prompt.render()
         path = self._setup.scratch_file("message.txt", text)
-        if len(data := text.encode()) > VARIABLE_LIMIT:
+        data = text.encode()
+        if len(data) > VARIABLE_LIMIT:
             text = f"{data[:VARIABLE_LIMIT].decode(errors='ignore')}\n\n[The message goes on. The whole is in {path}]"
         self._env |= {"CLAW_CLI_MESSAGE": text, "CLAW_MESSAGE_FILE": str(path)}
         self._env |= {"CLAW_INSTRUCTIONS": self._setup.instructions}

@@ -1,22 +1,16 @@
 """The values and wordings that the warm CLIs' drivers share, between a CLI's terms and the contract's."""
 
 import os
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Literal
 
-from hub.drivers.contract import (
-    Checklist,
-    CliCommand,
-    Failure,
-    Next,
-    Question,
-    Setup,
-    Step,
-)
+from hub.drivers.contract import Checklist, CliCommand, Failure, Next, Question, Setup, Step
 from hub.workspace.files import Json
 from hub.workspace.settings import AgentSettings
 
+TITLE_LIMIT = 200
 COMPACT = CliCommand("compact", "Summarise the conversation, to free its context")
 COMPACTED = "The conversation was summarised, to free its context."
 _STEP_STATES: dict[str, Literal["doing", "done"]] = {"in_progress": "doing", "inProgress": "doing", "completed": "done"}
@@ -27,6 +21,17 @@ class Refused(Exception):
 
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
+
+
+def defuse(text: str) -> str:
+    """Escapes what a CLI would take for a `/command`, a `!command` or an `@file`. A model reads it as before."""
+    return re.sub(r"\A(\s*)(?=[/!])|(?<![A-Za-z0-9\\])(?=@\S)", r"\1\\", text)
+
+
+def title(tool: str, detail: str) -> str:
+    """One short line about a tool call."""
+    line = " ".join(f"{tool}: {detail[: 4 * TITLE_LIMIT]}".split()) if detail else tool
+    return line if len(line) <= TITLE_LIMIT else line[: TITLE_LIMIT - 1] + "…"
 
 
 def variable(settings: AgentSettings, name: str, default: str) -> str:
@@ -67,7 +72,9 @@ def instant(seconds: float | None) -> datetime | None:
 
 def checklist(items: Iterable[Json], text_key: str = "content") -> Checklist:
     kept = [item for item in items if item.get("status") != "cancelled"]
-    return Checklist(tuple(Step(item[text_key], _STEP_STATES.get(item.get("status", ""), "todo")) for item in kept))
+    return Checklist(
+        tuple(Step(str(item[text_key]), _STEP_STATES.get(item.get("status", ""), "todo")) for item in kept)
+    )
 
 
 def text_of(content: str | list[Json] | None) -> str:

@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, TypeVar
 
 from hub.drivers.contract import (
@@ -43,6 +44,8 @@ class CliTurn:
         self.can_interrupt = False  # any earlier, an interrupt would find nothing to stop
         self.is_stopping = False
         self.failure: Failure | None = None  # why the driver stopped it
+        self.outcome = ""  # the answer, if it ran a command of the CLI's that prints nothing
+        self.resets_at: datetime | None = None  # when a quota that is used up comes back
         self.result: RunResult | None = None
         self._running_tools: set[str] = set()
 

@@ -2,26 +2,15 @@
 
 import asyncio
 import itertools
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
-from hub.drivers.contract import (
-    BackgroundTask,
-    Failure,
-    Listener,
-    Next,
-    Offer,
-    Prompt,
-    RunResult,
-    Setup,
-    Usage,
-)
-from hub.drivers.translation import (
-    Refused,
-)
+from hub.drivers.contract import BackgroundTask, Failure, Listener, Next, Offer, Prompt, RunResult, Setup, Usage
+from hub.drivers.translation import Refused
 from hub.drivers.turns import Caller, CliTurn, Steer, TurnRouter, joined
 from hub.drivers.wire import Died, Wire
 from hub.runtime.errors import ClawError
@@ -32,8 +21,10 @@ START_LIMIT = 180.0  # seconds; a first start may download a plug-in or an MCP s
 KEPT_LIMIT = 32 << 20  # bytes of the CLI's own turns that wait for `follow`
 REPLY_LIMIT = 20.0  # seconds
 OUTPUT_TAIL = 4000  # characters of a background task's output
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError)  # from reading a message that has another shape
 
 TurnT = TypeVar("TurnT", bound=CliTurn)
+log = logging.getLogger(__name__)
 
 
 class WarmConversation(ABC, Generic[TurnT]):
@@ -72,6 +63,11 @@ class WarmConversation(ABC, Generic[TurnT]):
     def send_steer(self, prompt: Prompt, turn: TurnT) -> object:
         """Sends it into this turn, and returns its id. None if it has to wait for the CLI's next message."""
 
+    @property
+    def shown_command(self) -> str:
+        """What a result says was run."""
+        return self.wire.command
+
     def withdraw_steer(self, message_id: object) -> None:
         """For a CLI that would run it in spite of an interrupt."""
 
@@ -82,7 +78,7 @@ class WarmConversation(ABC, Generic[TurnT]):
     def send_interrupt(self, turn: TurnT) -> None: ...
 
     @abstractmethod
-    def read(self, message: Json) -> None:
+    def read(self, message: Json, /) -> None:
         """Takes each message that the CLI prints, in order. An exception ends the process."""
 
     # What the engine calls
@@ -193,10 +189,25 @@ class WarmConversation(ABC, Generic[TurnT]):
         except (Died, Refused, ClawError, TimeoutError):
             return {}
 
-    def replied(self, request_id: object, reply: Json) -> None:
+    def replied(self, request_id: object, reply: Json) -> bool:
+        """False if no `call` waits for it."""
         waiting = self._replies.get(request_id)
-        if waiting and not waiting.done():
-            waiting.set_result(reply)
+        if not waiting or waiting.done():
+            return False
+        waiting.set_result(reply)
+        return True
+
+    @contextmanager
+    def passing_over_malformed(self) -> Iterator[None]:
+        """For reading what a turn can do without. It would wait for ever if its end were passed over."""
+        try:
+            yield
+        except MALFORMED as error:
+            self.note_malformed(error)
+
+    def note_malformed(self, error: Exception) -> None:
+        """The error's text is left out, since it may quote the message."""
+        log.warning("`%s` sent a message that is not understood (%s).", self.wire.program, type(error).__name__)
 
     def begin_turn(self, turn: TurnT) -> TurnT:
         if self.last_turn:
@@ -276,7 +287,7 @@ class WarmConversation(ABC, Generic[TurnT]):
     def withdraw(self, request_id: object) -> None:
         self.wire.withdraw(request_id)
 
-    # The rest
+    # Used only here
 
     def _note_choices(self) -> bool:
         """Whether a resumed session remembers a model or an effort that is no longer asked for."""
@@ -316,6 +327,9 @@ class WarmConversation(ABC, Generic[TurnT]):
         except TimeoutError:
             reason = f"`{self.wire.program}` did not start in {START_LIMIT:g} seconds. See what it does in a terminal."
             raise Refused(Failure(Next.RETRY, reason)) from None
+        except MALFORMED as error:
+            reason = f"`{self.wire.program}` answered in a way that is not understood, as it started. Try updating it."
+            raise Refused(Failure(Next.GIVE_UP, reason)) from error
 
     async def _read_until_end(self) -> Exception:
         """Returns why it ended."""
@@ -360,10 +374,6 @@ class WarmConversation(ABC, Generic[TurnT]):
             await self.wire.close()
             return RunResult(failure=error.failure, command=self.wire.command, exit_code=1, stderr=self.wire.stderr)
         raise error
-
-    @property
-    def shown_command(self) -> str:
-        return self.wire.command
 
     def _result(self, text: str, failure: Failure | None, usage: Usage | None) -> RunResult:
         return RunResult(text, failure, usage, command=self.shown_command, exit_code=int(bool(failure)))

@@ -17,19 +17,6 @@ from hub.processes.launcher import ProgramMissing
 from hub.runtime.errors import ClawError
 from hub.workspace.files import Json
 
-TITLE_LIMIT = 200
-
-
-def defuse(text: str) -> str:
-    """Escapes what a CLI would take for a `/command`, a `!command` or an `@file`. A model reads it as before."""
-    return re.sub(r"\A(\s*)(?=[/!])|(?<![A-Za-z0-9\\])(?=@\S)", r"\1\\", text)
-
-
-def title(tool: str, detail: str) -> str:
-    """One short line about a tool call."""
-    line = " ".join(f"{tool}: {detail[: 4 * TITLE_LIMIT]}".split()) if detail else tool
-    return line if len(line) <= TITLE_LIMIT else line[: TITLE_LIMIT - 1] + "…"
-
 
 class Died(Exception):
     """The process ended while it was being read. `Wire.died` says how."""
@@ -81,7 +68,7 @@ class Wire:
         while line := await self._line():
             try:
                 message = json.loads(line)
-            except ValueError:
+            except (ValueError, RecursionError):
                 self.on_other_line(line)
                 continue
             if isinstance(message, dict):

@@ -1,9 +1,8 @@
 """Any agent that speaks the Agent Client Protocol. Gemini CLI and opencode get settings of their own."""
 
-import asyncio
-import importlib
 import re
 
+from hub.drivers.acp.conversation import AcpConversation
 from hub.drivers.acp.gemini import Gemini
 from hub.drivers.acp.opencode import Opencode
 from hub.drivers.acp.profile import Profile
@@ -32,13 +31,6 @@ class AcpDriver:
             raise ClawError(f'Agent "{setup.agent.id}" needs "program" in its settings, such as ["goose", "acp"].')
         profile = profile_of(setup.agent.settings)
         wire = await Wire.start(setup, *profile.command(setup))
-        try:  # the protocol's library takes half a second to load, which passes while the CLI starts
-            await asyncio.to_thread(importlib.import_module, "acp")
-        except BaseException:
-            await wire.close()
-            raise
-        from hub.drivers.acp.conversation import AcpConversation
-
         return AcpConversation(setup, profile, wire)
 
 

@@ -69,12 +69,17 @@ class Gemini(Profile):
         return argv, {"GEMINI_CLI_NO_RELAUNCH": "true", "NO_BROWSER": "true"}
 
     def is_lite_tool(self, name: str, meta: Json) -> bool:
-        return bool(meta.get("gemini-cli", {}).get("mcp", {}).get("server_name") == SERVER)
+        match meta:
+            case {"gemini-cli": {"mcp": {"server_name": str(server)}}}:
+                return server == SERVER
+        return False
 
     def rate_limit(self, *, thought: str = "", log: str = "") -> Failure | None:
-        if not (retry := re.fullmatch(r"\[Retry (\d+)/\d+\] (.*)\. Retrying in (\d+)s\.\.\.", thought, re.S)):
+        retry = re.fullmatch(r"\[Retry (\d+)/\d+\] (.*)\. Retrying in (\d+)s\.\.\.", thought, re.S)
+        if not retry:
             return None
-        failure, delay = diagnose(self.program, retry[2], self.login), int(retry[3])
+        failure = diagnose(self.program, retry[2], self.login)
+        delay = int(retry[3])
         if failure.next is not Next.WAIT_FOR_QUOTA:
             return None
         if delay > _OWN_BACKOFF and not failure.resets_at:

@@ -25,12 +25,11 @@ class Opencode(Profile):
 
     @property
     def traits(self) -> Traits:
-        data, state = self._folder("XDG_DATA_HOME", "~/.local/share"), self._folder("XDG_STATE_HOME", "~/.local/state")
         return replace(
             super().traits,
             honours=super().traits.honours | {"temperature"},
             enforces=frozenset({"full", "read-only", "search-only"}),
-            state=(data, state),
+            state=(self._folder("XDG_DATA_HOME", "~/.local/share"), self._folder("XDG_STATE_HOME", "~/.local/state")),
             steers=True,
             announces_tools=True,
             reports_cost=True,
@@ -68,7 +67,8 @@ class Opencode(Profile):
         return [*self.settings.program, "--print-logs", "--log-level", "ERROR"], env
 
     def rate_limit(self, *, thought: str = "", log: str = "") -> Failure | None:
-        if not (error := re.search(r'"stream error".* small=false .* error\.error="?(.*?)"?$', log, re.M)):
+        error = re.search(r'"stream error".* small=false .* error\.error="?(.*?)"?$', log, re.M)
+        if not error:
             return None
         failure = diagnose(self.program, error[1], self.login)
         return failure if failure.next is Next.WAIT_FOR_QUOTA else None

@@ -12,8 +12,14 @@ export const Clawmini = async () => ({
   },
   // A prompt that joins a running turn gets no reply until that ends.
   "chat.message": async ({ sessionID: sessionId }) => void notify("_clawmini/message_taken", { sessionId }),
-  // Over ACP it does not say that a response broke off and starts again, so this says it as Gemini CLI does.
   event: async ({ event: { type, properties } }) => {
+    // Its reply to a prompt counts the tokens of the last response only.
+    if (type === "message.part.updated" && properties.part.type === "step-finish") {
+      const { sessionID: sessionId, tokens } = properties.part;
+      const inputTokens = tokens.input + tokens.cache.read + tokens.cache.write;
+      notify("_clawmini/tokens_used", { sessionId, inputTokens, outputTokens: tokens.output + tokens.reasoning });
+    }
+    // Over ACP it does not say that a response broke off and starts again, so this says it as Gemini CLI does.
     if (type !== "session.status") return;
     const { sessionID: sessionId, status } = properties;
     if (status.type === "retry") {

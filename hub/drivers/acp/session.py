@@ -3,38 +3,38 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from acp import PROTOCOL_VERSION, RequestError
-
-from hub import __version__
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Failure, Next, Offer, Setup
+from hub.drivers.jsonrpc import CLIENT, RpcError
 from hub.drivers.lite import SERVER, has_lite, lite_server, lite_variables
 from hub.drivers.translation import Refused, unknown_effort
 from hub.workspace.files import Json
 
+PROTOCOL_VERSION = 1
 AUTH_REQUIRED = -32000
 NOT_FOUND = -32002
 _EFFORT = "thought_level"
 _UNKNOWN = r"session.{0,60}not found|(invalid|unknown|no( previous| such)?) session"
 
 
-def error_text(error: RequestError) -> str:
+def error_text(error: RpcError) -> str:
     data = error.data if isinstance(error.data, dict) else {"details": error.data}
     return " ".join(str(part) for part in (error, *map(data.get, ("details", "message", "errorKind"))) if part)
 
 
 class AcpSession:
-    def __init__(self, setup: Setup, profile: Profile, send: Callable[[str, Json], Awaitable[Json]]) -> None:
+    def __init__(self, setup: Setup, profile: Profile, request: Callable[..., Awaitable[Json]]) -> None:
         self.id = setup.resumed_id
         self.takes_pictures = False
         self._setup = setup
         self._profile = profile
-        self._send = send
+        self._request = request
 
     async def establish(self, needs_defaults: bool) -> Offer:
-        client = {"name": "clawmini", "version": __version__}
-        hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}, "clientInfo": client}
-        capabilities = (await self._send("initialize", hello)).get("agentCapabilities") or {}
+        greeting = await self._request(
+            "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={}, clientInfo=CLIENT
+        )
+        capabilities = greeting.get("agentCapabilities") or {}
         place = {"cwd": str(self._setup.agent.directory), "mcpServers": self._servers()}
         self.takes_pictures = bool((capabilities.get("promptCapabilities") or {}).get("image"))
         settings = self._setup.agent.settings
@@ -42,9 +42,9 @@ class AcpSession:
         if self.id:
             state = await self._resume(capabilities, place)
             if needs_defaults:  # only a new session tells what they are
-                defaults = await self._send("session/new", place)
+                defaults = await self._request("session/new", **place)
         else:
-            state = await self._send("session/new", place)
+            state = await self._request("session/new", **place)
             self.id = state["sessionId"]
         await self._choose(state, "mode", self._profile.mode)
         await self._choose(state, "model", settings.model or _choice(defaults, "model").get("currentValue"))
@@ -66,8 +66,8 @@ class AcpSession:
         if not quiet and not capabilities.get("loadSession"):
             raise lost
         try:
-            return await self._send("session/resume" if quiet else "session/load", place | {"sessionId": self.id})
-        except RequestError as error:
+            return await self._request("session/resume" if quiet else "session/load", **place, sessionId=self.id)
+        except RpcError as error:
             vague = error.data == {"service": "session"}  # all that opencode says of it
             if error.code == NOT_FOUND or re.search(_UNKNOWN, error_text(error), re.I) or vague:
                 raise lost from error
@@ -81,10 +81,10 @@ class AcpSession:
         try:
             if "id" in choice:
                 change = {"sessionId": self.id, "configId": choice["id"], "value": value}
-                state.update(await self._send("session/set_config_option", change))
+                state.update(await self._request("session/set_config_option", **change))
             else:
-                await self._send(f"session/set_{category}", {"sessionId": self.id, f"{category}Id": value})
-        except RequestError as error:
+                await self._request(f"session/set_{category}", sessionId=self.id, **{f"{category}Id": value})
+        except RpcError as error:
             offered = ", ".join(_values(choice.get("options", []))[:20]) or "no choice"
             reason = f'`{self._profile.program}` refused the {category} "{value}" ({error}). It offers {offered}.'
             raise Refused(Failure(Next.GIVE_UP, reason)) from error
@@ -95,7 +95,8 @@ def _choice(state: Json, category: str) -> Json:
     for option in state.get("configOptions") or []:
         if category in (option.get("category"), option.get("id")):
             return dict(option)
-    if category == "model" and (models := state.get("models")):
+    models = state.get("models")
+    if category == "model" and models:
         options = [{"value": model["modelId"]} for model in models["availableModels"]]
         return {"currentValue": models["currentModelId"], "options": options}
     return {}

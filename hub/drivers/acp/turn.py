@@ -1,44 +1,34 @@
 """Folds one turn's session updates into events and a result."""
 
-from collections import Counter
 from collections.abc import Callable
 
-from acp.schema import ToolCallUpdate
-
-from hub.drivers.acp.permissions import command_of, label, texts
+from hub.drivers.acp.messages import Cost, Tokens, ToolCall, UsageUpdate
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Failure, Prompt, Setup, Usage
-from hub.drivers.translation import checklist, cost_of_turn, out_of_turns
+from hub.drivers.translation import checklist, cost_of_turn, out_of_turns, title
 from hub.drivers.turns import CliTurn
-from hub.drivers.wire import title
 from hub.workspace.files import Json
-
-
-def _exited_with_error(update: Json) -> bool:
-    """opencode calls a command completed, whatever its exit code."""
-    match update:
-        case {"rawOutput": {"metadata": {"exit": code}}}:
-            return bool(code != 0)
-    return False
 
 
 class AcpTurn(CliTurn):
     def __init__(self, setup: Setup, profile: Profile, stop: Callable[["AcpTurn", Failure], None]) -> None:
         super().__init__()
         self.is_own = True  # the agent began it
-        self.open_prompt_ids: list[int] = []
+        self.open_prompt_ids: list[object] = []
         self.is_steerable = False  # it has said that it holds the last message sent
         self.untold_refusals: list[str] = []
         self.prompt = Prompt(())
         self.has_briefing = False  # the instructions went ahead of the prompt
+        self.tokens_by_prompt: list[Tokens] = []
+        self.tokens_by_response: list[Tokens] = []  # from opencode, whose reply to a prompt counts only the last
         self._setup = setup
         self._profile = profile
         self._stop = stop
-        self._message_id: str | None = None
-        self._calls: dict[str, Json] = {}
-        self._shown: set[str] = set()
-        self._context: Json = {}
-        self._tokens: Counter[str] = Counter()
+        self._message_id: object = None
+        self._open_calls: dict[str, Json] = {}  # all that the updates have said of each, by its id
+        self._shown_call_ids: set[str] = set()
+        self._context = UsageUpdate()
+        self._cost: Cost | None = None
         self._steps = 0
         self._has_responded = True  # since the last step was counted
         self._is_between_responses = False
@@ -48,8 +38,9 @@ class AcpTurn(CliTurn):
             self._stop(self, failure)
 
     def update(self, update: Json) -> None:
-        if (update.get("_meta") or {}).get("reset"):  # the response broke off, and starts again
-            self.passages.discard_draft()
+        match update:
+            case {"_meta": {"reset": True}}:  # the response broke off, and starts again
+                self.passages.discard_draft()
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
                 self._write(text, update.get("messageId"))
@@ -58,61 +49,82 @@ class AcpTurn(CliTurn):
             case {"sessionUpdate": "plan", "entries": list(entries)}:
                 self.emit(checklist(entries))
             case {"sessionUpdate": "tool_call_update", "rawOutput": {"metadata": {"todos": list(todos)}}}:
-                self.call(update)
+                self.update_call(update)
                 self.emit(checklist(todos))
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
-                self.call(update)
+                self.update_call(update)
             case {"sessionUpdate": "usage_update"}:
-                self._context |= update
+                self._context = UsageUpdate.model_validate(update)
+                self._cost = self._context.cost or self._cost
                 self._has_responded = True
                 self._is_between_responses = self._profile.marks_responses
 
-    def _write(self, text: str, message_id: str | None) -> None:
+    def _write(self, text: str, message_id: object) -> None:
         if self._is_between_responses or (message_id and message_id != self._message_id):
             self.passages.end_passage()
         self._is_between_responses = False
         self._message_id = message_id or self._message_id
         self.passages.write(text)
 
-    def call(self, update: Json) -> ToolCallUpdate:
-        """All that is known of a tool call, of which each update carries only a part."""
-        key = update["toolCallId"]
-        if key not in self._calls:
+    def update_call(self, update: Json) -> ToolCall:
+        """Returns all that is known of the call, of which each update carries only a part."""
+        call_id = update["toolCallId"]
+        if call_id not in self._open_calls and update.get("sessionUpdate") != "tool_call_update":
+            self._shown_call_ids.discard(call_id)  # some models use an id again
+        is_new = call_id not in self._open_calls and call_id not in self._shown_call_ids
+        known = _merged(self._open_calls.get(call_id, {}), update)
+        if is_new and self._profile.names_tools:
+            known.setdefault("name", known.get("title", ""))
+        call = ToolCall.model_validate(known)
+        if is_new:
             self.passages.end_passage()
             self._count_step()
-            self._calls[key] = {"name": update.get("title")} if self._profile.names_tools else {}
-        known = self._calls[key]
-        arguments = [one["rawInput"] for one in (known, update) if isinstance(one.get("rawInput"), dict)]
-        known |= {name: value for name, value in update.items() if value and name != "rawOutput"}
-        if arguments:
-            known["rawInput"] = arguments[0] | arguments[-1]
-        call = ToolCallUpdate.model_validate(known)
+        if is_new or call_id in self._open_calls:
+            self._open_calls[call_id] = known
         # Some announce a call by its name alone, while the model is still writing its arguments.
-        if key not in self._shown and not (call.status == "pending" and call.title == call.name):
-            self._shown.add(key)
-            self.tool_started(key, title(label(call), command_of(call)))
-        if call.status in ("completed", "failed"):
-            output = "\n".join(texts(call))
-            self.tool_ended(key, call.status == "failed" or _exited_with_error(update), output)
-            self._calls[key] = {"status": call.status}
+        is_unwritten = call.status == "pending" and call.name and call.title == call.name
+        if call_id not in self._shown_call_ids and not is_unwritten:
+            self._shown_call_ids.add(call_id)
+            self.tool_started(call_id, title(call.label, call.command))
+        if call.has_ended:
+            self._open_calls.pop(call_id, None)
+            output = "" if update.get("content") == [] else "\n".join(call.texts)
+            self.tool_ended(call_id, call.status == "failed" or _exited_with_error(update), output)
         return call
 
     def _count_step(self) -> None:
         """A response that calls tools is a step, however many it calls."""
-        is_idle = all(call.get("status") in ("completed", "failed") for call in self._calls.values())
-        if self._has_responded and is_idle:
+        if self._has_responded and not self._open_calls:
             self._steps += 1
             self._has_responded = not self._profile.marks_responses
             if self._steps == self._setup.agent.settings.max_turns:
                 self.fail(out_of_turns(self._setup))
 
-    def count_tokens(self, response: Json) -> None:
-        for key in ("inputTokens", "outputTokens"):
-            self._tokens[key] += (response.get("usage") or {}).get(key) or 0
-
     def usage(self, totals: dict[str, float]) -> Usage:
-        cost = self._context.get("cost") or {}
-        spent = cost_of_turn(totals, cost["amount"]) if cost.get("currency") == "USD" else None
-        used = self._context.get("used")
-        size = self._context.get("size")
-        return Usage(self._tokens["inputTokens"], self._tokens["outputTokens"], spent, used, size or None)
+        spent = self.tokens_by_response or self.tokens_by_prompt
+        cost_usd = None
+        if self._cost and self._cost.currency == "USD":
+            cost_usd = cost_of_turn(totals, self._cost.amount)
+        return Usage(
+            input_tokens=sum(tokens.input_tokens for tokens in spent),
+            output_tokens=sum(tokens.output_tokens for tokens in spent),
+            cost_usd=cost_usd,
+            context_tokens=self._context.used,
+            context_window=self._context.size or None,
+        )
+
+
+def _merged(known: Json, update: Json) -> Json:
+    """An empty field erases nothing, since a request for permission may leave out the paths that came before it."""
+    merged = known | {name: value for name, value in update.items() if value and name != "rawOutput"}
+    if isinstance(known.get("rawInput"), dict) and isinstance(update.get("rawInput"), dict):
+        merged["rawInput"] = known["rawInput"] | update["rawInput"]
+    return merged
+
+
+def _exited_with_error(update: Json) -> bool:
+    """opencode calls a command completed, whatever its exit code."""
+    match update:
+        case {"rawOutput": {"metadata": {"exit": code}}}:
+            return bool(code != 0)
+    return False

@@ -4,108 +4,20 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 from hub.drivers.claude.planning import CANCELLED, HOOKS, PlanMode
-from hub.drivers.claude.requests import Responder, subject, success
-from hub.drivers.contract import (
-    BackgroundTask,
-    CliCommand,
-    Failure,
-    Next,
-    Offer,
-    Prompt,
-    Quota,
-    QuotaWindow,
-    SessionStarted,
-    Setup,
-    Usage,
-)
-from hub.drivers.diagnosis import bad_history
+from hub.drivers.claude.requests import Responder, success
+from hub.drivers.claude.turn import LOG_IN, ClaudeTurn
+from hub.drivers.contract import BackgroundTask, CliCommand, Failure, Next, Offer, Prompt, SessionStarted, Setup
 from hub.drivers.pictures import pictures
-from hub.drivers.translation import (
-    COMPACTED,
-    Refused,
-    checklist,
-    cost_of_turn,
-    instant,
-    out_of_turns,
-    system_prompt,
-    text_of,
-    unknown_effort,
-    variable,
-)
-from hub.drivers.turns import Caller, CliTurn
+from hub.drivers.translation import COMPACTED, Refused, checklist, defuse, system_prompt, unknown_effort, variable
+from hub.drivers.turns import Caller
 from hub.drivers.warm import LONGEST_RETRY, OUTPUT_TAIL, WarmConversation
-from hub.drivers.wire import Wire, defuse, title
+from hub.drivers.wire import Wire
 from hub.workspace.files import Json
 
 RETRIES = 2  # of a refused request, before the turn is stopped: alone, it would go on for minutes
-LOG_IN = "Claude Code is not logged in. Run `claude auth login` on the hub's machine."
-_INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-_SYNTHETIC = "<synthetic>"  # the "model" of a message that Claude Code wrote: an API error, or a command's output
-_WINDOWS = {"five_hour": "5-hour", "seven_day": "weekly"}
 # These need a terminal or a tool that is off, or would change what the hub sets.
 _UNFIT_COMMANDS = {"doctor", "color", "focus", "reload-plugins", "heapdump", "model", "effort", "loop", "list-agents"}
 _UNFIT_COMMANDS |= {"auto-mode-setup", "deep-research", "workflow-authoring", "workflow-launch-exec"}
-
-
-class ClaudeTurn(CliTurn):
-    def __init__(self) -> None:
-        super().__init__()
-        self.session_id: str | None = None
-        self.has_model_text = False
-        self.model = ""
-        self.context_tokens: int | None = None
-        self.error = ""  # Claude Code's name for the kind of the last API error
-        self.resets_at: datetime | None = None
-        self.outcome = ""  # of a command that prints nothing
-
-    def read_stream(self, event: Json) -> None:
-        match event:
-            case {"type": "message_start"}:
-                self.passages.discard_draft()  # of a response that broke off
-            case {"delta": {"type": "text_delta", "text": text}}:
-                self.passages.write(text)
-            case {"delta": {"stop_reason": "max_tokens"}}:  # the model is told to go on from there
-                self.passages.continue_block()
-            case {"delta": {"stop_reason": str()}}:
-                self.passages.end_passage()
-
-    def read_blocks(self, message: Json) -> None:
-        """Each finished block of a response comes as a message. Of a sub-agent's, only the tools are shown."""
-        body = message["message"]
-        is_main = not message.get("parent_tool_use_id")
-        if is_main:
-            self.error = message.get("error", "")
-        if message.get("error") or body.get("model") == _SYNTHETIC:
-            return
-        for block in body["content"]:
-            if block["type"] == "text" and is_main:
-                self.has_model_text = True
-                self.passages.end_block(block["text"])
-            elif block["type"] == "tool_use":
-                if is_main:
-                    self.passages.end_passage()
-                if block["name"] != "TodoWrite":
-                    self.tool_started(block.get("id", ""), title(block["name"], subject(block["input"])))
-        size = _input_tokens(body.get("usage", {}))
-        if is_main and size:
-            self.model = body["model"]
-            self.context_tokens = size
-
-    def read_tool_results(self, blocks: list[Json]) -> None:
-        for block in blocks:
-            if block["type"] == "tool_result":
-                self.tool_ended(block["tool_use_id"], bool(block.get("is_error")), text_of(block.get("content")))
-
-    def read_limits(self, limits: Json) -> None:
-        if limits.get("status") == "rejected":
-            self.resets_at = instant(limits.get("resetsAt"))
-        windows = [
-            QuotaWindow(_WINDOWS.get(name, name), min(window["utilization"], 1), instant(window.get("resetsAt")))
-            for name, window in (limits.get("unifiedWindows") or {}).items()
-            if window and window.get("utilization") is not None
-        ]
-        if windows:
-            self.emit(Quota(tuple(windows)))
 
 
 class ClaudeConversation(WarmConversation[ClaudeTurn]):
@@ -194,7 +106,8 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
             case {"type": "result"}:
                 self._ended(self._running(), message)
             case _ if self.turn:
-                self._read_event(self.turn, message)
+                with self.passing_over_malformed():
+                    self._read_event(self.turn, message)
 
     def _answered_ids(self, message: Json) -> list[str]:
         """An older Claude Code names no message. Whatever it works on after a prompt is then for that prompt."""
@@ -264,7 +177,7 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
 
     def _ended(self, turn: ClaudeTurn, result: Json) -> None:
         if result["is_error"] and self.is_greeting:
-            raise Refused(self._failure(turn, result))
+            raise Refused(turn.failure_in(result, self.setup))
         failure = None
         output = ""
         if self._plan_mode.is_cancelled:
@@ -275,33 +188,10 @@ class ClaudeConversation(WarmConversation[ClaudeTurn]):
         elif result.get("terminal_reason", "").startswith("aborted"):
             failure = turn.failure
         elif result["is_error"]:  # `subtype` says "success" even then
-            failure = self._failure(turn, result)
+            failure = turn.failure_in(result, self.setup)
         elif not turn.has_model_text:
             output = result.get("result") or turn.outcome
-        self.end_turn(turn, failure, self._usage(turn, result), output)
-
-    def _usage(self, turn: ClaudeTurn, result: Json) -> Usage:
-        cost = cost_of_turn(self.totals, result["total_cost_usd"])
-        exact = result.get("model_usage_since_last_result")
-        if exact is not None:
-            cost = sum(model["costUSD"] for model in exact.values())
-        windows = {name.partition("[")[0]: model.get("contextWindow") for name, model in result["modelUsage"].items()}
-        usage = result["usage"]
-        return Usage(_input_tokens(usage), usage["output_tokens"], cost, turn.context_tokens, windows.get(turn.model))
-
-    def _failure(self, turn: ClaudeTurn, result: Json) -> Failure:
-        said = result.get("result") or " ".join(result.get("errors", [])) or result["subtype"]
-        status = result.get("api_error_status") or 0
-        if result["subtype"] == "error_max_turns":
-            return out_of_turns(self.setup)
-        if "No conversation found" in said or "requires a valid session" in said:
-            return Failure(Next.NEW_SESSION, "Claude Code no longer has this session.")
-        if turn.error == "authentication_failed":
-            return Failure(Next.LOG_IN, f"{LOG_IN} It said: {said}")
-        if turn.error in ("rate_limit", "billing_error"):
-            return Failure(Next.WAIT_FOR_QUOTA, f"Claude Code is out of quota: {said}", turn.resets_at)
-        next_step = Next.GIVE_UP if 400 <= status < 500 else Next.RETRY
-        return bad_history(said) or Failure(next_step, f"Claude Code failed: {said}")
+        self.end_turn(turn, failure, turn.usage(result, self.totals), output)
 
 
 def _content(prompt: Prompt) -> str | list[Json]:
@@ -322,7 +212,3 @@ def _offer(greeting: Json, model: str | None) -> Offer:
         if one["name"] not in _UNFIT_COMMANDS and not one["name"].startswith("_")
     ]
     return Offer(tuple(one["value"] for one in models), tuple(efforts), tuple(commands))
-
-
-def _input_tokens(usage: Json) -> int:
-    return sum(usage.get(key) or 0 for key in _INPUT)

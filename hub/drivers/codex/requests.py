@@ -8,11 +8,11 @@ from collections.abc import Awaitable, Callable
 
 from hub.drivers.codex.thread import denies_home, is_unrestricted
 from hub.drivers.contract import Asker, Decision, Permission, Question, Setup
+from hub.drivers.jsonrpc import METHOD_NOT_FOUND, RpcError, message
 from hub.drivers.translation import marked, question, refusal
 from hub.sandbox.protected import is_ordinary_edit, is_within, real
 from hub.workspace.files import Json
 
-METHOD_NOT_FOUND = -32601
 _Permit = Callable[[Permission], Awaitable[Decision]]
 
 
@@ -31,45 +31,46 @@ def paths(changes: list[Json]) -> list[str]:
     return [path for change in changes for path in (change["path"], change["kind"].get("move_path")) if path]
 
 
-async def respond(
-    setup: Setup, asker: Asker, request: Json, patch: Json, send_steer: Callable[[Json], Awaitable[object]]
+async def result_for(
+    setup: Setup,
+    asker: Asker,
+    method: str,
+    params: Json,
+    changes: list[Json],
+    send_steer: Callable[..., Awaitable[object]],
 ) -> Json:
-    """`patch` is the item that a request to change files is about, as it was announced."""
-    params = request["params"]
+    """`changes` are those of the patch that the request is about, if it is about one."""
 
     async def permit(permission: Permission) -> Decision:
         decision = await asker.permit(permission)
         if not decision and decision.reason:  # the reply has no room for it
-            await send_steer(_steer_params(params, refusal(decision.reason)))
+            await send_steer(**_steer_params(params, refusal(decision.reason)))
         return decision
 
-    result: Json
-    match request["method"]:
+    match method:
         case "item/commandExecution/requestApproval":
-            result = _decision(await permit(_command(setup, params)))
+            return _decision(await permit(_command(setup, params)))
         case "item/fileChange/requestApproval":
-            result = _decision(await _may_patch(setup, permit, patch.get("changes", [])))
+            return _decision(await _may_patch(setup, permit, changes))
         case "item/tool/requestUserInput":
             choices = {asked["id"]: await asker.ask(question(asked)) for asked in params["questions"]}
-            result = {"answers": {key: {"answers": [choice]} for key, choice in choices.items() if choice}}
+            return {"answers": {key: {"answers": [choice]} for key, choice in choices.items() if choice}}
         case "item/permissions/requestApproval":
             detail = _plain(params["permissions"])
             granted = await permit(Permission("Permissions", detail, detail))
-            result = {"permissions": params["permissions"] if granted else {}, "scope": "turn"}
+            return {"permissions": params["permissions"] if granted else {}, "scope": "turn"}
         case "mcpServer/elicitation/request":
-            result = await _elicit(permit, params)
-        case _:
-            return {"id": request["id"], "error": {"code": METHOD_NOT_FOUND, "message": "Not supported."}}
-    return {"id": request["id"], "result": result}
+            return await _elicit(permit, params)
+    raise RpcError(METHOD_NOT_FOUND, "Not supported.")
 
 
-async def steer(asker: Asker, notice: Json) -> Json:
+async def answer_questions(asker: Asker, notice: Json) -> Json:
     """The newer models ask without waiting, and take the answer as a message in the running turn."""
     lines = []
     for asked in notice["item"]["questions"]:
         choice = await asker.ask(Question(asked["title"], tuple(asked["options"] or ())))
         lines.append(f"{asked['title']}\n{choice or '(Not answered. Ask again in your final message.)'}")
-    return {"id": "steer", "method": "turn/steer", "params": _steer_params(notice, "\n\n".join(lines))}
+    return message(id="steer", method="turn/steer", params=_steer_params(notice, "\n\n".join(lines)))
 
 
 def _steer_params(about: Json, text: str) -> Json:
@@ -89,15 +90,18 @@ def _plain(value: object) -> str:
 
 
 def _command(setup: Setup, params: Json) -> Permission:
-    notes = []
-    if (cwd := params.get("cwd")) and cwd != str(real(setup.agent.directory)):
-        notes.append(f"(in {cwd})")
+    cwd = params.get("cwd")
     extra = params.get("additionalPermissions") or {}
+    writable = (extra.get("fileSystem") or {}).get("write")
+    host = (params.get("networkApprovalContext") or {}).get("host")
+    notes = []
+    if cwd and cwd != str(real(setup.agent.directory)):
+        notes.append(f"(in {cwd})")
     if (extra.get("network") or {}).get("enabled"):
         notes.append("(with the network)")
-    if writable := (extra.get("fileSystem") or {}).get("write"):
+    if writable:
         notes.append(f"(may write to {', '.join(writable)})")
-    if host := (params.get("networkApprovalContext") or {}).get("host"):
+    if host:
         notes.append(f"(connects to {host})")
     detail = "\n".join([script(params.get("command") or params.get("reason") or ""), *notes])
     is_plain = params.get("command") and not (notes or extra)

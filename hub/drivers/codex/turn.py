@@ -6,9 +6,8 @@ from datetime import datetime
 from hub.drivers.codex.requests import paths, script
 from hub.drivers.contract import Failure, Next, Quota, QuotaWindow, Usage
 from hub.drivers.diagnosis import bad_history, readable
-from hub.drivers.translation import COMPACTED, instant, text_of
+from hub.drivers.translation import COMPACTED, instant, text_of, title
 from hub.drivers.turns import CliTurn
-from hub.drivers.wire import title
 from hub.workspace.files import Json
 
 _QUOTA = ("usageLimitExceeded", "rateLimitExceeded")
@@ -23,9 +22,7 @@ class CodexTurn(CliTurn):
         self.steps = 0
         self.is_calling_tools = False  # in its latest step
         self.tokens: Json = {}
-        self.resets_at: datetime | None = None
         self.rate_limit_timer: asyncio.TimerHandle | None = None  # runs until the model answers again
-        self.outcome = ""  # of a command that prints nothing
         self._totals_before = dict(totals)
 
     def item_started(self, item: Json) -> None:
@@ -46,7 +43,7 @@ class CodexTurn(CliTurn):
             self.rate_limit_timer.cancel()
         self.rate_limit_timer = None
 
-    def note_limits(self, limits: Json) -> None:
+    def read_limits(self, limits: Json) -> None:
         windows = tuple(_window(limits[name], name) for name in ("primary", "secondary") if limits.get(name))
         spent = [window.resets_at for window in windows if window.used == 1 and window.resets_at]
         if spent:

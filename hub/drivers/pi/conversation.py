@@ -6,10 +6,10 @@ import re
 from hub.drivers.contract import CliCommand, Failure, Next, Offer, Prompt, Question, SessionStarted, Setup, Usage
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.pictures import picture_blocks
-from hub.drivers.translation import COMPACT, COMPACTED, Refused, out_of_turns, text_of, unknown_effort
+from hub.drivers.translation import COMPACT, COMPACTED, Refused, defuse, out_of_turns, text_of, title, unknown_effort
 from hub.drivers.turns import Caller, CliTurn
 from hub.drivers.warm import WarmConversation
-from hub.drivers.wire import Died, Wire, defuse, title
+from hub.drivers.wire import Died, Wire
 from hub.workspace.files import Json
 
 _LOGIN = "Run `pi` in a terminal on the hub's machine, and enter /login."
@@ -129,8 +129,11 @@ class PiConversation(WarmConversation[PiTurn]):
                 self.answer(message["id"], self._choice(message, may_ask=not self.is_greeting), self.turn)
             case {"type": "agent_start"}:
                 self.allow_interrupt(self._running())
+            case {"type": "agent_settled"} if self.turn:
+                self._settled(self.turn)
             case _ if self.turn:
-                self._read_event(self.turn, message)
+                with self.passing_over_malformed():
+                    self._read_event(self.turn, message)
 
     def _running(self) -> PiTurn:
         return self.turn or self.begin_turn(PiTurn())
@@ -208,8 +211,6 @@ class PiConversation(WarmConversation[PiTurn]):
                 failure = diagnose("pi", text, _LOGIN)
                 if attempt > 1 and failure.next is Next.WAIT_FOR_QUOTA:
                     self.stop_turn(turn, failure)
-            case {"type": "agent_settled"}:
-                self._settled(turn)
 
     def _responded(self, turn: PiTurn, response: Json) -> None:
         if response.get("usage"):

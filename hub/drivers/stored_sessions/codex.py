@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from hub import __version__
+from hub.drivers.jsonrpc import CLIENT, message
 from hub.drivers.stored_sessions import store
 from hub.drivers.stored_sessions.store import FileStore, Speech, StoredSession
 from hub.processes.launcher import Launcher
@@ -62,8 +62,8 @@ class CodexStore(FileStore):
     async def fork(self, session: StoredSession, workspace: Workspace, launcher: Launcher) -> str:
         argv = [*(self.agent.settings.program or ["codex"]), "app-server"]
         async with self.process(argv, workspace, launcher) as wire:
-            await store.request(wire, "initialize", clientInfo={"name": "clawmini", "version": __version__})
-            wire.send({"method": "initialized"})
+            await store.request(wire, "initialize", clientInfo=CLIENT)
+            wire.send(message(method="initialized"))
             # Without `sandbox` it looks for the permissions that the thread last had, which may have been the hub's.
             forked = await store.request(
                 wire, "thread/fork", threadId=session.id, excludeTurns=True, sandbox="read-only"

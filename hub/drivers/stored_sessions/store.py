@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 
 from hub.drivers.contract import Setup
+from hub.drivers.jsonrpc import RpcError, message, result_in
 from hub.drivers.registry import traits_of
 from hub.drivers.wire import Died, Wire
 from hub.processes.launcher import Launcher
@@ -196,10 +197,10 @@ def numbers(entry: Json, **keys: str) -> dict[str, float]:
     return {name: entry[key] for name, key in keys.items() if isinstance(entry.get(key), int | float)}
 
 
-def speech_of(message: Json) -> Speech | None:
+def speech_of(said: Json) -> Speech | None:
     """Of a message with a `role` and a `content`. Text that opens with a tag is the CLI's own, not the owner's."""
-    role = message.get("role")
-    content = message.get("content")
+    role = said.get("role")
+    content = said.get("content")
     if role not in ("user", "assistant"):
         return None
     blocks = content if isinstance(content, list) else [{"text": content}]
@@ -211,14 +212,14 @@ def speech_of(message: Json) -> Speech | None:
 
 async def request(wire: Wire, method: str, **params: object) -> Json:
     """One JSON-RPC call."""
-    wire.send({"jsonrpc": "2.0", "id": method, "method": method, "params": params})
-    while True:
-        message = await wire.receive()
-        if message.get("id") != method:
-            continue
-        if "error" in message:
-            raise ClawError(f"`{wire.program}` refused {method}: {inside(message, 'error').get('message')}")
-        return inside(message, "result")
+    wire.send(message(id=method, method=method, params=params))
+    reply = await wire.receive()
+    while reply.get("id") != method:
+        reply = await wire.receive()
+    try:
+        return result_in(reply)
+    except RpcError as error:
+        raise ClawError(f"`{wire.program}` refused {method}: {error}") from error
 
 
 def hub_processes() -> list[psutil.Process]:

@@ -34,7 +34,8 @@ class Agent:
             return {}
         if method == "session/prompt":
             await self.say(await self.answer(re.sub(r"\[The owner's time: .*\]\n\n", "", params["prompt"][0]["text"])))
-            return {"stopReason": "end_turn"}
+            is_garbled = params["prompt"][0]["text"].endswith("garble")
+            return {"stopReason": [], "usage": "much"} if is_garbled else {"stopReason": "end_turn"}
         raise RequestError.method_not_found(method)
 
     async def answer(self, text):
@@ -47,6 +48,8 @@ class Agent:
         if last == "long":
             update = {"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": "é" * 5_000_000}}
             await self.connection.send_notification("session/update", {"sessionId": "one", "update": update})
+        if last == "garble":
+            return await self.garble()
         if last.startswith("fail "):
             raise RequestError(-32603, last.removeprefix("fail "))
         if last == "write":  # without asking
@@ -58,6 +61,31 @@ class Agent:
             request = {"sessionId": "one", "toolCall": {"toolCallId": last} | json.loads(last), "options": OPTIONS}
             return (await self.connection.send_request("session/request_permission", request))["outcome"]["optionId"]
         return f"{self.model}: {text}"
+
+    async def garble(self):
+        """Sends what the protocol does not allow, and says which errors its requests got."""
+        updates = [None, [], {"sessionUpdate": "from_the_future"}, {"availableCommands": [7, {"name": None}]}]
+        updates += [{"sessionUpdate": "plan", "entries": [7]}, {"sessionUpdate": "usage_update", "cost": "high"}]
+        updates += [{"sessionUpdate": "agent_message_chunk", "content": "text", "_meta": 7}]
+        for fields in ({}, {"toolCallId": []}, {"toolCallId": "a", "title": 7}, {"toolCallId": "b", "content": [7]}):
+            updates.append({"sessionUpdate": "tool_call"} | fields)
+        lines = [{"method": "session/update", "params": {"sessionId": "one", "update": one}} for one in updates]
+        lines += [
+            [],
+            {},
+            {"id": None, "error": 7},
+            {"id": []},
+            {"id": 999},
+            {"method": 7},
+            {"method": "x", "params": 7},
+        ]
+        for line in lines:
+            print(json.dumps(line), flush=True)
+        edit = {"toolCallId": "c", "kind": "edit", "locations": [{"path": "a.txt"}], "content": [{"type": "diff"}]}
+        requests = [("fs/read_text_file", {}), ("session/request_permission", {"toolCall": 7})]
+        requests.append(("session/request_permission", {"sessionId": "one", "toolCall": edit, "options": OPTIONS}))
+        errors = await asyncio.gather(*(self.connection.send_request(*one) for one in requests), return_exceptions=True)
+        return " ".join(str(error.code) for error in errors)
 
     async def work_later(self):
         while not Path("go").exists():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -81,6 +82,18 @@ def test_a_crash_is_reported_and_the_next_turn_works(hub, use):
     failed = hub.send("crash")
     assert (failed["exitCode"], failed["stderr"]) == (3, "Out of cheese.")
     assert hub.send("two")["content"].endswith("two")
+
+
+def test_malformed_and_unknown_messages_break_no_turn(hub, use):
+    result = hub.send("garble")
+    assert result["outcome"] == "answered"
+    assert result["content"] == "-32601 -32602 -32602"
+    assert hub.send("two")["content"] == "small: two"
+
+
+def test_the_driver_does_without_the_protocols_library():
+    script = "import sys, hub.drivers.acp; print('acp' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
 def test_an_event_of_many_megabytes_holds_up_neither_its_answer_nor_the_next(hub, use):

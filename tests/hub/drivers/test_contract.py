@@ -53,6 +53,11 @@ async def test_a_command_that_fails(rig):
     assert "broken-42" in owner.tool_ends[0].output
 
 
+async def test_every_response_of_a_turn_is_counted(rig):
+    result = await rig.turn("[[run: true]][[run: true]][[say]]", owner=Owner(allow=True))
+    assert (result.usage.input_tokens, result.usage.output_tokens) == (300, 60)
+
+
 @pytest.mark.clis("claude", "codex", "gemini", "opencode")
 async def test_denial(rig):
     owner = Owner(allow=False)

@@ -53,7 +53,7 @@ async def test_a_message_during_the_last_text_is_answered_in_the_same_call(rig, 
     assert steering.result()
     assert owner.passages[-1] == result.text == "Changed."
     assert len(owner.passages) == (1 if rig.cli.name == "codex" else 2)  # Codex drops the text that it cuts off
-    assert result.usage.output_tokens == (40 if rig.cli.name in ("claude", "pi") else 20)
+    assert result.usage.output_tokens == (20 if rig.cli.name == "codex" else 40)
 
 
 async def test_a_message_sent_while_the_cli_starts_follows_the_prompt(rig):
