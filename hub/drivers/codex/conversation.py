@@ -28,9 +28,7 @@ _NEXT_TURN = ""  # in place of an id that Codex does not tell
 class CodexConversation(RpcConversation[CodexTurn]):
     def __init__(self, setup: Setup, wire: Wire) -> None:
         super().__init__(setup, wire)
-        self._patches: dict[
-            str, list[Json]
-        ] = {}  # their changes by item id, since a request for approval holds only that
+        self._patches: dict[str, list[Json]] = {}  # by item id, since a request for approval holds only that
         self._accepted: dict[str, object] = {}  # a turn that has yet to start -> the message that it is for
         self._commands = Commands()
         self._skills: dict[str, Json] = {}  # by name
