@@ -91,10 +91,6 @@ def act(line):
         sys.stdout.flush()
         subprocess.run(rest, shell=True, check=True, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
         return act("think")
-    if word == "race":  # its tool crosses the interrupt
-        wait_for_interrupt()
-        assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make deploy"}})
-        return None
     if word == "listen":  # in a tool, until a message joins the turn
         assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make test"}})
         joining = receive()
@@ -132,6 +128,11 @@ while True:
     answering = [message["uuid"]]
     send(type="command_lifecycle", command_uuid=message["uuid"], state="started")
     send(type="system", subtype="init", session_id=session, user_message_uuids=answering)
+    if prompt == "race":  # its tool crosses the interrupt
+        wait_for_interrupt()
+        assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make deploy"}})
+        finish(None, terminal_reason="aborted_tools", user_message_uuids=answering)
+        continue
     if prompt == "exhaust":
         assistant({"type": "tool_use", "name": "Bash", "input": {"command": "make deploy"}})
         quota.write_text(str(time.time() + 3600))
