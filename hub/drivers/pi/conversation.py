@@ -3,13 +3,13 @@
 import json
 import re
 
-from hub.drivers.contract import CliCommand, Failure, Next, Offer, Prompt, Question, SessionStarted, Setup, Tool, Usage
+from hub.drivers.contract import CliCommand, Failure, Next, Offer, Prompt, Question, SessionStarted, Setup, Usage
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.pictures import picture_blocks
-from hub.drivers.translation import COMPACT, COMPACTED, Refused, out_of_turns, unknown_effort
+from hub.drivers.translation import COMPACT, COMPACTED, Refused, defuse, out_of_turns, text_of, title, unknown_effort
 from hub.drivers.turns import Caller, CliTurn
 from hub.drivers.warm import WarmConversation
-from hub.drivers.wire import Died, Wire, defuse, title
+from hub.drivers.wire import Died, Wire
 from hub.workspace.files import Json
 
 _LOGIN = "Run `pi` in a terminal on the hub's machine, and enter /login."
@@ -129,8 +129,11 @@ class PiConversation(WarmConversation[PiTurn]):
                 self.answer(message["id"], self._choice(message, may_ask=not self.is_greeting), self.turn)
             case {"type": "agent_start"}:
                 self.allow_interrupt(self._running())
+            case {"type": "agent_settled"} if self.turn:
+                self._settled(self.turn)
             case _ if self.turn:
-                self._read_event(self.turn, message)
+                with self.passing_over_malformed():
+                    self._read_event(self.turn, message)
 
     def _running(self) -> PiTurn:
         return self.turn or self.begin_turn(PiTurn())
@@ -200,14 +203,14 @@ class PiConversation(WarmConversation[PiTurn]):
                 self._responded(turn, event["message"])
             case {"type": "tool_execution_start", "toolName": str(name), "args": dict(args)}:
                 detail = args.get("command") or args.get("pattern") or args.get("path") or json.dumps(args)
-                turn.emit(Tool(title(name.title(), str(detail))))
+                turn.tool_started(event["toolCallId"], title(name.title(), str(detail)))
+            case {"type": "tool_execution_end", "toolCallId": str(call_id), "result": dict(result)}:
+                turn.tool_ended(call_id, bool(event.get("isError")), text_of(result.get("content")))
             case {"type": "auto_retry_start", "attempt": attempt, "errorMessage": str(text)}:
                 turn.passages.discard_draft()
                 failure = diagnose("pi", text, _LOGIN)
                 if attempt > 1 and failure.next is Next.WAIT_FOR_QUOTA:
                     self.stop_turn(turn, failure)
-            case {"type": "agent_settled"}:
-                self._settled(turn)
 
     def _responded(self, turn: PiTurn, response: Json) -> None:
         if response.get("usage"):
@@ -216,7 +219,7 @@ class PiConversation(WarmConversation[PiTurn]):
             turn.error = response.get("errorMessage", "")
             return
         turn.error = None
-        turn.passages.end_block("\n\n".join(part["text"] for part in response["content"] if part["type"] == "text"))
+        turn.passages.end_block(text_of(response["content"]))
         turn.passages.end_passage()
         if response.get("stopReason") == "toolUse":
             turn.steps += 1
