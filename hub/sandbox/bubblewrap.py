@@ -23,8 +23,8 @@ _ISOLATION = (
 _PYTHON = (sys.executable, "-IS")
 _PINS = str(Path(__file__).with_name("pins.py"))  # not imported, which would load ctypes into the hub
 _PINNING = ("--unshare-user-try", "--die-with-parent", "--dev-bind", "/", "/", "--cap-add", "CAP_SYS_ADMIN")
-# A placeholder is an empty folder, unless git reads it as a file.
-_PLACEHOLDERS = {"commondir": ".\n", "config": "", "config.worktree": ""}
+# A placeholder is an empty folder, unless git reads it as a file. libgit2 takes "./" for a relative path, but not ".".
+_PLACEHOLDERS = {"commondir": "./\n", "config": "", "config.worktree": ""}
 
 
 @dataclass

@@ -23,7 +23,7 @@ _CHECKOUTS = ".claude/worktrees"  # whole working trees, and no settings of this
 _STATE_IN_HOME = {".claude", ".claude.json", ".codex", ".gemini", ".pi", ".claurst", ".opencode"}
 _DEPENDENCIES = {"node_modules", "site-packages", "__pycache__"}
 _IN_GIT = ("config", "config.worktree", "commondir", "hooks")
-_PLACEHOLDERS = {"commondir": b".\n", "config.worktree": b""}  # the sandbox's, which change nothing
+_PLACEHOLDERS = {"commondir": b"./\n", "config.worktree": b""}  # the sandbox's, which change nothing
 
 
 class Version(NamedTuple):
