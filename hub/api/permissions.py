@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from hub.api.values import Plan
-from hub.sandbox.credentials import without_logins
+from hub.sandbox.cleaning import without_logins
+from hub.sandbox.git_config import is_routine_change
 from hub.sandbox.hosts import Host
 from hub.sandbox.protected import SETTINGS
 
-__all__ = ["SETTINGS", "Host", "Outside", "OutsideResult", "SettingsWatch", "without_logins"]
+__all__ = ["SETTINGS", "Host", "Outside", "OutsideResult", "SettingsWatch", "is_routine_change", "without_logins"]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hub.processes.launcher import inherited
+from hub.sandbox.cleaning import without_secrets
 
 # Hidden even where the folder around them shows. An agent's own CLI gets its state back.
 _IN_HOME = (
@@ -27,18 +28,10 @@ _IN_TOOLCHAIN = ("credentials", "credentials.toml", ".netrc", ".git-credentials"
 _SETTINGS_IN_HOME = (".npmrc", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".cargo/config.toml")
 _SETTINGS_IN_TOOLCHAIN = ("etc/npmrc", ".npmrc", "lib/node_modules/npm/npmrc", "pip.conf", ".condarc", "config.toml")
 _SYSTEM_SETTINGS = ("/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", "/etc/pip.conf", "/etc/gitconfig")
-_SECRET_LINE = re.compile(
-    r"(?im)^[^=\n\[]*(_auth|token|password|secret|extraheader|proxy)\w*[ \t]*=.*\n?|^[ \t]*key[ \t]*=.*\n?"
-)
-_LOGIN_IN_URL = re.compile(r"(?i)(https?://)[^/\s]*@")
 _GIT_KEYS = (
     r"^(user\.(name|email)|init\.defaultbranch|pull\.(rebase|ff)|merge\.(conflictstyle|ff)|safe\.directory"
     r"|core\.(autocrlf|eol|excludesfile)|rebase\.auto(stash|squash)|filter\.lfs\.[a-z]+)$"
 )
-
-
-def without_logins(text: str) -> str:
-    return _LOGIN_IN_URL.sub(r"\1", text)
 
 
 def stores(homes: Iterable[Path], toolchains: Iterable[Path]) -> Iterator[Path]:
@@ -50,19 +43,19 @@ def stores(homes: Iterable[Path], toolchains: Iterable[Path]) -> Iterator[Path]:
 
 def package_settings(home: Path) -> dict[Path, str]:
     """So that the owner's package indexes are still the ones used."""
-    return {path: _cleaned(text) for path, text in _texts(home / name for name in _SETTINGS_IN_HOME)}
+    return {path: without_secrets(text) for path, text in _texts(home / name for name in _SETTINGS_IN_HOME)}
 
 
 def settings_with_secrets(home: Path) -> list[Path]:
     """For a sandbox that can hide a file, but can't show a copy in its place."""
-    return [path for path, text in _texts(home / name for name in _SETTINGS_IN_HOME) if _cleaned(text) != text]
+    return [path for path, text in _texts(home / name for name in _SETTINGS_IN_HOME) if without_secrets(text) != text]
 
 
 def cleaned_settings(toolchains: Iterable[Path], git_configs: Iterable[Path]) -> dict[Path, str]:
     """Those that have a credential in them, such as a token in a remote's URL, without it."""
     paths = [folder / name for folder in toolchains for name in _SETTINGS_IN_TOOLCHAIN]
     texts = _texts([*paths, *git_configs, *map(Path, _SYSTEM_SETTINGS)])
-    return {path: _cleaned(text) for path, text in texts if _cleaned(text) != text}
+    return {path: without_secrets(text) for path, text in texts if without_secrets(text) != text}
 
 
 def git_settings(home: Path, directory: Path) -> list[tuple[str, str]]:
@@ -91,10 +84,6 @@ def git_config(settings: Iterable[tuple[str, str]]) -> str:
         quoted = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
         text += f'[{section}]\n{name} = "{quoted}"\n'
     return text
-
-
-def _cleaned(text: str) -> str:
-    return without_logins(_SECRET_LINE.sub("", text))
 
 
 def _texts(paths: Iterable[Path]) -> Iterator[tuple[Path, str]]:

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hub.api import read_bytes, storing
-from hub.api.permissions import SETTINGS
-from hub.features.permissions.git_config import is_routine_change
+from hub.api.permissions import SETTINGS, is_routine_change
 
 LARGEST_COPY = 4 << 20
 DEEPEST = 40  # inside a settings folder

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from hub.features.permissions.git_config import is_routine_change
+from hub.sandbox.git_config import is_routine_change
 from tests.harness import until
 
 KEEP = "Keep settings"
