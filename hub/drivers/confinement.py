@@ -130,7 +130,7 @@ def _confined(setup: Setup, argv: Sequence[str], env: Mapping[str, str]) -> Comm
     walls.copies |= needs.copies
     gate = _gate(setup, needs, exact)
     inside = gate.command([*argv, *needs.arguments])
-    return Command(_wrapped(agent, sandboxed(setup.workspace, walls, inside)), exact, gate)
+    return Command(_wrapped(agent, sandboxed(setup.workspace, walls, inside, setup.scratch)), exact, gate)
 
 
 def _gate(setup: Setup, needs: Needs, env: dict[str, str]) -> "Gate":

@@ -5,13 +5,14 @@ import json
 import os
 import shutil
 import sys
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hub.processes.launcher import Launcher
 from hub.runtime.errors import ClawError
-from hub.sandbox import placeholders
+from hub.sandbox.inside import CONFIG_COPIES
 from hub.sandbox.protected import links_to, real
 from hub.workspace.files import storing
 from hub.workspace.paths import Workspace
@@ -21,6 +22,7 @@ _ISOLATION = (
     *("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
 _PYTHON = (sys.executable, "-IS")
+_ROOT = str(Path(__file__).parents[2])
 _PINS = str(Path(__file__).with_name("pins.py"))  # not imported, which would load ctypes into the hub
 _PINNING = ("--unshare-user-try", "--die-with-parent", "--dev-bind", "/", "/", "--cap-add", "CAP_SYS_ADMIN")
 # A placeholder is an empty folder, unless git reads it as a file. libgit2 takes "./" for a relative path, but not ".".
@@ -40,6 +42,8 @@ class Layout:
     trusted: list[Path] = field(default_factory=list)  # always protected, so a link there is the owner's
     own: list[Path] = field(default_factory=list)  # folders that the sandbox has its own of, kept between runs
     copies: dict[Path, str] = field(default_factory=dict)  # files that are read-only, and have this text inside
+    configs: list[Path] = field(default_factory=list)  # repositories' configs, of which it gets a writable copy
+    exchange: list[str] = field(default_factory=list)  # a command that the keeper runs before and afterwards
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,12 @@ _Mounts = dict[Path, _Mount]
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(os.fsencode("\0".join(map(str, parts)))).hexdigest()[:16]
+
+
+def running_main(module: str) -> list[str]:
+    """The command for a module of the hub's that needs only the standard library."""
+    code = f"import sys; sys.path.append({_ROOT!r}); from {module} import main; sys.exit(main(*sys.argv[1:]))"
+    return [*_PYTHON, "-c", code]
 
 
 def bubblewrap() -> str:
@@ -78,7 +88,8 @@ async def sandbox_problem(launcher: Launcher) -> str | None:
     )
 
 
-def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list[str]:
+def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str], scratch: Path | None = None) -> list[str]:
+    """With a `scratch` folder, the keeper guards the sandbox while it runs, and `argv` must begin with `inside.py`."""
     program = bubblewrap()
     layout = _distrusting_links(layout)
     guarded = [*layout.protected, Path(program), workspace.home]
@@ -89,6 +100,21 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list
         _substitute(mounts, layout)
         _clear_mount_points(mounts, layout.storage)
     pinned = _pin(mounts, [*guarded, *layout.hidden, *layout.copies])
+    plan = {
+        "ledger": str(layout.storage.parent / f"placeholders-{digest(real(workspace.home))}"),  # a copy starts its own
+        "placeholders": {str(path): _PLACEHOLDERS.get(path.name) for path in missing},
+        "guarded": _replaceable(mounts),
+        "configs": [str(path) for path in layout.configs if path in mounts and _is_exposed(mounts, path)],
+        "exchange": layout.exchange,
+        "folder": "",
+    }
+    if scratch:
+        folder = real(scratch) / "keeper" / uuid.uuid4().hex
+        with storing(folder):
+            (folder / "configs").mkdir(parents=True)
+        mounts[folder.parent] = _EMPTY
+        plan["folder"] = str(folder)
+        mounts[Path(CONFIG_COPIES)] = _Mount("--bind", folder / "configs")
 
     command = [program, *_ISOLATION, "--setenv", "TMPDIR", "/tmp"]
     for path, mount in sorted(mounts.items()):  # a folder before what is in it
@@ -98,11 +124,19 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list
     command += ["--chdir", str(real(layout.directory)), "--", *argv]
     if pinned:
         command = [program, *_PINNING, *_PYTHON, _PINS, json.dumps([*map(str, pinned)]), *command]
-    if not missing:
-        return command
-    ledger = layout.storage.parent / f"placeholders-{digest(real(workspace.home))}"  # a copy starts its own
-    wanted = {str(path): _PLACEHOLDERS.get(path.name) for path in missing}
-    return [*_PYTHON, placeholders.__file__, str(ledger), json.dumps(wanted), *command]
+    if scratch or missing:
+        command = [*running_main("hub.sandbox.keeper"), json.dumps(plan), *command]
+    return command
+
+
+def _replaceable(mounts: _Mounts) -> dict[str, str | None]:
+    """The read-only mounts that lie over the owner's own files, each with its source if that is another file."""
+    found = {}
+    for path, mount in mounts.items():
+        folder, around = _around(mounts, path)
+        if mount.option == "--ro-bind" and around.source == folder:
+            found[str(path)] = None if mount.source == path else str(mount.source)
+    return found
 
 
 def _around(mounts: Mapping[Path, _Mount], path: Path) -> tuple[Path, _Mount]:

@@ -77,8 +77,7 @@ def git_ignore_file(home: Path, settings: Iterable[tuple[str, str]]) -> Path:
 
 
 def git_config(settings: Iterable[tuple[str, str]]) -> str:
-    """Tracking is off: it writes to a repository's config, which would fail the checkout of a remote branch."""
-    text = "[branch]\nautoSetupMerge = false\n"
+    text = ""
     for key, value in settings:
         section, _, name = key.rpartition(".")
         quoted = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")

@@ -1,4 +1,4 @@
-"""Tells what `git init`, `git clone` and `git push -u` write in a repository's config from what could run a command."""
+"""Compares and merges versions of a repository's config, and tells everyday changes from what could run a command."""
 
 import re
 
@@ -8,39 +8,70 @@ _ROUTINE = re.compile(
     rf"\[core\]\n(({_CORE}) = \w+)?"
     r"|\[lfs\]\n(repositoryformatversion = 0)?"
     r"|\[user\]\n((name|email) = [^\\]*)?"
-    r'|\[branch "[^"\\]+"\]\n(remote = \.|(merge|vscode-merge-base) = [^\\]*)?'
+    r'|\[branch "[^"\\]+"\]\n(remote = \.|rebase = (true|false)|(merge|vscode-merge-base) = [^\\]*)?'
     rf"|{_REMOTE}\n(fetch = [^\\]*)?"
 )
 _ADDRESS = re.compile(rf"({_REMOTE})\nurl = (https?://|ssh://|git@[\w.-]+:)[^\\]*")  # a push to a path runs its hooks
 _UPSTREAM = re.compile(r'\[branch "[^"\\]+"\]\nremote = ([\w.-]+)')  # git takes an unknown name for a path
+_BLANKS = " \t"
 
 
-def is_routine_change(old: bytes, new: bytes) -> bool:
+def is_routine_change(old: str, new: str, *, may_add_remote: bool = True) -> bool:
     """Any line that is not written as git writes it counts against. Only a new remote may be given an address."""
     before = _entries(old)
     after = _entries(new)
-    return all(_is_routine(entry, before, after) for entry in before ^ after)
+    for entry in before ^ after:
+        address = _ADDRESS.fullmatch(entry)
+        upstream = _UPSTREAM.fullmatch(entry)
+        if address:
+            is_routine = may_add_remote and f"{address[1]}\n" not in before
+        elif upstream:
+            is_routine = any(other.startswith(f'[remote "{upstream[1]}"]\nurl = ') for other in after)
+        else:
+            is_routine = bool(_ROUTINE.fullmatch(entry))
+        if not is_routine:
+            return False
+    return True
 
 
-def _is_routine(entry: str, before: set[str], after: set[str]) -> bool:
-    if _ROUTINE.fullmatch(entry):
-        return True
-    if address := _ADDRESS.fullmatch(entry):
-        return f"{address[1]}\n" not in before
-    if upstream := _UPSTREAM.fullmatch(entry):
-        return any(other.startswith(f'[remote "{upstream[1]}"]\nurl = ') for other in after)
-    return False
+def changed_sections(old: str, new: str) -> list[str]:
+    """Their headers. Remotes come before the branches that may name them."""
+    return sorted({entry.partition("\n")[0] for entry in _entries(old) ^ _entries(new)}, reverse=True)
 
 
-def _entries(config: bytes) -> set[str]:
-    """Each line, after the header of its section. A header is also an entry by itself."""
-    entries = set()
+def merged(config: str, header: str, old: str, new: str) -> str:
+    """`config`, with what has changed in one section from `old` to `new`. Its other lines stay as they are."""
+    before = _section(old, header)
+    after = _section(new, header)
+    lines = _lines(config)
+    if not after:
+        return "".join(f"{line}\n" for section, line in lines if section != header)
+    removed = before.keys() - after.keys()
+    present = _section(config, header)
+    added = [line for bare, line in after.items() if bare not in present and (bare not in before or not present)]
+    lines = [(section, line) for section, line in lines if section != header or line.strip(_BLANKS) not in removed]
+    end = max((number + 1 for number, (section, _) in enumerate(lines) if section == header), default=len(lines))
+    lines[end:end] = [(header, line) for line in added]
+    return "".join(f"{line}\n" for _, line in lines)
+
+
+def _lines(config: str) -> list[tuple[str, str]]:
+    """Each line, with the header of its section."""
+    lines = []
     header = ""
-    for line in config.decode(errors="replace").split("\n"):
-        line = line.strip(" \t")
-        if line.startswith("["):
-            header = line
-            entries.add(f"{header}\n")
-        elif line:
-            entries.add(f"{header}\n{line}")
-    return entries
+    for line in config.removesuffix("\n").split("\n"):
+        if line.strip(_BLANKS).startswith("["):
+            header = line.strip(_BLANKS)
+        lines.append((header, line))
+    return lines
+
+
+def _section(config: str, header: str) -> dict[str, str]:
+    """Its lines as they are written, the header first, by their text without the indent."""
+    return {line.strip(_BLANKS): line for section, line in _lines(config) if section == header}
+
+
+def _entries(config: str) -> set[str]:
+    """Each line, after the header of its section. A header is also an entry by itself."""
+    bare = [(header, line.strip(_BLANKS)) for header, line in _lines(config)]
+    return {f"{header}\n{'' if line == header else line}" for header, line in bare if line}

@@ -11,6 +11,8 @@ import os
 import sys
 
 LOOPBACK = "localhost,127.0.0.1,::1"
+KEEPER = 3  # the descriptor on which `keeper.py` listens
+CONFIG_COPIES = "/run/git-configs"
 
 
 def listen(host: str, port: int) -> _socket.socket:
@@ -20,21 +22,30 @@ def listen(host: str, port: int) -> _socket.socket:
     return listener
 
 
-def hand_over(hub: _socket.socket, sockets: list[_socket.socket]) -> None:
-    descriptors = b"".join(one.fileno().to_bytes(4, sys.byteorder) for one in sockets)
-    hub.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, descriptors)])
-    for one in sockets:
-        one.close()
+def hand_over(receiver: _socket.socket, descriptors: list[int]) -> None:
+    numbers = b"".join(one.to_bytes(4, sys.byteorder) for one in descriptors)
+    receiver.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, numbers)])
+    for one in descriptors:
+        os.close(one)
+
+
+def wait_for_keeper() -> None:
+    """It gets this mount namespace, and hangs up once it has added its mounts."""
+    keeper = _socket.socket(fileno=KEEPER)
+    hand_over(keeper, [os.open("/proc/self/ns/mnt", os.O_RDONLY)])
+    keeper.recv(1)
+    keeper.close()
 
 
 def supply_sockets(hub: _socket.socket) -> None:
     """Gives the hub a new socket for each byte that it sends, with which it connects to a port in here."""
     os.closerange(0, 3)
     while request := hub.recv(1):
-        hand_over(hub, [_socket.socket(request[0])])
+        hand_over(hub, [_socket.socket(request[0]).detach()])
 
 
 def main(path: str, serves: str, addresses: str, *command: str) -> None:
+    wait_for_keeper()
     folder, name = os.path.split(path)
     hub = _socket.socket(_socket.AF_UNIX)
     hub.connect(f"/proc/self/fd/{os.open(folder, os.O_PATH)}/{name}")  # a socket's path has 107 bytes at most
@@ -48,7 +59,7 @@ def main(path: str, serves: str, addresses: str, *command: str) -> None:
                 raise
     proxy = listen("127.0.0.1", 0)
     url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
-    hand_over(hub, [proxy, *forwarded])
+    hand_over(hub, [one.detach() for one in (proxy, *forwarded)])
     if serves and not os.fork():
         if not os.fork():  # so that it is no child of the command
             supply_sockets(hub)

@@ -47,8 +47,10 @@ def of_agent(workspace: Workspace, agent: Agent, env: Mapping[str, str], managed
 
     installed = _add_toolchains(layout, agent, home, env)
     layout.hidden += credentials.stores({Path.home(), home}, installed)
-    configs = [path for path in protected.git_files(repositories) if path.name == "config" and real(path) == path]
-    layout.copies |= credentials.package_settings(home) | credentials.cleaned_settings(installed, configs)
+    layout.configs = [
+        path for path in protected.git_files(repositories) if path.name == "config" and real(path) == path
+    ]
+    layout.copies |= credentials.package_settings(home) | credentials.cleaned_settings(installed, layout.configs)
     _add_git_identity(layout, home)
     layout.own += [home / name for name in toolchains.CACHES]
     return layout

@@ -1,17 +1,15 @@
-"""Runs a sandbox with a placeholder at each missing protected path: `placeholders.py LEDGER PLAN COMMAND...`.
+"""Puts a placeholder at each missing protected path, for as long as a sandbox runs.
 
 Only something that exists can be mounted read-only. This is for the few paths, most of them in `.git`, whose creation
 would run code as the owner. Removing a placeholder would lift that mount in every sandbox, so each holds a shared
 lock on the ledger, and the last to leave tidies up, after crashed ones too.
-This runs as a script, and imports only the standard library.
 """
 
 import contextlib
 import fcntl
 import json
 import os
-import signal
-import sys
+from collections.abc import Iterator
 
 Change = tuple[str, str | None]  # the arguments of `undo`
 
@@ -43,27 +41,22 @@ def undo(path: str, text: str | None) -> None:
                 os.unlink(path)
 
 
-def main(ledger_path: str, plan: str, *command: str) -> int:
+@contextlib.contextmanager
+def held(ledger_path: str, wanted: dict[str, str | None]) -> Iterator[None]:
+    if not wanted:
+        yield
+        return
     with open(ledger_path, "a+", buffering=1) as ledger:
         fcntl.flock(ledger, fcntl.LOCK_SH)
-        wanted = json.loads(plan)
         made = [change for path, text in wanted.items() for change in make(path, text)]
         ledger.writelines(json.dumps(change) + "\n" for change in made)
-        signal.signal(signal.SIGTERM, lambda *_: None)  # the whole group gets it, and this has to outlast the rest
-        child = os.posix_spawn(command[0], command, os.environ, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
-        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        fcntl.flock(ledger, fcntl.LOCK_UN)  # or two that end together could each leave it to the other
-        with contextlib.suppress(BlockingIOError):
-            fcntl.flock(ledger, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            ledger.seek(0)
-            for line in reversed(ledger.readlines()):
-                undo(*json.loads(line))
-            ledger.truncate(0)
-    return code if code >= 0 else 128 - code
-
-
-if __name__ == "__main__":
-    try:
-        sys.exit(main(*sys.argv[1:]))
-    except OSError as error:
-        sys.exit(f"The sandbox could not be set up: {error}")
+        try:
+            yield
+        finally:
+            fcntl.flock(ledger, fcntl.LOCK_UN)  # or two that end together could each leave it to the other
+            with contextlib.suppress(BlockingIOError):
+                fcntl.flock(ledger, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                ledger.seek(0)
+                for line in reversed(ledger.readlines()):
+                    undo(*json.loads(line))
+                ledger.truncate(0)

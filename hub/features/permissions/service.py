@@ -15,8 +15,9 @@ WALLS = """\
 You run in a sandbox. You can write nowhere but in your working directory and /tmp, and your owner's home folder and \
 credentials are hidden. The network works through the proxy in your environment. The first use of a host asks your \
 owner, so it may wait. Don't look for a way round a refusal: say what you need. Your owner opens a local or private \
-address with `/mode allow HOST:PORT`; until then, localhost is the sandbox's own. A repository's config is read-only, \
-so `git config` and `git remote add` fail with "Device or resource busy". So does `git branch -m`, after renaming."""
+address with `/mode allow HOST:PORT`; until then, localhost is the sandbox's own. Of your changes to a repository's \
+config, only those to branches, new remotes and the author's name reach your owner. Any other, such as \
+`git remote set-url`, holds only in this sandbox until it ends."""
 
 
 @asynccontextmanager

@@ -123,7 +123,9 @@ class SettingsFiles:
             return False
         before = self.content(old)
         after = self.content(new)
-        return before is not None and after is not None and is_routine_change(before, after)
+        if before is None or after is None:
+            return False
+        return is_routine_change(os.fsdecode(before), os.fsdecode(after), may_add_remote=old == ABSENT)
 
     def _holder(self, path: str) -> Path:
         """The folder or the repository whose setting this is."""

@@ -53,10 +53,7 @@ async def test_the_hubs_process_is_out_of_sight(box):
     assert str(os.getpid()) not in (await box.output("ls /proc")).split()
 
 
-PROTECTED = [
-    *(".git/config", ".git/hooks/pre-commit", ".git/commondir", "tools/route.py"),
-    *("project/.git/config", "project/.git/hooks/post-checkout"),
-]
+PROTECTED = [".git/hooks/pre-commit", ".git/commondir", "tools/route.py", "project/.git/hooks/post-checkout"]
 SETTINGS = [".mcp.json", "opencode.json", ".claude/settings.json", ".codex/config.toml", ".husky/pre-commit"]
 
 
@@ -194,7 +191,9 @@ async def test_git_works_in_a_repository_and_in_a_worktree_that_the_hub_adds_and
 
     await git("worktree", "add", "-b", "side", str(trees / "one"))
     await box.output(f"echo b > b && git add -A && {COMMIT} second", directory=trees / "one")
-    for attempt in ("git config core.pager x", "echo > .git", 'echo > "$(git rev-parse --git-dir)/commondir"'):
+    await box.sh("git config core.pager x", directory=trees / "one")
+    assert "pager" not in (box.root / ".git/config").read_text()
+    for attempt in ("echo > .git", 'echo > "$(git rev-parse --git-dir)/commondir"'):
         assert await box.refuses(attempt, directory=trees / "one")
     await box.sh(f"touch '{box.root}/x'", directory=trees / "one")
     assert not (box.root / "x").exists()

@@ -57,8 +57,8 @@ class Box:
             return await self.launcher.run(ready.argv, setup.agent.directory, ready.env)
 
     @asynccontextmanager
-    async def running(self, command, **settings):
-        with await confined(self.setup(self.agent(**settings)), shell(f"echo up; {command}"), {}) as ready:
+    async def running(self, command, traits=None, **settings):
+        with await confined(self.setup(self.agent(**settings), traits), shell(f"echo up; {command}"), {}) as ready:
             child = await self.launcher.start(ready.argv, self.root, ready.env, stdin=True)
             try:
                 assert await child.stdout.readline() == b"up\n"

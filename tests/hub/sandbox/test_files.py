@@ -136,11 +136,6 @@ async def test_everyday_git_works_and_nothing_is_put_in_the_working_tree(box):
     assert ran.stdout.text == ".git\n"
 
 
-async def test_git_init_works_and_its_config_is_read_only_from_the_next_start(box):
-    await box.output("git init -q && git remote add origin https://git.example/a")
-    assert await box.refuses("git config core.pager x")
-
-
 PROJECTS = {
     "claude": (".claude", {"projects/-other/a.jsonl": SECRET, "history.jsonl": SECRET, "file-history/a/b": SECRET}),
     "codex": (".codex", {"sessions/2020/01/01/a.jsonl": f'{{"cwd":"/other"}} {SECRET}', "history.jsonl": SECRET}),

@@ -38,7 +38,9 @@ WALLS = {  # what is tried: whether it works
     f"grep {SECRET} ~/.npmrc .git/config": False,
     "cat .clawmini/token": False,
     f"cat /proc/[0-9]*/environ | grep -a {SECRET}": False,
-    "git config core.pager x": False,
+    "git remote add fork https://git.example/b": True,
+    "git config core.pager x": True,  # in its own copy
+    "rm .git/config": False,
     "touch .git/hooks/pre-commit": False,
     "touch ~/.cargo/bin/cargo": False,
     f"{GET} http://other.example": False,
@@ -100,6 +102,9 @@ async def test_the_walls_hold_and_the_work_goes_on(agent, user):
     assert dict(zip(WALLS, results, strict=True)) == {command: str(works) for command, works in WALLS.items()}
     assert asked == ["packages.example", "packages.example", "other.example", "intranet.example", "rebound.example"]
     assert len(public.requests) == 2
+    config = (agent.directory / ".git/config").read_text()
+    assert '[remote "fork"]' in config
+    assert "pager" not in config
     assert sorted(os.listdir(agent.directory)) == [".clawmini", ".git", "made", "results", "try.sh"]
 
 

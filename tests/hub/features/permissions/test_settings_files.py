@@ -96,8 +96,8 @@ def test_a_new_repository_is_shown_only_once_it_could_run_something(hub, owner):
     ],
 )
 def test_which_changes_to_gits_config_are_routine(added, is_routine):
-    old = b'[remote "origin"]\n\turl = https://a.test/r\n'
-    assert is_routine_change(old, old + added.encode()) == is_routine
+    old = '[remote "origin"]\n\turl = https://a.test/r\n'
+    assert is_routine_change(old, old + added) == is_routine
 
 
 def test_a_new_workspace_is_shown_without_its_files_and_revert_loses_none(hub, owner):
