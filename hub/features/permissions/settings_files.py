@@ -15,8 +15,7 @@ from hub.api import read_bytes, storing
 from hub.api.permissions import SETTINGS, is_routine_change
 
 LARGEST_COPY = 4 << 20
-DEEPEST = 40  # inside a settings folder
-LEVELS = 3  # of sub-folders in which settings are looked for
+DEEPEST = 64  # levels of folders
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _CHECKOUTS = ".claude/worktrees"  # whole working trees, and no settings of this one
 _STATE_IN_HOME = {".claude", ".claude.json", ".codex", ".gemini", ".pi", ".claurst", ".opencode"}
@@ -43,7 +42,7 @@ class SettingsFiles:
         self._copies = copies
         is_home = directory == Path.home().resolve()
         self._names = {".git", ".clawmini", *(SETTINGS - _STATE_IN_HOME if is_home else SETTINGS)}
-        self._levels = 0 if is_home else LEVELS  # macOS stops whoever lists ~/Documents, to ask
+        self._levels = 0 if is_home else DEEPEST  # macOS stops whoever lists ~/Documents, to ask
         self._listed: dict[str, tuple[str, list[str]]] = {}  # by path, with the stamp that it had
         self._read: dict[str, tuple[str, Version]] = {}  # by path, with the stamp that it had
 

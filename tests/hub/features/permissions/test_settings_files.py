@@ -51,9 +51,9 @@ def test_nothing_starts_there_outside_the_sandbox_until_it_is_kept(hub, owner):
 
 
 def test_a_change_in_a_sub_folder_holds_back_an_agent_there(hub, owner):
-    owner.agent("free", sandbox=False, directory="code/api")
-    result = hub.send("sh mkdir -p code/api/.claude; echo 1 > code/api/.claude/settings.json")
-    assert "=== code/api/.claude/settings.json (new)" in result["footer"]
+    owner.agent("free", sandbox=False, directory="code/a/b/c/api")
+    result = hub.send("sh mkdir -p code/a/b/c/api/.claude; echo 1 > code/a/b/c/api/.claude/settings.json")
+    assert "=== code/a/b/c/api/.claude/settings.json (new)" in result["footer"]
     assert "was not started" in owner.say("sh echo ran", agent="free")
     owner.press(result, REVERT)
     assert owner.say("sh ls .claude; echo ran", agent="free") == "ran"
