@@ -118,7 +118,7 @@ def _confined(setup: Setup, argv: Sequence[str], env: Mapping[str, str]) -> Comm
 
     walls = layout.of_agent(setup.workspace, agent, exact)
     for folder in state:
-        layout.add_state(walls, folder, needs.state_name or folder.name)
+        layout.add_state(walls, folder, needs.state_name or folder.name, is_hidden=folder in needs.hidden)
     for folder in _named(setup, declared.state):
         layout.add_state(walls, folder, folder.name)
     layout.keep_search_path(walls, located(setup, "~"), search_path)
@@ -126,8 +126,13 @@ def _confined(setup: Setup, argv: Sequence[str], env: Mapping[str, str]) -> Comm
     walls.readable += [setup.workspace.run / "bin", setup.scratch, INSIDE, *needs.readable]
     walls.readable += _named(setup, declared.read)
     walls.hidden += needs.hidden
+    walls.hidden_patterns += needs.hidden_patterns
+    walls.writable += filter(Path.is_file, needs.logins)
     walls.own += needs.own
+    walls.moved |= needs.moved
+    walls.exchange = needs.exchange
     walls.copies |= needs.copies
+    exact.update(needs.env)
     gate = _gate(setup, needs, exact)
     inside = gate.command([*argv, *needs.arguments])
     return Command(_wrapped(agent, sandboxed(setup.workspace, walls, inside, setup.scratch)), exact, gate)

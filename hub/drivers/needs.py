@@ -5,17 +5,16 @@ A host that is configured may be private, so it is taken only from what the agen
 
 import contextlib
 import json
-import os
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from pathlib import Path
 
 from hub.drivers.contract import Setup
 from hub.runtime.errors import ClawError
 from hub.sandbox import placeholders
+from hub.sandbox.bubblewrap import digest, running_main
 from hub.sandbox.hosts import Host
 from hub.sandbox.protected import real
 from hub.workspace.files import Json, storing
@@ -68,9 +67,14 @@ class Needs:
     telemetry: list[str] = field(default_factory=list)
     readable: list[Path] = field(default_factory=list)
     hidden: list[Path] = field(default_factory=list)  # of its state: other projects', and what a terminal would run
+    hidden_patterns: list[Path] = field(default_factory=list)  # for files that come and go
     own: list[Path] = field(default_factory=list)  # of its state: the sandbox keeps its own
     shared: list[Path] = field(default_factory=list)  # in one of those, but the real one: this project's sessions
     copies: dict[Path, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+    logins: list[Path] = field(default_factory=list)  # writable, though its state is hidden
+    moved: dict[Path, Path] = field(default_factory=dict)  # folders of its state, each with the one in its place
+    exchange: list[str] = field(default_factory=list)  # passes this project's sessions in and out
 
     def add_provider(self, name: str) -> None:
         self.keys += _PROVIDERS[name].keys
@@ -141,6 +145,7 @@ def _claude(needs: Needs, context: _Context) -> None:
 
     needs.hidden += [state / "history.jsonl", *_made(state, "shell-snapshots", "session-env")]
     needs.hidden += [state / name for name in ("ide", "sessions", "backups", "debug", "paste-cache", "image-cache")]
+    needs.hidden_patterns.append(state / "history.jsonl")
     needs.own += _made(state, "file-history", "todos", "tasks", "plans")
     project = re.sub(r"[^a-zA-Z0-9]", "-", context.directory)
     if len(project) <= _LONGEST_PROJECT_NAME and all(ord(letter) <= 0xFFFF for letter in context.directory):
@@ -171,13 +176,14 @@ def _codex(needs: Needs, context: _Context) -> None:
     if "github.com" not in context.setup.agent.settings.hosts:  # it fetches its catalogue from there at every start
         needs.arguments += ["-c", "features.plugins=false"]
 
-    needs.own += _made(state, ".tmp")  # that catalogue
-    needs.hidden += [*_made(state, "shell_snapshots", "tmp"), state / "history.jsonl", state / "archived_sessions"]
-    ours = (json.dumps(context.directory, ensure_ascii=False), *filter(None, [context.setup.resumed_id]))
-    for day in state.glob("sessions/*/*/*"):
-        is_past = "-".join(day.parts[-3:]) < date.today().isoformat()
-        if is_past and not any(word in _text(path, 2000) for path in day.glob("*") for word in ours):
-            needs.hidden.append(day)
+    store = _keep_sessions_apart(needs, context, "hub.sandbox.codex_sessions")
+    needs.arguments += ["-c", f"sqlite_home={json.dumps(str(store / 'databases'), ensure_ascii=False)}"]
+    needs.moved[_made(state, "sessions")[0]] = _made(store, "sessions")[0]
+    needs.own += _made(state, ".tmp", "memories")  # the first holds that catalogue
+    # Its state as a whole must show, since it renews its login by replacing the file.
+    needs.hidden += _made(state, "clawmini", "archived_sessions", "log", "shell_snapshots", "tmp")
+    needs.hidden += [state / "sqlite", state / "generated_images", *state.glob("*.sqlite"), *state.glob("*.jsonl")]
+    needs.hidden_patterns += [state / "*.sqlite*", state / "*.jsonl"]
 
 
 def _gemini(needs: Needs, context: _Context) -> None:
@@ -190,6 +196,7 @@ def _gemini(needs: Needs, context: _Context) -> None:
     for marker in context.state[0].glob("tmp/*/.project_root"):
         if _text(marker).strip() != context.directory:
             needs.hidden += [marker.with_name(name) for name in ("chats", "logs.json", "tool-outputs")]
+            needs.hidden.append(context.state[0] / "history" / marker.parent.name)  # its copies of the project
 
 
 def _opencode(needs: Needs, context: _Context) -> None:
@@ -205,6 +212,14 @@ def _opencode(needs: Needs, context: _Context) -> None:
     needs.hosts += ["models.dev", "opencode.ai", "*.opencode.ai"]
     _any_provider(needs, context, settings, context.state[0] / "auth.json")
 
+    data = context.state[0]
+    store = _keep_sessions_apart(needs, context, "hub.sandbox.opencode_sessions")
+    needs.hidden += context.state
+    needs.env["OPENCODE_DB"] = str(store / "databases/opencode.db")
+    needs.logins += [data / "auth.json", data / "mcp-auth.json"]
+    needs.own += [data / name for name in ("snapshot", "storage", "tool-output", "plans")]
+    needs.readable += [folder / "model.json" for folder in context.state]
+
 
 def _pi(needs: Needs, context: _Context) -> None:
     state = context.state[0] if context.env.get("PI_CODING_AGENT_DIR") else context.state[0] / "agent"
@@ -215,6 +230,16 @@ def _pi(needs: Needs, context: _Context) -> None:
     _any_provider(needs, context, [models], state / "auth.json")
     needs.own += _made(state, "sessions")
     needs.shared.append(state / "sessions" / f"--{re.sub(r'[/:]', '-', context.directory[1:])}--")
+
+
+def _keep_sessions_apart(needs: Needs, context: _Context, module: str) -> Path:
+    """For a CLI that keeps all projects' conversations together. Returns the store of this folder's."""
+    state = real(context.state[0])
+    store = state / "clawmini" / digest(context.directory)
+    needs.shared.append(store / "databases")
+    resumed_id = context.setup.resumed_id or ""
+    needs.exchange = [*running_main(module), str(state), str(store), context.directory, resumed_id]
+    return store
 
 
 def _any_provider(needs: Needs, context: _Context, settings: Sequence[str], logins: Path | None = None) -> None:
@@ -241,11 +266,10 @@ def _made(state: Path, *names: str) -> list[Path]:
     return folders
 
 
-def _text(path: Path, limit: int = -1) -> str:
-    if not os.path.isfile(path):
-        return ""
-    with contextlib.suppress(OSError), path.open(errors="replace") as file:
-        return file.read(limit)
+def _text(path: Path) -> str:
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            return path.read_text(errors="replace")
     return ""
 
 

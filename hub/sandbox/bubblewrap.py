@@ -36,11 +36,13 @@ class Layout:
     directory: Path
     storage: Path  # where this sandbox's own folders and copies are kept
     hidden: list[Path] = field(default_factory=list)  # empty inside, and what is written there is not seen outside
+    hidden_patterns: list[Path] = field(default_factory=list)  # files whose names match are empty, even new ones
     readable: list[Path] = field(default_factory=list)  # even inside a hidden folder
     writable: list[Path] = field(default_factory=list)
     protected: list[Path] = field(default_factory=list)  # read-only inside a writable folder, even if missing
     trusted: list[Path] = field(default_factory=list)  # always protected, so a link there is the owner's
     own: list[Path] = field(default_factory=list)  # folders that the sandbox has its own of, kept between runs
+    moved: dict[Path, Path] = field(default_factory=dict)  # folders, each with the one in its place
     copies: dict[Path, str] = field(default_factory=dict)  # files that are read-only, and have this text inside
     configs: list[Path] = field(default_factory=list)  # repositories' configs, of which it gets a writable copy
     exchange: list[str] = field(default_factory=list)  # a command that the keeper runs before and afterwards
@@ -104,6 +106,7 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str], scratch
         "ledger": str(layout.storage.parent / f"placeholders-{digest(real(workspace.home))}"),  # a copy starts its own
         "placeholders": {str(path): _PLACEHOLDERS.get(path.name) for path in missing},
         "guarded": _replaceable(mounts),
+        "patterns": [str(real(path.parent) / path.name) for path in layout.hidden_patterns],
         "configs": [str(path) for path in layout.configs if path in mounts and _is_exposed(mounts, path)],
         "exchange": layout.exchange,
         "folder": "",
@@ -234,6 +237,8 @@ def _substitute(mounts: _Mounts, layout: Layout) -> None:
             source = layout.storage / f"{path.name.lstrip('.')}-{digest(path)}"
             source.mkdir(exist_ok=True)
             mounts[path] = _Mount("--bind", source)
+    for path, source in layout.moved.items():
+        mounts[place_of(path)] = _Mount("--bind", source)
     copies = {path: "" for path, mount in mounts.items() if mount == _EMPTY and not os.path.isdir(path)}
     copies |= {place_of(path): text for path, text in layout.copies.items() if real(path) not in writable}
     for path, text in copies.items():

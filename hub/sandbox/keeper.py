@@ -12,6 +12,8 @@ import json
 import os
 import signal
 import sys
+from collections.abc import Callable, Iterable, Sequence
+from fnmatch import fnmatchcase
 
 from hub.sandbox import mounting, placeholders
 from hub.sandbox.config_copy import ConfigCopy
@@ -25,21 +27,62 @@ _SIGNALS = {signal.SIGIO, signal.SIGCHLD, signal.SIGTERM}
 class Guard:
     """One path that the sandbox must find read-only, or with the file `source` in its place."""
 
-    def __init__(self, path: str, source: str | None) -> None:
+    def __init__(self, path: str, source: str | None, *, is_mounted: bool) -> None:
         self._path = path
         self._source = source
-        self._file = os.open(path, os.O_PATH | os.O_NOFOLLOW)  # held, so that no other file gets its inode number
+        self._covered: int | None = None  # the file is held open, so that no other gets its inode number
+        if is_mounted:
+            self._covered = os.open(path, os.O_PATH | os.O_NOFOLLOW)
 
-    def mount(self, namespace: int) -> None:
-        mounting.mount(namespace, self._path, self._source)
+    def cover(self, namespace: int) -> None:
+        with contextlib.suppress(FileNotFoundError):  # it has gone for now
+            if self._covered is not None and os.path.samestat(os.lstat(self._path), os.fstat(self._covered)):
+                return
+            file = os.open(self._path, os.O_PATH | os.O_NOFOLLOW)
+            mounting.mount(namespace, self._path, self._source)
+            if self._covered is not None:
+                os.close(self._covered)
+            self._covered = file
 
-    def mount_if_replaced(self, namespace: int) -> None:
-        with contextlib.suppress(OSError):  # it has gone for now
-            if not os.path.samestat(os.lstat(self._path), os.fstat(self._file)):
-                replaced = self._file
-                self._file = os.open(self._path, os.O_PATH | os.O_NOFOLLOW)
-                os.close(replaced)
-                self.mount(namespace)
+
+class Keeper:
+    """`guarded` are bubblewrap's own mounts. `folder` is for the keeper's files, and hidden from the sandbox."""
+
+    def __init__(self, folder: str, guarded: dict[str, str | None], configs: list[str], patterns: list[str]) -> None:
+        self._guards = {path: Guard(path, source, is_mounted=True) for path, source in guarded.items()}
+        self._patterns = patterns
+        self._blank = f"{folder}/blank"
+        self._copies = []
+        self._namespace: int | None = None
+        placeholders.make(self._blank, "")
+        _watch(map(os.path.dirname, [*guarded, *patterns]), fcntl.DN_CREATE)
+        _watch([f"{folder}/configs", *map(os.path.dirname, configs)], _ANY_CHANGE)
+        for number, config in enumerate(configs):
+            link = f"{folder}/link-{number}"
+            os.symlink(f"{CONFIG_COPIES}/{number}", link)
+            self._copies.append(ConfigCopy(config, f"{folder}/configs/{number}"))
+            self._guards[config] = Guard(config, link, is_mounted=False)
+
+    def run(self, command: Sequence[str]) -> int:
+        ours, theirs = _socket.socketpair()
+        child = _start(command, [(os.POSIX_SPAWN_DUP2, theirs.fileno(), KEEPER)])
+        theirs.close()
+        for _, _, descriptor in ours.recvmsg(1, _socket.CMSG_SPACE(4))[1]:  # none if bubblewrap has failed
+            self._namespace = int.from_bytes(descriptor, sys.byteorder)
+        self._update()
+        ours.close()  # `inside.py` has waited for this
+        return _wait(child, self._update)
+
+    def _update(self) -> None:
+        if self._namespace is None:
+            return
+        for pattern in self._patterns:
+            for path in _files_matching(pattern):
+                self._guards.setdefault(path, Guard(path, self._blank, is_mounted=False))
+        for guard in self._guards.values():
+            guard.cover(self._namespace)
+        for copy in self._copies:
+            copy.sync()
 
 
 def main(plan_text: str, *command: str) -> int:
@@ -49,62 +92,38 @@ def main(plan_text: str, *command: str) -> int:
     try:
         with placeholders.held(plan["ledger"], plan["placeholders"]):
             if not plan["folder"]:
-                return _wait(_start(command), [], [], -1)
+                return _wait(_start(command), lambda: None)
             _run(plan["exchange"])
-            code = _keep(command, plan["guarded"], plan["configs"], plan["folder"])
+            code = Keeper(plan["folder"], plan["guarded"], plan["configs"], plan["patterns"]).run(command)
             _run(plan["exchange"])
             return code
     except OSError as error:
         sys.exit(f"The sandbox could not be set up: {error}")
 
 
-def _keep(command: tuple[str, ...], guarded: dict[str, str | None], configs: list[str], folder: str) -> int:
-    copies = []
-    links = []
-    for number, config in enumerate(configs):
-        copies.append(ConfigCopy(config, f"{folder}/configs/{number}"))
-        os.symlink(f"{CONFIG_COPIES}/{number}", f"{folder}/link-{number}")
-        links.append(Guard(config, f"{folder}/link-{number}"))
-    guards = [*links, *(Guard(path, source) for path, source in guarded.items() if path not in configs)]
-    _watch({os.path.dirname(path) for path in guarded}, fcntl.DN_CREATE)
-    if configs:
-        _watch({f"{folder}/configs", *map(os.path.dirname, configs)}, _ANY_CHANGE)
-
-    ours, theirs = _socket.socketpair()
-    child = _start(command, theirs.fileno())
-    theirs.close()
-    received = ours.recvmsg(1, _socket.CMSG_SPACE(4))[1]  # from `inside.py`, before any of the agent's code runs
-    if not received:
-        return _wait(child, [], [], -1)
-    namespace = int.from_bytes(received[0][2], sys.byteorder)
-    for link in links:
-        link.mount(namespace)
-    for guard in guards:
-        guard.mount_if_replaced(namespace)
-    ours.close()
-    return _wait(child, guards, copies, namespace)
+def _files_matching(pattern: str) -> list[str]:
+    folder, name = os.path.split(pattern)
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        return [entry.path for entry in entries if fnmatchcase(entry.name, name) and entry.is_file()]
+    return []
 
 
-def _watch(folders: set[str], events: int) -> None:
+def _watch(folders: Iterable[str], events: int) -> None:
     """A change in one of them sends SIGIO. Unlike inotify, this has no limit that an editor could have used up."""
-    for folder in folders:
+    for folder in set(folders):
         fcntl.fcntl(os.open(folder, os.O_RDONLY), fcntl.F_NOTIFY, events | fcntl.DN_MULTISHOT)
 
 
-def _start(command: tuple[str, ...], line: int | None = None) -> int:
-    actions = [] if line is None else [(os.POSIX_SPAWN_DUP2, line, KEEPER)]
+def _start(command: Sequence[str], actions: Sequence[tuple[int, int, int]] = ()) -> int:
     defaults = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these
     return os.posix_spawn(command[0], command, os.environ, file_actions=actions, setsigmask=(), setsigdef=defaults)
 
 
-def _wait(child: int, guards: list[Guard], copies: list[ConfigCopy], namespace: int) -> int:
+def _wait(child: int, after_signal: Callable[[], None]) -> int:
     """Returns the sandbox's exit code, as a shell would report it."""
     while True:
         ended, status = os.waitpid(child, os.WNOHANG)
-        for guard in [] if ended else guards:
-            guard.mount_if_replaced(namespace)
-        for copy in copies:
-            copy.sync()
+        after_signal()
         if ended:
             code = os.waitstatus_to_exitcode(status)
             return code if code >= 0 else 128 - code
@@ -112,6 +131,7 @@ def _wait(child: int, guards: list[Guard], copies: list[ConfigCopy], namespace: 
             os.kill(child, signal.SIGTERM)  # it may have been started since
 
 
-def _run(command: list[str]) -> None:
+def _run(command: Sequence[str]) -> None:
+    """It inherits the blocked SIGTERM, so it finishes."""
     if command:
         os.waitpid(os.posix_spawn(command[0], command, os.environ), 0)

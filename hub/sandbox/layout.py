@@ -56,15 +56,19 @@ def of_agent(workspace: Workspace, agent: Agent, env: Mapping[str, str], managed
     return layout
 
 
-def add_state(layout: Layout, folder: Path, usual_name: str) -> None:
+def add_state(layout: Layout, folder: Path, usual_name: str, *, is_hidden: bool = False) -> None:
     """Creates a CLI's state folder and the settings in it, for good: other workspaces mount them too."""
     if not folder.suffix:
         with storing(folder):
             placeholders.make(str(folder), None)
     settings = protected.settings_in(folder, usual_name)
     _create(settings)
-    layout.writable += filter(Path.exists, [folder])
-    layout.protected += [*settings, *protected.programs_in(folder)]
+    programs = protected.programs_in(folder)
+    if is_hidden:
+        layout.readable += programs
+    elif folder.exists():
+        layout.writable.append(folder)
+    layout.protected += [*settings, *programs]
     layout.trusted += [real(path.parent) / path.name for path in settings]
     # A dotfile manager links these, or what is in them, to somewhere else.
     layout.readable += [*settings, *(entry for path in settings for entry in path.glob("*") if entry.is_symlink())]

@@ -30,6 +30,8 @@ def mount(namespace: int, target: str, source: str | None) -> None:
         return
     try:
         _mount(namespace, target, source)
+    except FileNotFoundError:  # it has gone again, and the next one will be covered
+        pass
     except OSError as error:
         print(f"The sandbox could not mount {target}: {error.strerror}.", file=sys.stderr, flush=True)
     finally:

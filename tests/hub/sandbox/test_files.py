@@ -138,7 +138,11 @@ async def test_everyday_git_works_and_nothing_is_put_in_the_working_tree(box):
 
 PROJECTS = {
     "claude": (".claude", {"projects/-other/a.jsonl": SECRET, "history.jsonl": SECRET, "file-history/a/b": SECRET}),
-    "codex": (".codex", {"sessions/2020/01/01/a.jsonl": f'{{"cwd":"/other"}} {SECRET}', "history.jsonl": SECRET}),
+    "codex": (
+        ".codex",
+        {"sessions/2020/01/01/rollout-a.jsonl": json.dumps({"payload": {"cwd": "/other", "text": SECRET}})}
+        | dict.fromkeys(("history.jsonl", "state_5.sqlite-wal", "memories/a.md", "log/codex-tui.log"), SECRET),
+    ),
     "gemini": (".gemini", {"tmp/other/.project_root": "/other", "tmp/other/chats/a.json": SECRET}),
     "pi": (".pi", {"agent/sessions/--other--/a.jsonl": SECRET}),
 }
@@ -147,10 +151,10 @@ PROJECTS = {
 @pytest.mark.parametrize("cli", PROJECTS)
 async def test_other_projects_transcripts_are_hidden(box, cli):
     state, files = PROJECTS[cli]
-    write(box.home / state, files | {"login": "mine"})
+    write(box.home / state, files | {"auth.json": "mine"})
     write(box.home, {".claude.json": json.dumps({"projects": {"/other": {"lastPrompt": SECRET}}})})
     options = {"traits": Traits(state=(f"~/{state}",), resume=(cli,)), "driver": "acp" if cli == "gemini" else cli}
-    assert await box.output(f"cat ~/{state}/login; {SEARCH}", **options) == "mine"
+    assert await box.output(f"cat ~/{state}/auth.json; {SEARCH}", **options) == "mine"
 
 
 async def test_an_earlier_releases_placeholders_are_tidied_but_not_in_a_copys_original(box):

@@ -89,3 +89,10 @@ async def test_a_protected_or_hidden_file_that_the_owner_replaces_is_covered_aga
             await comes_true(child, f"[ ! -w ~/.claude/{name} ]")
         assert await said(child, "cat ~/.claude/settings.json") == "new"
         assert await said(child, "cat ~/.claude/history.jsonl") == ""
+
+
+async def test_a_database_that_codex_begins_in_a_terminal_meanwhile_is_hidden(box):
+    async with box.running(SHELL, traits=Traits(state=("~/.codex",)), driver="codex") as child:
+        write(box.home, {".codex/state_5.sqlite-wal": SECRET})
+        await comes_true(child, "[ ! -s ~/.codex/state_5.sqlite-wal ]")
+    assert (box.home / ".codex/state_5.sqlite-wal").read_text() == SECRET
