@@ -16,7 +16,7 @@ import os
 import socket
 import stat
 import sys
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 TYPE_CHECKING = False  # importing `typing` would take a tenth of the running time
 if TYPE_CHECKING:
@@ -125,14 +125,18 @@ COMMANDS: dict[str, tuple[str, list[Arg]]] = {
 
 
 def connect() -> socket.socket:
-    """No proxy variable is read, so the token goes to the hub and nowhere else."""
+    """No proxy is used but that of Claude Code's sandbox, so the token goes to the hub and nowhere else."""
     if not (os.environ.get("CLAW_API_URL") and os.environ.get("CLAW_API_TOKEN")):
         raise Failed('CLAW_API_URL and CLAW_API_TOKEN are not set. The hub sets them if its settings say "api": true.')
     try:
         url = urlsplit(os.environ["CLAW_API_URL"])
         if url.scheme not in PORTS or not url.hostname:
             raise ValueError("it must look like http://127.0.0.1:3000")
-        hub = socket.create_connection((url.hostname, url.port or PORTS[url.scheme]), CONNECT_SECONDS)
+        address = (url.hostname, url.port or PORTS[url.scheme])
+        if os.environ.get("SANDBOX_RUNTIME") and os.environ.get("HTTP_PROXY"):
+            hub = tunnel(*address)
+        else:
+            hub = socket.create_connection(address, CONNECT_SECONDS)
         if url.scheme == "https":
             import ssl
 
@@ -140,6 +144,20 @@ def connect() -> socket.socket:
     except (OSError, ValueError) as error:
         raise Failed(f"Can't reach the hub at {os.environ['CLAW_API_URL']}: {error}") from error
     hub.settimeout(None)  # a sub-agent may work for hours
+    return hub
+
+
+def tunnel(host: str, port: int) -> socket.socket:
+    """Through the proxy of Claude Code's sandbox, which is the only way out of it."""
+    from base64 import b64encode
+    from http.client import HTTPConnection
+
+    proxy = urlsplit(os.environ["HTTP_PROXY"])
+    login = unquote(f"{proxy.username}:{proxy.password}").encode()
+    connection = HTTPConnection(proxy.hostname or "", proxy.port, CONNECT_SECONDS)
+    connection.set_tunnel(host, port, {"Proxy-Authorization": "Basic " + b64encode(login).decode()})
+    connection.connect()
+    hub: socket.socket = connection.sock
     return hub
 
 

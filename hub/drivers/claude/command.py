@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from hub.drivers.confinement import is_sandboxed, shows_clawmini
 from hub.drivers.contract import Setup
@@ -62,7 +63,7 @@ def command(setup: Setup) -> list[str]:
 def _hide_masks_from_git(setup: Setup, overrides: Json) -> None:
     missing = [f"/{name}" for name in _MASKED if not os.path.lexists(setup.agent.directory / name)]
     path = str(ignore_file(setup, [*missing, "**/.clawmini/run/"]))
-    overrides["sandbox"]["filesystem"]["allowRead"] = [path]
+    overrides["sandbox"]["filesystem"]["allowRead"].append(path)
     overrides["env"] = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.excludesFile", "GIT_CONFIG_VALUE_0": path}
 
 
@@ -116,11 +117,14 @@ def _sandbox(setup: Setup, sandbox: OwnSandbox) -> Json:
         "allowWrite": sandbox.writable,
         "denyWrite": sandbox.read_only,
         "denyRead": [setup.workspace.home, *sandbox.credentials],
+        "allowRead": sorted(setup.workspace.run.glob("bin/*")),  # `clawmini-lite`, for use in a longer command
     }
+    hub = [urlsplit(setup.env["CLAW_API_URL"]).netloc] if has_lite(setup) else []
     return {
         "enabled": True,
         "failIfUnavailable": True,
         "autoAllowBashIfSandboxed": True,
         "allowUnsandboxedCommands": True,
         "filesystem": {name: list(map(str, paths)) for name, paths in files.items()},
+        "network": {"allowedDomains": hub},
     }

@@ -46,6 +46,15 @@ async def test_work_inside_goes_unasked_and_the_walls_hold(rig, folder):
     assert not (rig.home / "outside").exists()
 
 
+@pytest.mark.clis("claude")
+async def test_lite_works_unasked_in_a_longer_command(rig):
+    await rig.open(approvals="auto")
+    owner = Owner()
+    await run(rig, "clawmini-lite log first; echo second | clawmini-lite log -", owner)
+    assert [json.loads(body)["text"].strip() for body in rig.api_calls] == ["first", "second"]
+    assert owner.permissions == []
+
+
 async def test_an_escape_and_the_network_are_asked(rig):
     await rig.open(approvals="auto")
     touch = f"touch {rig.home}/outside"
