@@ -8,9 +8,19 @@ from hub.api.values import Plan
 from hub.sandbox.cleaning import without_logins
 from hub.sandbox.git_config import is_routine_change
 from hub.sandbox.hosts import Host
+from hub.sandbox.placeholders import PLACEHOLDERS
 from hub.sandbox.protected import SETTINGS
 
-__all__ = ["SETTINGS", "Host", "Outside", "OutsideResult", "SettingsWatch", "is_routine_change", "without_logins"]
+__all__ = [
+    "PLACEHOLDERS",
+    "SETTINGS",
+    "Host",
+    "Outside",
+    "OutsideResult",
+    "SettingsWatch",
+    "is_routine_change",
+    "without_logins",
+]
 
 
 @dataclass(frozen=True)

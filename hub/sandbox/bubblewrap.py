@@ -13,6 +13,7 @@ from pathlib import Path
 from hub.processes.launcher import Launcher
 from hub.runtime.errors import ClawError
 from hub.sandbox.inside import CONFIG_COPIES
+from hub.sandbox.placeholders import PLACEHOLDERS
 from hub.sandbox.protected import links_to, real
 from hub.workspace.files import storing
 from hub.workspace.paths import Workspace
@@ -21,12 +22,8 @@ _ISOLATION = (
     *("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--die-with-parent"),
     *("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
-_PYTHON = (sys.executable, "-IS")
 _ROOT = str(Path(__file__).parents[2])
-_PINS = str(Path(__file__).with_name("pins.py"))  # not imported, which would load ctypes into the hub
 _PINNING = ("--unshare-user-try", "--die-with-parent", "--dev-bind", "/", "/", "--cap-add", "CAP_SYS_ADMIN")
-# A placeholder is an empty folder, unless git reads it as a file. libgit2 takes "./" for a relative path, but not ".".
-_PLACEHOLDERS = {"commondir": "./\n", "config": "", "config.worktree": ""}
 
 
 @dataclass
@@ -65,13 +62,14 @@ def digest(*parts: object) -> str:
 def running_main(module: str) -> list[str]:
     """The command for a module of the hub's that needs only the standard library."""
     code = f"import sys; sys.path.append({_ROOT!r}); from {module} import main; sys.exit(main(*sys.argv[1:]))"
-    return [*_PYTHON, "-c", code]
+    return [sys.executable, "-IS", "-c", code]
 
 
 def bubblewrap() -> str:
     if sys.platform != "linux":
         raise ClawError('The sandbox needs Linux. Elsewhere, run the agent in a container with "wrapper".')
-    if not (found := shutil.which("bwrap")):
+    found = shutil.which("bwrap")
+    if not found:
         raise ClawError("The sandbox needs bubblewrap, and `bwrap` is not on PATH. Run `sudo apt install bubblewrap`.")
     return found
 
@@ -104,7 +102,7 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str], scratch
     pinned = _pin(mounts, [*guarded, *layout.hidden, *layout.copies])
     plan = {
         "ledger": str(layout.storage.parent / f"placeholders-{digest(real(workspace.home))}"),  # a copy starts its own
-        "placeholders": {str(path): _PLACEHOLDERS.get(path.name) for path in missing},
+        "placeholders": {str(path): PLACEHOLDERS.get(path.name) for path in missing},
         "guarded": _replaceable(mounts),
         "patterns": [str(real(path.parent) / path.name) for path in layout.hidden_patterns],
         "configs": [str(path) for path in layout.configs if path in mounts and _is_exposed(mounts, path)],
@@ -121,12 +119,12 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str], scratch
 
     command = [program, *_ISOLATION, "--setenv", "TMPDIR", "/tmp"]
     for path, mount in sorted(mounts.items()):  # a folder before what is in it
-        command += [mount.option, *([str(mount.source)] if mount.source else []), str(path)]
+        command += [str(word) for word in (mount.option, mount.source, path) if word]
     if mounts.get(real(workspace.home)) == _EMPTY:
         command += ["--remount-ro", str(real(workspace.home))]
     command += ["--chdir", str(real(layout.directory)), "--", *argv]
     if pinned:
-        command = [program, *_PINNING, *_PYTHON, _PINS, json.dumps([*map(str, pinned)]), *command]
+        command = [program, *_PINNING, *running_main("hub.sandbox.pins"), json.dumps([*map(str, pinned)]), *command]
     if scratch or missing:
         command = [*running_main("hub.sandbox.keeper"), json.dumps(plan), *command]
     return command
@@ -213,7 +211,7 @@ def _needs_placeholder(path: Path) -> bool:
         if path.is_dir():
             return not any(path.iterdir())
         size = path.stat().st_size
-        return path.name in _PLACEHOLDERS and size == len(_PLACEHOLDERS[path.name])
+        return path.name in PLACEHOLDERS and size == len(PLACEHOLDERS[path.name])
     except OSError:
         return True
 

@@ -19,7 +19,7 @@ _OPEN_TREE_CLONE = 1
 _MOVE_MOUNT_F_EMPTY_PATH = 4
 _READ_ONLY = 0x7  # with nosuid and nodev
 
-_libc = ctypes.CDLL(None, use_errno=True)
+libc = ctypes.CDLL(None, use_errno=True)
 
 
 def mount(namespace: int, target: str, source: str | None) -> None:
@@ -39,13 +39,13 @@ def mount(namespace: int, target: str, source: str | None) -> None:
 
 
 def _mount(namespace: int, target: str, source: str | None) -> None:
-    _libc.setns(fcntl.ioctl(namespace, _NS_GET_USERNS), 0)  # refused if root's sandbox has none of its own
+    libc.setns(fcntl.ioctl(namespace, _NS_GET_USERNS), 0)  # refused if root's sandbox has none of its own
     if source:
-        _checked(_libc.unshare(_CLONE_NEWNS))  # the hub's files, with the right to mount them
+        checked(libc.unshare(_CLONE_NEWNS))  # the hub's files, with the right to mount them
         tree = _detached(source)
-        _checked(_libc.setns(namespace, _CLONE_NEWNS))
+        checked(libc.setns(namespace, _CLONE_NEWNS))
     else:
-        _checked(_libc.setns(namespace, _CLONE_NEWNS))
+        checked(libc.setns(namespace, _CLONE_NEWNS))
         tree = _detached(target)
     _call(_MOVE_MOUNT, tree, b"", _AT_FDCWD, os.fsencode(target), _MOVE_MOUNT_F_EMPTY_PATH)
 
@@ -58,10 +58,10 @@ def _detached(path: str) -> int:
 
 
 def _call(*arguments: int | bytes) -> int:
-    return _checked(_libc.syscall(*(ctypes.c_long(one) if isinstance(one, int) else one for one in arguments)))
+    return checked(libc.syscall(*(ctypes.c_long(one) if isinstance(one, int) else one for one in arguments)))
 
 
-def _checked(result: int) -> int:
+def checked(result: int) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result

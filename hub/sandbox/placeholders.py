@@ -11,6 +11,9 @@ import json
 import os
 from collections.abc import Iterator
 
+# A placeholder is an empty folder, unless git reads it as a file. libgit2 takes "./" for a relative path, but not ".".
+PLACEHOLDERS = {"commondir": "./\n", "config": "", "config.worktree": ""}
+
 Change = tuple[str, str | None]  # the arguments of `undo`
 
 

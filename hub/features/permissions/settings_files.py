@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hub.api import read_bytes, storing
-from hub.api.permissions import SETTINGS, is_routine_change
+from hub.api.permissions import PLACEHOLDERS, SETTINGS, is_routine_change
 
 LARGEST_COPY = 4 << 20
 DEEPEST = 64  # levels of folders
@@ -21,7 +21,7 @@ _CHECKOUTS = ".claude/worktrees"  # whole working trees, and no settings of this
 _STATE_IN_HOME = {".claude", ".claude.json", ".codex", ".gemini", ".pi", ".claurst", ".opencode"}
 _DEPENDENCIES = {"node_modules", "site-packages", "__pycache__"}
 _IN_GIT = ("config", "config.worktree", "commondir", "hooks")
-_PLACEHOLDERS = {"commondir": b"./\n", "config.worktree": b""}  # the sandbox's, which change nothing
+_GITS_DATA = {"objects", "refs", "logs", "lfs", "worktrees"}
 
 
 class Version(NamedTuple):
@@ -110,15 +110,16 @@ class SettingsFiles:
 
     def _is_placeholder(self, path: str, version: Version) -> bool:
         folder, _, name = path.rpartition("/")
-        is_candidate = version.kind == "file" and _is_git(folder) and name in _PLACEHOLDERS
-        return is_candidate and self.content(version) == _PLACEHOLDERS[name]
+        is_candidate = version.kind == "file" and _is_git(folder) and name in PLACEHOLDERS
+        return is_candidate and self.content(version) == PLACEHOLDERS[name].encode()
 
     def is_routine(self, path: str, old: Version, new: Version) -> bool:
         """Whether a change is part of everyday work, and makes nothing run."""
         folder, _, name = path.rpartition("/")
         if new == ABSENT:
             return old == WORKSPACE or not os.path.lexists(self._directory / self._holder(path))
-        if not (_is_git(folder) and name == "config" and new.kind == "file" and old.kind in ("file", "absent")):
+        is_config = name == "config" and (_is_git(folder) or _is_in_submodules(folder))
+        if not (is_config and new.kind == "file" and old.kind in ("file", "absent")):
             return False
         before = self.content(old)
         after = self.content(new)
@@ -209,11 +210,21 @@ def _is_git(path: str) -> bool:
     return path.rpartition("/")[2].casefold() == ".git"
 
 
+def _is_in_submodules(path: str) -> bool:
+    return "/.git/modules/" in f"/{path}/".casefold()
+
+
 def _watched_in(folder: int, path: str) -> list[str]:
     if _is_git(path):
-        return list(_IN_GIT)
-    is_hooks = _is_git(path.rpartition("/")[0])
-    return [name for name in os.listdir(folder) if not (is_hooks and name.endswith(".sample"))]
+        return [*_IN_GIT, "modules"]
+    parent, _, name = path.rpartition("/")
+    if name == "hooks" and (_is_git(parent) or _is_in_submodules(parent)):
+        return [hook for hook in os.listdir(folder) if not hook.endswith(".sample")]
+    if _is_in_submodules(path):
+        with os.scandir(folder) as entries:
+            inner = {entry.name for entry in entries if entry.is_dir()}
+        return [*{*_IN_GIT, *(inner - _GITS_DATA)}]
+    return os.listdir(folder)
 
 
 def _has_settled(status: os.stat_result) -> bool:

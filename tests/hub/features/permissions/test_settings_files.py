@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 
@@ -73,6 +74,10 @@ def test_a_new_repository_is_shown_only_once_it_could_run_something(hub, owner):
     hub.send("sh git init -q new; cd new; git config user.name A; git remote add origin https://me:made-up@a.test/r")
     assert reviews(hub) == []
     config = (hub.root / "new/.git/config").read_text()
+    hub.send("sh mkdir -p new/.git/modules/a/b/objects; echo x > new/.git/modules/a/b/HEAD")
+    assert reviews(hub) == []
+    result = hub.send("sh cd new; echo ../x > .git/modules/a/b/commondir")
+    assert "=== new/.git/modules/a/b/commondir (new)" in result["footer"]
     result = hub.send("sh cd new; sed -i '/url =/a uploadpack = x' .git/config; echo x > .git/hooks/pre-commit")
     assert "+uploadpack = x" in result["footer"]
     assert "=== new/.git/hooks/pre-commit (new)" in result["footer"]
@@ -80,6 +85,13 @@ def test_a_new_repository_is_shown_only_once_it_could_run_something(hub, owner):
     owner.press(result, REVERT)
     assert (hub.root / "new/.git/config").read_text() == config
     assert not (hub.root / "new/.git/hooks/pre-commit").exists()
+
+
+def test_a_remote_that_is_added_to_the_owners_repository_is_shown(hub, owner):
+    subprocess.run(["git", "init", "-q", hub.root], check=True)
+    hub.send("sh git remote add fork https://a.test/r")
+    hub.send("/handoff")  # it waits for the process to end
+    assert "url = https://a.test/r" in str(until(lambda: reviews(hub)))
 
 
 @pytest.mark.parametrize(
