@@ -6,6 +6,7 @@ their secrets. Only everyday changes to branches, remotes and the author's name 
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterator
 
 from hub.sandbox.cleaning import without_secrets
@@ -20,18 +21,27 @@ class ConfigCopy:
         self._real = real
         self._copy = copy
         self._last_real = ""
+        self._failed_with: tuple[str, str] | None = None
         with open(copy, "x"):
             pass
         self.sync()
 
     def sync(self) -> None:
-        """If git holds a lock, the next call does it."""
-        with contextlib.suppress(OSError):
-            self._bring_in()
+        try:
+            texts = (_read(self._real), _read(self._copy))
+        except OSError:  # one is being replaced, or is no plain file
+            return
+        if texts == self._failed_with:  # taking a lock causes the next call, which would fail in the same way
+            return
+        try:
+            self._bring_in(texts[0])
             self._carry_out()
+        except FileExistsError:  # git holds a lock, whose removal causes the next call
+            return
+        except OSError:
+            self._failed_with = texts
 
-    def _bring_in(self) -> None:
-        real = _read(self._real)
+    def _bring_in(self, real: str) -> None:
         if real == self._last_real:
             return
         old = without_secrets(self._last_real)
@@ -87,6 +97,9 @@ def _read(path: str) -> str:
 
 def _write(path: str, text: str) -> None:
     """In place, since a new file would have no mount over it in any sandbox."""
+    assert sys.platform == "linux"
+    data = os.fsencode(text)
     with open(path, "r+b", opener=_without_links) as file:
-        file.write(os.fsencode(text))
+        os.posix_fallocate(file.fileno(), 0, max(len(data), 1))  # on a full disk, this fails before anything is lost
+        file.write(data)
         file.truncate()

@@ -96,3 +96,9 @@ async def test_a_database_that_codex_begins_in_a_terminal_meanwhile_is_hidden(bo
         write(box.home, {".codex/state_5.sqlite-wal": SECRET})
         await comes_true(child, "[ ! -s ~/.codex/state_5.sqlite-wal ]")
     assert (box.home / ".codex/state_5.sqlite-wal").read_text() == SECRET
+
+
+async def test_a_clis_own_sandbox_starts_inside_and_finds_the_config(box):
+    box.host("git init -q; git config user.name Ann")
+    nested = "bwrap --unshare-user --ro-bind / / --dev /dev git config user.name"
+    assert await box.output(nested, wrapper=AS_A_USER) == "Ann\n"
