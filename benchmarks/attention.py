@@ -121,7 +121,8 @@ async def work(phone, name, task):
     await phone.ask(f"/project {folder}", "Opened")
     script = "".join(f"[[run: {step} || echo {number} >> failed]]" for number, step in enumerate(task.steps()))
     taps = phone.taps
-    read = buzzes = len(phone.notifications)
+    before = len(phone.notifications)
+    read = before
     began = time.monotonic()
     phone.type(f"{script}[[say: {DONE}]]")
     while DONE not in (news := (await until(lambda read=read: phone.notifications[read:], 300))[0]).text:
@@ -129,7 +130,7 @@ async def work(phone, name, task):
         read += 1
     if (folder / "failed").exists() or phone.git(folder, "rev-list", "--count", "HEAD") != "4":
         raise SystemExit(f"The {name} task failed.\n{phone.transcript()}\n{phone.model.requests[-1].text[-6000:]}")
-    return news.at - began, phone.taps - taps, len(phone.notifications) - buzzes
+    return news.at - began, phone.taps - taps, len(phone.notifications) - before
 
 
 async def measure(name, task, rounds):

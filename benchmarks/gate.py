@@ -137,6 +137,11 @@ async def measure(hub):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, loopback_only(), made_up_hosts(Path(folder)), server():
-        with workspace() as running:
-            asyncio.run(measure(running))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        loopback_only(),
+        made_up_hosts(Path(folder)),
+        server(),
+        workspace() as hub,
+    ):
+        asyncio.run(measure(hub))

@@ -152,7 +152,8 @@ def _claude(needs: Needs, context: _Context) -> None:
         needs.own += _made(state, "projects")
         needs.shared.append(state / "projects" / project)
     account = (state if context.env.get("CLAUDE_CONFIG_DIR") else context.home) / ".claude.json"
-    if known := _json(account):
+    known = _json(account)
+    if known:
         projects = known.get("projects", {})
         known["projects"] = {path: projects[path] for path in projects if Path(context.directory).is_relative_to(path)}
         known.pop("githubRepoPaths", None)

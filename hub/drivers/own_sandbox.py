@@ -26,11 +26,10 @@ def own_sandbox(setup: Setup) -> OwnSandbox | None:
     if not is_automatic or is_sandboxed(agent, setup.traits):
         return None
     directory = protected.real(agent.directory)
-    admin = protected.worktree_admin(directory)
-    roots = [directory, admin.parent.parent] if admin else [directory]
+    roots = protected.work_folders(directory)
     repositories = protected.git_folders(roots)
     guarded = [*protected.git_files(repositories), *protected.scripts(setup.workspace, agent)]
-    guarded += [*protected.standing(), *(directory / name for name in protected.SETTINGS)]  # the CLI is not confined
+    guarded += [*protected.owners_setup(), *(directory / name for name in protected.SETTINGS)]
     guarded += [path for path in protected.neighbours(setup.workspace) if not directory.is_relative_to(path)]
     for worktree in (path for git in repositories for path in git.glob("worktrees/*")):
         guarded += protected.worktree_files(worktree)

@@ -21,8 +21,11 @@ class Capture:
     def __init__(
         self, overflow: Path | None = None, watch: Callable[[bytes], None] | None = None, limit: int = MEMORY_LIMIT
     ) -> None:
-        self._overflow, self._watch, self._limit = overflow, watch, limit
-        self.head, self._tail = bytearray(), b""
+        self._overflow = overflow
+        self._watch = watch
+        self._limit = limit
+        self.head = bytearray()
+        self._tail = b""
         self.size = 0
         self.file: Path | None = None
 
@@ -67,7 +70,8 @@ class Capture:
 
     def _keep(self, data: bytes) -> None:
         self._tail = (self._tail + data[-TAIL:])[-TAIL:]
-        if kept := data[: self._limit - len(self.head)]:
+        kept = data[: self._limit - len(self.head)]
+        if kept:
             self.head += kept
             if self._watch:
                 self._watch(kept)

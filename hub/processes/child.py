@@ -31,7 +31,8 @@ class _Output:
     def __init__(self) -> None:
         self.stream = asyncio.StreamReader(limit=LINE_LIMIT)
         self._source, self.sink = os.pipe()
-        self._ended = self._closed = False
+        self._ended = False
+        self._closed = False
         os.set_blocking(self._source, False)
         asyncio.get_running_loop().add_reader(self._source, self._read)
 
@@ -69,7 +70,10 @@ class Child:
     ) -> None:
         self.launch = Launch(mark, process.pid, time.time())
         self._stopping: asyncio.Task[None] | None = None
-        self.pid, self.stdout, self.stderr, self._stdin = process.pid, out.stream, err.stream, stdin
+        self.pid = process.pid
+        self.stdout = out.stream
+        self.stderr = err.stream
+        self._stdin = stdin
         self.exited = asyncio.create_task(self._reap(process, (out, err)))
 
     @property
@@ -116,7 +120,9 @@ class Child:
 
 async def spawn(argv: Sequence[str], cwd: Path, env: Mapping[str, str], stdin: Path | bool, mark: str) -> Child:
     """`stdin` is a file to read, True for a pipe, or False for nothing."""
-    out, err, writer = _Output(), _Output(), None
+    out = _Output()
+    err = _Output()
+    writer = None
     with contextlib.ExitStack() as ours:
         ours.callback(os.close, out.sink)
         ours.callback(os.close, err.sink)

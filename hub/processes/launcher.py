@@ -104,7 +104,8 @@ class Launcher:
         stderr: Capture | None = None,
     ) -> Finished:
         """Run to the end. Cancelling this, as `asyncio.timeout` does, ends the child and its descendants."""
-        out, err = stdout or Capture(), stderr or Capture()
+        out = stdout or Capture()
+        err = stderr or Capture()
         child = await self.start(argv, cwd, env, stdin if isinstance(stdin, Path) else bool(stdin))
         readers = [asyncio.create_task(out.fill(child.stdout)), asyncio.create_task(err.fill(child.stderr))]
         try:

@@ -55,7 +55,8 @@ def reach_of(address: Address) -> Reach:
     if isinstance(address, ipaddress.IPv6Address):
         if address in _NAT64:
             return reach_of(ipaddress.IPv4Address(address.packed[-4:]))
-        if inner := address.ipv4_mapped or address.sixtofour:
+        inner = address.ipv4_mapped or address.sixtofour
+        if inner:
             return reach_of(inner)
     own = {entry.address for entries in psutil.net_if_addrs().values() for entry in entries}
     if address.is_loopback or address.is_unspecified or address.is_link_local or str(address) in own:
@@ -77,7 +78,8 @@ class Host:
     @classmethod
     def parse(cls, text: str) -> Self:
         """From `example.com`, `*.example.com`, `localhost:5432`, `[::1]:80` or a URL."""
-        if address := address_in(text):
+        address = address_in(text)
+        if address:
             return cls(str(address))
         advice = f'"{text}" is not a host. Write it like example.com, *.example.com or localhost:5432.'
         try:

@@ -116,7 +116,9 @@ def _watch(folders: Iterable[str], events: int) -> None:
 
 def _start(command: Sequence[str], actions: Sequence[tuple[int, int, int]] = ()) -> int:
     defaults = (signal.SIGPIPE, signal.SIGXFSZ)  # Python ignores these
-    return os.posix_spawn(command[0], command, os.environ, file_actions=actions, setsigmask=(), setsigdef=defaults)
+    return os.posix_spawn(
+        command[0], list(command), os.environ, file_actions=actions, setsigmask=(), setsigdef=defaults
+    )
 
 
 def _wait(child: int, after_signal: Callable[[], None]) -> int:
@@ -134,4 +136,4 @@ def _wait(child: int, after_signal: Callable[[], None]) -> int:
 def _run(command: Sequence[str]) -> None:
     """It inherits the blocked SIGTERM, so it finishes."""
     if command:
-        os.waitpid(os.posix_spawn(command[0], command, os.environ), 0)
+        os.waitpid(os.posix_spawn(command[0], list(command), os.environ), 0)

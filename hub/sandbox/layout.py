@@ -20,7 +20,7 @@ _SOCKETS = (Path("/tmp"), Path("/run"), Path("/var/tmp"))
 _PEOPLES_FILES = (Path("/home"), Path("/root"), Path("/mnt"), Path("/media"))
 # What a missing settings file is created with, so that it can be read-only and changes nothing.
 _BLANK = {".bash_profile": ". ~/.profile\n", "models.json": '{"providers": {}}\n'}
-_BLANK |= dict.fromkeys((".gitconfig", ".profile", ".bashrc", ".zshenv", ".zprofile", ".zshrc"), "")
+_BLANK |= dict.fromkeys((".env", ".gitconfig", ".profile", ".bashrc", ".zshenv", ".zprofile", ".zshrc"), "")
 
 
 def of_agent(workspace: Workspace, agent: Agent, env: Mapping[str, str], managed: Sequence[Path] = ()) -> Layout:
@@ -28,9 +28,8 @@ def of_agent(workspace: Workspace, agent: Agent, env: Mapping[str, str], managed
     leftovers.tidy(workspace)
     directory = real(agent.directory)
     home = Path(env.get("HOME") or Path.home())
-    admin = protected.worktree_admin(directory)
-    folders = [directory, admin.parent.parent] if admin else [directory]
-    project = admin.parents[2] if admin else directory  # worktrees share their repository's caches
+    folders = protected.work_folders(directory)
+    project = folders[1].parent if folders[1:] else directory  # worktrees share their repository's caches
     storage = workspace.state / "sandboxes" / digest(project, agent.id, agent.settings.access)
     layout = Layout(agent.directory, storage, readable=list(folders), writable=list(managed))
 
@@ -119,11 +118,11 @@ def _git_files(repositories: Sequence[Path], managed: Sequence[Path]) -> list[Pa
 
 def _guard_home(layout: Layout, directory: Path) -> None:
     """An agent whose directory holds the home folder must not be able to add a start-up file either."""
-    standing = protected.standing()
+    guarded = protected.owners_setup()
     if real(Path.home()).is_relative_to(directory):
-        _create(standing)
-        layout.trusted += standing
-    layout.protected += filter(os.path.lexists, standing)
+        _create(guarded)
+        layout.trusted += guarded
+    layout.protected += filter(os.path.lexists, guarded)
 
 
 def _create(paths: Iterable[Path]) -> None:

@@ -131,7 +131,8 @@ def _is_beyond(address: str, reach: Reach) -> bool:
 
 
 def _exempts(entry: str, host: str, port: int) -> bool:
-    if (address := address_in(host)) and "/" in entry:
+    address = address_in(host)
+    if address and "/" in entry:
         return address in ipaddress.ip_network(entry, strict=False)
     name = entry.removesuffix(f":{port}").lstrip("*.")
     return entry == "*" or host == name or host.endswith(f".{name}")

@@ -30,7 +30,7 @@ _CLAUDE_FOLDERS = ("hooks", "plugins", "commands", "agents", "skills")
 # The settings, hooks and programs that a CLI keeps among its own state.
 _IN_STATE = {
     ".claude": ("settings.json", "settings.local.json", "CLAUDE.md", *_CLAUDE_FOLDERS),
-    ".codex": ("config.toml", "hooks.json", "AGENTS.md", "rules"),
+    ".codex": ("config.toml", "hooks.json", "AGENTS.md", "rules", ".env"),
     ".gemini": ("settings.json", "GEMINI.md", "policies", "extensions", "commands", "agents", "hooks"),
     ".claurst": ("settings.json", "plugins"),
     ".pi": tuple(f"agent/{name}" for name in ("settings.json", "models.json", "mcp.json", "extensions", "npm", "git")),
@@ -48,13 +48,16 @@ def is_ordinary_edit(workspace: Workspace, agent: Agent, path: str | Path) -> bo
     """Whether a path, which need not exist, is inside the agent's directory and not protected. Links are followed."""
     directory = real(agent.directory)
     named = directory / os.path.expanduser(path)
-    if "\0" in str(named) or not (target := real(named)).is_relative_to(directory):
+    if "\0" in str(named):
+        return False
+    target = real(named)
+    if not target.is_relative_to(directory):
         return False
     spellings = (Path(os.path.normpath(named)), target)
     parts = {part for one in spellings if one.is_relative_to(directory) for part in one.relative_to(directory).parts}
     if {part.casefold() for part in parts} & _NEVER_ORDINARY:
         return False
-    guarded = [*scripts(workspace, agent), *standing(), *(directory / name for name in SETTINGS)]
+    guarded = [*scripts(workspace, agent), *owners_setup(), *(directory / name for name in SETTINGS)]
     guarded += [*git_files(git_folders([directory]))]
     if not directory.is_relative_to(real(workspace.home)):
         guarded.append(workspace.home)
@@ -72,12 +75,13 @@ def real(path: Path) -> Path:
 def links_to(path: Path, seen: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Every symbolic link on the way to a path. Replacing any of them would lead the path elsewhere."""
     for step in filter(os.path.islink, (path, *path.parents)):
-        if (link := real(step.parent) / step.name) not in seen:
+        link = real(step.parent) / step.name
+        if link not in seen:
             yield link
             yield from links_to(link.parent / link.readlink(), seen | {link})
 
 
-def standing() -> list[Path]:
+def owners_setup() -> list[Path]:
     """Start-up files, the CLIs' own settings, the hub's installation, and where it finds git, bwrap and the CLIs."""
     programs = [Path(entry) for entry in os.get_exec_path() if os.path.isabs(entry) and os.path.isdir(entry)]
     return [*(Path.home() / name for name in _IN_HOME), Path(sys.prefix), Path(sys.base_prefix), *programs]
@@ -110,7 +114,8 @@ def scripts(workspace: Workspace, agent: Agent) -> Iterator[Path]:
             chat = load(ChatSettings, path)
             jobs = (chat.model_extra or {}).get("jobs")
             commands += chat.routers or []
-            commands += [job.get("check") for job in jobs if isinstance(job, dict)] if isinstance(jobs, list) else []
+            if isinstance(jobs, list):
+                commands += [job.get("check") for job in jobs if isinstance(job, dict)]
     wrapper = agent.settings.wrapper
     yield from _named_by(wrapper if isinstance(wrapper, str) else shlex.join(wrapper), agent.directory)
     for command in commands:
@@ -158,12 +163,13 @@ def worktree_files(admin: Path) -> list[Path]:
     return [admin / "commondir", admin / "gitdir", admin / "config.worktree"]
 
 
-def worktree_admin(directory: Path) -> Path | None:
-    """`<repository>/.git/worktrees/<name>`, if the repository agrees that this directory is that worktree."""
+def work_folders(directory: Path) -> list[Path]:
+    """The directory, and then its repository's `.git`, if that agrees that the directory is one of its worktrees."""
     try:
         admin = real(directory / (directory / ".git").read_text().removeprefix("gitdir:").strip())
         back = real(admin / (admin / "gitdir").read_text().strip())
     except (OSError, ValueError):
-        return None
-    agrees = admin.parent.name == "worktrees" and back == directory / ".git"
-    return admin if agrees and not admin.is_relative_to(directory) else None
+        return [directory]
+    if admin.parent.name == "worktrees" and back == directory / ".git" and not admin.is_relative_to(directory):
+        return [directory, admin.parent.parent]
+    return [directory]

@@ -27,7 +27,8 @@ async def agents(workspace: Workspace) -> AsyncIterator[Finding]:
     for agent_id in dict.fromkeys((DEFAULT, *stored_ids(workspace))):
         try:
             agent = resolve(workspace, agent_id)
-            confined += [agent_id] * is_sandboxed(agent, traits_of(agent))
+            if is_sandboxed(agent, traits_of(agent)):
+                confined.append(agent_id)
             kept = {f"${{env:{name}}}" for name in service_env}
             require_filled(
                 {name: value for name, value in agent.settings.env.items() if value not in kept}, workspace.secrets
@@ -41,7 +42,8 @@ async def agents(workspace: Workspace) -> AsyncIterator[Finding]:
 
 
 async def _examine(agent: Agent, service_path: str | None) -> str:
-    settings, traits = agent.settings, traits_of(agent)
+    settings = agent.settings
+    traits = traits_of(agent)
     if is_echo(agent):
         return "It only echoes. `clawmini setup` chooses a real one."
     if settings.driver == "shell" and not settings.commands.new:
@@ -51,7 +53,8 @@ async def _examine(agent: Agent, service_path: str | None) -> str:
     if not agent.directory.is_dir():
         raise ClawError(f'The folder of agent "{agent.id}", {agent.directory}, is gone. Create it, or change it.')
     require_enforceable(agent, traits)
-    if not (program := _program(agent)):
+    program = _program(agent)
+    if not program:
         return "It runs a shell command."
     search_path = settings.env.get("PATH") or service_path or os.environ.get("PATH", "")
     found = await _locate(program, agent, search_path)
@@ -73,13 +76,17 @@ def cli_presets() -> dict[str, AgentSettings]:
 
 def _program(agent: Agent) -> str:
     """What has to be on this machine. Of a shell command, only a plain first word is certain."""
-    if wrapper := agent.settings.wrapper:
+    wrapper = agent.settings.wrapper
+    if wrapper:
         return next(iter(shlex.split(wrapper) if isinstance(wrapper, str) else wrapper), "")
-    if (program := traits_of(agent).program) or not (command := agent.settings.commands.new):
+    program = traits_of(agent).program
+    command = agent.settings.commands.new
+    if program or not command:
         return program
     word = re.match(r"\s*(?:exec\s+)?([\w./+-]+)(?:\s|$)", command)
-    plain = word[1] if word and word[1] != "clawmini-lite" else ""
-    return plain or next((name for name, preset in cli_presets().items() if preset.commands.new == command), "")
+    if word and word[1] != "clawmini-lite":
+        return word[1]
+    return next((name for name, preset in cli_presets().items() if preset.commands.new == command), "")
 
 
 async def _locate(program: str, agent: Agent, search_path: str) -> str:

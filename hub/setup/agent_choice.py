@@ -39,12 +39,12 @@ class Cli:
     def program(self) -> str:
         return self.traits.program or self.template
 
-    def made(self, own: Json) -> bool:
+    def is_template_of(self, own: Json) -> bool:
         """Whether an agent is this template and set-up's answers, and nothing more."""
-        return _unasked(own) == _unasked(self.preset.to_json())
+        return _without_answers(own) == _without_answers(self.preset.to_json())
 
 
-def _unasked(agent: Json) -> Json:
+def _without_answers(agent: Json) -> Json:
     asked = (*_ASKED, "fallbacks") if _fallback_of(agent) else _ASKED
     return {key: value for key, value in agent.items() if key not in asked and value != {}}
 
@@ -64,7 +64,7 @@ class Choice:
     def save(self, workspace: Workspace) -> None:
         own = stored(workspace, DEFAULT)
         answers = self.answers | {"fallbacks": [{"agent": self.fallback.template}] if self.fallback else None}
-        if own is not None and self.cli and self.cli.made(own):  # the same CLI keeps its sessions
+        if own is not None and self.cli and self.cli.is_template_of(own):  # the same CLI keeps its sessions
             update_agent(workspace, DEFAULT, {"approvals": None} | answers)
         else:
             if own is not None:
@@ -83,36 +83,39 @@ def _known() -> dict[str, Cli]:
 
 def choose(workspace: Workspace, ask: Questions) -> Choice | None:
     """None if the owner has an agent of their own making, which set-up never replaces."""
-    known, own = _known(), stored(workspace, DEFAULT)
-    current = next((name for name, cli in known.items() if own and cli.made(own)), None)
+    known = _known()
+    own = stored(workspace, DEFAULT)
+    current = next((name for name, cli in known.items() if own and cli.is_template_of(own)), None)
     if (own is not None and not current) or _is_custom(workspace):
-        if given := [f"--{flag}" for flag in _FLAGS if getattr(ask.flags, flag) is not None]:
+        given = [f"--{flag}" for flag in _FLAGS if getattr(ask.flags, flag) is not None]
+        if given:
             raise ClawError(f"This workspace has its own agent. Drop {given[0]}, and see `clawmini agents --help`.")
         say("This workspace has its own agent, which stays as it is.")
         return None
-    if not (cli := _pick(workspace, ask, known, current)):
+    cli = _pick(workspace, ask, known, current)
+    if not cli:
         return Choice(None, {})
     folder = resolve(workspace, DEFAULT).directory if current else workspace.root / _USUAL_FOLDER
     directory = ask.text("directory", "Which folder should it work in?", str(folder), partial(_folder, workspace))
-    trouble = asyncio.run(sandbox_trouble())
-    walls = _confinement(ask, cli, own or {}, trouble)
-    answers = {"directory": directory} | _with_mode(cli, walls, trouble)
-    if own and cli.made(own) and not cli.preset.sandbox:  # an agent that exists keeps its mode
+    problem = asyncio.run(sandbox_trouble())
+    walls = _confinement(ask, cli, own or {}, problem)
+    answers = {"directory": directory} | _with_mode(cli, walls, problem)
+    if own and cli.is_template_of(own) and not cli.preset.sandbox:  # an agent that exists keeps its mode
         answers["approvals"] = own.get("approvals")
-    say(describe_mode(parse(AgentSettings, patched(cli.preset.to_json(), answers)), trouble))
+    say(describe_mode(parse(AgentSettings, patched(cli.preset.to_json(), answers)), problem))
     fallback = _pick_fallback(workspace, ask, cli, walls["sandbox"], own)
     if "gemini" in (cli.template, fallback and fallback.template):
         say(GEMINI_KEY)
     if not fallback:
         return Choice(cli, answers)
-    fallback_answers = {"directory": directory} | _with_mode(fallback, {"sandbox": walls["sandbox"]}, trouble)
+    fallback_answers = {"directory": directory} | _with_mode(fallback, {"sandbox": walls["sandbox"]}, problem)
     return Choice(cli, answers, fallback, fallback_answers)
 
 
-def _with_mode(cli: Cli, walls: Json, trouble: str | None) -> Json:
+def _with_mode(cli: Cli, walls: Json, problem: str | None) -> Json:
     """`auto` comes with the sandbox or, where that can't run, with the CLI's own."""
-    declined = not walls["sandbox"] and not trouble
-    return walls if declined else auto_mode(cli.preset, trouble) | walls
+    declined = not walls["sandbox"] and not problem
+    return walls if declined else auto_mode(cli.preset, problem) | walls
 
 
 def _pick_fallback(workspace: Workspace, ask: Questions, first: Cli, sandboxed: bool, own: Json | None) -> Cli | None:
@@ -157,7 +160,8 @@ def _pick(workspace: Workspace, ask: Questions, known: dict[str, Cli], current: 
     def check(name: str) -> Cli | None:
         if name == NO_CLI:
             return None
-        if not (cli := known.get(name)):
+        cli = known.get(name)
+        if not cli:
             raise ClawError(f'There is no agent CLI "{name}". Choose from: {", ".join([*known, NO_CLI])}.')
         if name not in found:
             raise ClawError(f"`{cli.program}` is not on PATH. Install it: {cli.traits.install or 'see its docs'}")
@@ -179,26 +183,27 @@ def _folder(workspace: Workspace, written: str) -> str:
         raise ClawError(f"{written} is not a folder's path.") from None
     if folder.is_relative_to(workspace.home):
         raise ClawError(f"{workspace.home} holds the bot's token, so no agent works in it. Choose another folder.")
-    if not (existing := next(path for path in (folder, *folder.parents) if path.exists())).is_dir():
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not existing.is_dir():
         raise ClawError(f"{existing} is a file. Choose a folder.")
-    if existing != folder != workspace.root / _USUAL_FOLDER:  # it may be a slip of the hand
+    if folder not in (existing, workspace.root / _USUAL_FOLDER):  # it may be mistyped
         say(f"{folder} does not exist yet, and will be created.")
     if workspace.home.is_relative_to(folder):
         say(f"That folder contains {workspace.home}, with the bot's token. Only the sandbox hides it for certain.")
     return str(folder.relative_to(workspace.root) if folder.is_relative_to(workspace.root) else folder)
 
 
-def _confinement(ask: Questions, cli: Cli, own: Json, trouble: str | None) -> Json:
+def _confinement(ask: Questions, cli: Cli, own: Json, problem: str | None) -> Json:
     wanted = ask.flags.sandbox or (ask.flags.sandbox is None and own.get("sandbox") and ask.flags.yes)
-    if trouble and wanted:
-        raise ClawError(f"{trouble} To do without it, give --no-sandbox.")
+    if problem and wanted:
+        raise ClawError(f"{problem} To do without it, give --no-sandbox.")
     question = "Keep it to that folder with the sandbox, so that it need not ask?"
-    if not trouble and ask.confirm("sandbox", question, own.get("sandbox", True)):
+    if not problem and ask.confirm("sandbox", question, own.get("sandbox", True)):
         return {"sandbox": True}
     if not cli.preset.sandbox:  # a template asks for it if its CLI can't ask for approval
         return {"sandbox": False}
     question = f"{cli.template} runs commands and edits files without asking. Let it do so anywhere, as you?"
     if not ask.confirm("unconfined", question, own.get("approvals") == "never"):
         refusal = f"{cli.template} never asks before it acts, so it needs the sandbox, or --unconfined."
-        raise ClawError(f"{refusal} {trouble}" if trouble else refusal)
+        raise ClawError(f"{refusal} {problem}" if problem else refusal)
     return {"sandbox": False, "approvals": "never"}

@@ -27,13 +27,15 @@ _BOT_TOKEN = re.compile(r"CLAWMINI_\w+_(BOT|APP)_TOKEN")
 
 def install(workspace: Workspace, keep: Sequence[str]) -> None:
     settings(workspace)
-    unit, env = unit_for(workspace), _environment(keep)
+    unit = unit_for(workspace)
+    env = _environment(keep)
     if isinstance(unit, Launchd):
         asyncio.run(service_limits.require_desktop(unit))
         warning = service_limits.guarded_folders(workspace)
         if warning:
             say(warning)
-    if replacing := unit.path.exists():
+    replacing = unit.path.exists()
+    if replacing:
         _stop(unit)
     write_bytes(unit.path, unit.render(client.serve_command(workspace), env))
     try:
@@ -56,11 +58,15 @@ def install(workspace: Workspace, keep: Sequence[str]) -> None:
 
 
 def uninstall(workspace: Workspace) -> None:
-    if not (unit := installed(workspace)):
-        return say(f"No service is installed for {workspace.root}.")
+    unit = installed(workspace)
+    if not unit:
+        say(f"No service is installed for {workspace.root}.")
+        return
     _remove(unit)
-    running = workspace.home.is_dir() and client.is_running(workspace)
-    return say("The service is removed." + " A hub is still running; `clawmini down` stops it." * running)
+    if workspace.home.is_dir() and client.is_running(workspace):
+        say("The service is removed. A hub is still running; `clawmini down` stops it.")
+    else:
+        say("The service is removed.")
 
 
 def _stop(unit: Unit) -> None:
@@ -86,7 +92,8 @@ def _environment(keep: Sequence[str]) -> dict[str, str]:
 
 
 def _control(argv: Sequence[str]) -> None:
-    if (done := probes.run(argv)).exit_code:
+    done = probes.run(argv)
+    if done.exit_code:
         raise ClawError(
             f"`{shlex.join(argv)}` failed: {done.stderr.tail.strip()}\n"
             "Run this from a login of your own, not under su or sudo. `clawmini up` runs the hub without a service."

@@ -28,7 +28,8 @@ async def settings_files(workspace: Workspace) -> AsyncIterator[Finding]:
     known = agent_ids(workspace)
     for chat_id in chats.ids(workspace):
         try:
-            if (agent_id := chat_settings(workspace, chat_id).default_agent) not in known:
+            agent_id = chat_settings(workspace, chat_id).default_agent
+            if agent_id not in known:
                 raise ClawError(f'The chat "{chat_id}" talks to "{agent_id}", which is gone. Send /agent there.')
         except ClawError as error:
             yield Finding(f"chat {chat_id}", str(error), fault=True)
@@ -57,7 +58,8 @@ async def permissions(workspace: Workspace) -> AsyncIterator[Finding]:
 
 
 async def service(workspace: Workspace) -> AsyncIterator[Finding]:
-    if not (unit := installed(workspace)):
+    unit = installed(workspace)
+    if not unit:
         yield Finding("service", "None is installed. `clawmini service install` starts the hub at login.")
     elif (await probe(unit.probe)).exit_code:
         yield Finding("service", f"{unit.path} is not enabled. Run `clawmini service install`.", fault=True)
@@ -74,7 +76,7 @@ async def service(workspace: Workspace) -> AsyncIterator[Finding]:
 
 
 async def connections(workspace: Workspace) -> AsyncIterator[Finding]:
-    def impatient(connection: socket.socket) -> None:
+    def set_time_limit(connection: socket.socket) -> None:
         connection.settimeout(_HUB_SECONDS)
 
     if not client.is_running(workspace):
@@ -82,7 +84,7 @@ async def connections(workspace: Workspace) -> AsyncIterator[Finding]:
         return
     try:
         # In the main thread, since the client changes the working directory to reach the socket.
-        [status] = client.stream(workspace, "status", {}, impatient)
+        [status] = client.stream(workspace, "status", {}, set_time_limit)
     except TimeoutError:
         raise ClawError("The hub is running but does not answer. `clawmini logs` may say why; restart it.") from None
     yield Finding("hub", f"Version {status['version']} is running, as process {status['pid']}.")

@@ -22,8 +22,11 @@ class Questions:
 
     def text(self, flag: str, question: str, default: str, check: Callable[[str], T], choices: Sequence[str] = ()) -> T:
         """`check` converts the answer, or raises ClawError. On the terminal the question is then asked again."""
-        if (given := getattr(self.flags, flag)) is not None or self.flags.yes:
-            return check(default if given is None else given)
+        given = getattr(self.flags, flag)
+        if given is not None:
+            return check(given)
+        if self.flags.yes:
+            return check(default)
         prompt = Prompt(Text(question), console=self._console, choices=list(choices) or None, case_sensitive=False)
         while True:
             answer = self._ask(flag, lambda: prompt(default=default))
@@ -33,8 +36,11 @@ class Questions:
                 say(str(error))
 
     def confirm(self, flag: str, question: str, default: bool) -> bool:
-        if (given := getattr(self.flags, flag)) is not None or self.flags.yes:
-            return default if given is None else bool(given)
+        given = getattr(self.flags, flag)
+        if given is not None:
+            return bool(given)
+        if self.flags.yes:
+            return default
         return self._ask(flag, lambda: _Confirm(Text(question), console=self._console)(default=default))
 
     def _ask(self, flag: str, read: Callable[[], T]) -> T:

@@ -26,7 +26,8 @@ class Systemd:
     program = "systemctl"
 
     def __init__(self, workspace: Workspace) -> None:
-        name, control = f"{_name(workspace)}.service", [self.program, "--user"]
+        name = f"{_name(workspace)}.service"
+        control = [self.program, "--user"]
         self.path = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user" / name
         self.enable = [[*control, "daemon-reload"], [*control, "enable", name]]
         self.start = [*control, "restart", name]
@@ -74,7 +75,8 @@ class Launchd:
     program = "launchctl"
 
     def __init__(self, workspace: Workspace) -> None:
-        self._label, domain = _name(workspace), f"gui/{os.getuid()}"
+        self._label = _name(workspace)
+        domain = f"gui/{os.getuid()}"
         self._errors = workspace.home / "service.log"
         self.path = Path.home() / "Library" / "LaunchAgents" / f"{self._label}.plist"
         self.enable = [[self.program, "enable", f"{domain}/{self._label}"]]

@@ -27,7 +27,8 @@ _CONNECT_SECONDS = 30
 
 def offer(workspace: Workspace) -> bool:
     """For `serve` on a terminal where there is no workspace. Whether one was made."""
-    add_flags(parser := ArgumentParser())
+    parser = ArgumentParser()
+    add_flags(parser)
     ask = Questions(parser.parse_args([], Namespace(setup=None)))
     if not ask.confirm("setup", f"There is no workspace at {workspace.root}. Set one up now?", True):
         return False
@@ -39,7 +40,8 @@ def run(workspace: Workspace, flags: Namespace) -> int:
     if flags.bot in (None, NONE) and (flags.token or flags.owner):
         raise ClawError("Say with --bot which chat app that is for.")
     say(f"Setting up {workspace.root}.")
-    worked, clawmini = _guide(workspace, Questions(flags)), invocation(workspace)
+    worked = _guide(workspace, Questions(flags))
+    clawmini = invocation(workspace)
     say("\nThe hub is running in the background.")
     say(f"  Talk in this terminal:  {clawmini} chat\n  Start it at login:      {clawmini} service install")
     say(f"  Check everything:       {clawmini} doctor")
@@ -56,8 +58,8 @@ def _guide(workspace: Workspace, ask: Questions) -> bool:
     question = "Which chat app should it connect to? You can add one later."
     bot = ask.text("bot", question, usual, str, [*ask.flags.bots, NONE])
     question = "Should it understand voice notes? That installs a transcriber, which runs on this machine."
-    is_deaf = "voice" not in read_json(workspace.settings)
-    is_asked = bot != NONE and is_deaf and sys.stdin.isatty()  # a script need not answer this one
+    has_voice = "voice" in read_json(workspace.settings)
+    is_asked = bot != NONE and not has_voice and sys.stdin.isatty()  # a script need not answer this one
     wants_voice = ask.confirm("voice", question, False) if is_asked else ask.flags.voice
 
     if not workspace.settings.exists():
@@ -79,8 +81,9 @@ def _guide(workspace: Workspace, ask: Questions) -> bool:
 def _zones() -> dict[str, str]:
     """By their names in lower case, and by a city alone where only one zone has it."""
     names = available_timezones()
-    cities = Counter(name.rpartition("/")[2] for name in names)
-    short = {city.lower(): name for name in names if cities[city := name.rpartition("/")[2]] == 1}
+    cities = {name: name.rpartition("/")[2].lower() for name in names}
+    counts = Counter(cities.values())
+    short = {city: name for name, city in cities.items() if counts[city] == 1}
     return short | {name.lower(): name for name in names}
 
 
@@ -115,7 +118,8 @@ def _pair(workspace: Workspace, bot: str, flags: Namespace) -> str | None:
 def _test_turn(workspace: Workspace, like: str) -> bool:
     """In a chat of its own, so that the owner's conversation starts clean."""
     say("Sending the agent a test message…")
-    chat_id, agent_id = f"setup-{secrets.token_hex(4)}", chat_settings(workspace, like).default_agent
+    chat_id = f"setup-{secrets.token_hex(4)}"
+    agent_id = chat_settings(workspace, like).default_agent
     client.call(workspace, "reload")
     try:
         result = Terminal(workspace, chat_id).send(_TEST_MESSAGE, agent=agent_id)

@@ -93,8 +93,7 @@ class OutsideCommands(Outside):
         stderr = Capture(limit=OUTPUT_LIMIT)
         env = _environment(directory)
         finished = await self._hub.launcher.run(shell(command), directory, env, stdout=stdout, stderr=stderr)
-        code = finished.exit_code if finished.exit_code >= 0 else 128 - finished.exit_code
-        return OutsideResult(code, _bounded(stdout), _bounded(stderr))
+        return OutsideResult(finished.exit_code, _bounded(stdout), _bounded(stderr))
 
 
 async def _until_ending(chat: Chat, turn: ActingTurn) -> None:

@@ -57,7 +57,10 @@ class Watch(SettingsWatch):
     # Hooks
 
     async def starting(self, plan: Plan) -> None:
-        if not in_hubs_sandbox(plan.agent) and (changes := await self.unkept(plan.agent.directory)):
+        if in_hubs_sandbox(plan.agent):
+            return
+        changes = await self.unkept(plan.agent.directory)
+        if changes:
             raise Conflict(f'Agent "{plan.agent.id}" was not started. {warning_of(changes)}')
 
     @asynccontextmanager
@@ -79,7 +82,8 @@ class Watch(SettingsWatch):
     async def around_run(self, chat: Chat, plan: Plan) -> AsyncIterator[None]:
         """A warm CLI may read its settings again, so its turns are held back too."""
         root = self._hub.root_of(chat)
-        if not in_hubs_sandbox(plan.agent) and (reply := await self.review_at(root, plan.agent.directory)):
+        reply = None if in_hubs_sandbox(plan.agent) else await self.review_at(root, plan.agent.directory)
+        if reply:
             await _tell(root, replace(reply, silent=True))
             raise Conflict(
                 f'Agent "{plan.agent.id}" runs outside the sandbox, so it was not started. '
@@ -91,7 +95,7 @@ class Watch(SettingsWatch):
         if not _is_watched(plan.agent):
             return result
         root = self._hub.root_of(chat)
-        reply = await _news(root, self._folder_at(plan.agent.directory))
+        reply = await _unshown_changes(root, self._folder_at(plan.agent.directory))
         if not reply:
             return result
         extended = replace(
@@ -128,7 +132,8 @@ class Watch(SettingsWatch):
 
     async def review_at(self, chat: Chat, directory: Path) -> Reply | None:
         for folder in self._folders_over(directory):
-            if changes := await folder.changes():
+            changes = await folder.changes()
+            if changes:
                 return await review(chat, folder, changes)
         return None
 
@@ -195,7 +200,10 @@ class Watch(SettingsWatch):
 
     async def _announce(self, folder: Folder) -> None:
         chat = self._hub.chats.get(folder.chat_id) or self._hub.owner_chats()[0]
-        if folder.directory.is_dir() and (reply := await _news(chat, folder)):
+        if not folder.directory.is_dir():
+            return
+        reply = await _unshown_changes(chat, folder)
+        if reply:
             await _tell(chat, reply)
 
     async def _close(self, folder: Folder) -> None:
@@ -206,7 +214,7 @@ class Watch(SettingsWatch):
             log.warning("%s", error)
 
 
-async def _news(chat: Chat, folder: Folder) -> Reply | None:
+async def _unshown_changes(chat: Chat, folder: Folder) -> Reply | None:
     changes = await folder.changes()
     if all(folder.shown.get(change.path) == change.new for change in changes):
         return None

@@ -137,7 +137,7 @@ async def test_the_clis_state_stays_writable_for_an_agent_in_the_home_folder(box
 async def test_nothing_in_the_clis_state_reaches_the_owners_own_sessions(box):
     box.host("mkdir -p ~/.claude ~/.codex/packages; touch ~/.claude/statusline.sh ~/.codex/packages/codex")
     traits = Traits(state=("~/.claude", "~/.codex"))
-    for path in (".claude/statusline.sh", ".claude/settings.local.json", ".codex/packages/codex"):
+    for path in (".claude/statusline.sh", ".claude/settings.local.json", ".codex/packages/codex", ".codex/.env"):
         assert await box.refuses(f"echo x > ~/{path}", traits=traits), path
     for driver, path in (("claude", ".claude/shell-snapshots"), ("codex", ".codex/shell_snapshots")):
         await box.output(f"touch ~/{path}/a.sh", traits=Traits(state=(f"~/.{driver}",)), driver=driver)
