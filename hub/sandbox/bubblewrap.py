@@ -5,13 +5,15 @@ import json
 import os
 import shutil
 import sys
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hub.processes.launcher import Launcher
 from hub.runtime.errors import ClawError
-from hub.sandbox import placeholders
+from hub.sandbox.inside import CONFIG_COPIES
+from hub.sandbox.placeholders import PLACEHOLDERS
 from hub.sandbox.protected import links_to, real
 from hub.workspace.files import storing
 from hub.workspace.paths import Workspace
@@ -20,11 +22,8 @@ _ISOLATION = (
     *("--unshare-user-try", "--unshare-pid", "--unshare-ipc", "--unshare-net", "--die-with-parent"),
     *("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
-_PYTHON = (sys.executable, "-IS")
-_PINS = str(Path(__file__).with_name("pins.py"))  # not imported, which would load ctypes into the hub
+_ROOT = str(Path(__file__).parents[2])
 _PINNING = ("--unshare-user-try", "--die-with-parent", "--dev-bind", "/", "/", "--cap-add", "CAP_SYS_ADMIN")
-# A placeholder is an empty folder, unless git reads it as a file.
-_PLACEHOLDERS = {"commondir": ".\n", "config": "", "config.worktree": ""}
 
 
 @dataclass
@@ -34,12 +33,16 @@ class Layout:
     directory: Path
     storage: Path  # where this sandbox's own folders and copies are kept
     hidden: list[Path] = field(default_factory=list)  # empty inside, and what is written there is not seen outside
+    hidden_patterns: list[Path] = field(default_factory=list)  # files whose names match are empty, even new ones
     readable: list[Path] = field(default_factory=list)  # even inside a hidden folder
     writable: list[Path] = field(default_factory=list)
     protected: list[Path] = field(default_factory=list)  # read-only inside a writable folder, even if missing
     trusted: list[Path] = field(default_factory=list)  # always protected, so a link there is the owner's
     own: list[Path] = field(default_factory=list)  # folders that the sandbox has its own of, kept between runs
+    moved: dict[Path, Path] = field(default_factory=dict)  # folders, each with the one in its place
     copies: dict[Path, str] = field(default_factory=dict)  # files that are read-only, and have this text inside
+    configs: list[Path] = field(default_factory=list)  # repositories' configs, of which it gets a writable copy
+    exchange: list[str] = field(default_factory=list)  # a command that the keeper runs before and afterwards
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,17 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(os.fsencode("\0".join(map(str, parts)))).hexdigest()[:16]
 
 
+def running_main(module: str) -> list[str]:
+    """The command for a module of the hub's that needs only the standard library."""
+    code = f"import sys; sys.path.append({_ROOT!r}); from {module} import main; sys.exit(main(*sys.argv[1:]))"
+    return [sys.executable, "-IS", "-c", code]
+
+
 def bubblewrap() -> str:
     if sys.platform != "linux":
         raise ClawError('The sandbox needs Linux. Elsewhere, run the agent in a container with "wrapper".')
-    if not (found := shutil.which("bwrap")):
+    found = shutil.which("bwrap")
+    if not found:
         raise ClawError("The sandbox needs bubblewrap, and `bwrap` is not on PATH. Run `sudo apt install bubblewrap`.")
     return found
 
@@ -78,7 +88,8 @@ async def sandbox_problem(launcher: Launcher) -> str | None:
     )
 
 
-def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list[str]:
+def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str], scratch: Path | None = None) -> list[str]:
+    """With a `scratch` folder, the keeper guards the sandbox while it runs, and `argv` must begin with `inside.py`."""
     program = bubblewrap()
     layout = _distrusting_links(layout)
     guarded = [*layout.protected, Path(program), workspace.home]
@@ -89,20 +100,44 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str]) -> list
         _substitute(mounts, layout)
         _clear_mount_points(mounts, layout.storage)
     pinned = _pin(mounts, [*guarded, *layout.hidden, *layout.copies])
+    plan = {
+        "ledger": str(layout.storage.parent / f"placeholders-{digest(real(workspace.home))}"),  # a copy starts its own
+        "placeholders": {str(path): PLACEHOLDERS.get(path.name) for path in missing},
+        "guarded": _replaceable(mounts),
+        "patterns": [str(real(path.parent) / path.name) for path in layout.hidden_patterns],
+        "configs": [str(path) for path in layout.configs if path in mounts and _is_exposed(mounts, path)],
+        "exchange": layout.exchange,
+        "folder": "",
+    }
+    if scratch:
+        folder = real(scratch) / "keeper" / uuid.uuid4().hex
+        with storing(folder):
+            (folder / "configs").mkdir(parents=True)
+        mounts[folder.parent] = _EMPTY
+        plan["folder"] = str(folder)
+        mounts[Path(CONFIG_COPIES)] = _Mount("--bind", folder / "configs")
 
     command = [program, *_ISOLATION, "--setenv", "TMPDIR", "/tmp"]
     for path, mount in sorted(mounts.items()):  # a folder before what is in it
-        command += [mount.option, *([str(mount.source)] if mount.source else []), str(path)]
+        command += [str(word) for word in (mount.option, mount.source, path) if word]
     if mounts.get(real(workspace.home)) == _EMPTY:
         command += ["--remount-ro", str(real(workspace.home))]
     command += ["--chdir", str(real(layout.directory)), "--", *argv]
     if pinned:
-        command = [program, *_PINNING, *_PYTHON, _PINS, json.dumps([*map(str, pinned)]), *command]
-    if not missing:
-        return command
-    ledger = layout.storage.parent / f"placeholders-{digest(real(workspace.home))}"  # a copy starts its own
-    wanted = {str(path): _PLACEHOLDERS.get(path.name) for path in missing}
-    return [*_PYTHON, placeholders.__file__, str(ledger), json.dumps(wanted), *command]
+        command = [program, *_PINNING, *running_main("hub.sandbox.pins"), json.dumps([*map(str, pinned)]), *command]
+    if scratch or missing:
+        command = [*running_main("hub.sandbox.keeper"), json.dumps(plan), *command]
+    return command
+
+
+def _replaceable(mounts: _Mounts) -> dict[str, str | None]:
+    """The read-only mounts that lie over the owner's own files, each with its source if that is another file."""
+    found = {}
+    for path, mount in mounts.items():
+        folder, around = _around(mounts, path)
+        if mount.option == "--ro-bind" and around.source == folder:
+            found[str(path)] = None if mount.source == path else str(mount.source)
+    return found
 
 
 def _around(mounts: Mapping[Path, _Mount], path: Path) -> tuple[Path, _Mount]:
@@ -176,7 +211,7 @@ def _needs_placeholder(path: Path) -> bool:
         if path.is_dir():
             return not any(path.iterdir())
         size = path.stat().st_size
-        return path.name in _PLACEHOLDERS and size == len(_PLACEHOLDERS[path.name])
+        return path.name in PLACEHOLDERS and size == len(PLACEHOLDERS[path.name])
     except OSError:
         return True
 
@@ -200,6 +235,8 @@ def _substitute(mounts: _Mounts, layout: Layout) -> None:
             source = layout.storage / f"{path.name.lstrip('.')}-{digest(path)}"
             source.mkdir(exist_ok=True)
             mounts[path] = _Mount("--bind", source)
+    for path, source in layout.moved.items():
+        mounts[place_of(path)] = _Mount("--bind", source)
     copies = {path: "" for path, mount in mounts.items() if mount == _EMPTY and not os.path.isdir(path)}
     copies |= {place_of(path): text for path, text in layout.copies.items() if real(path) not in writable}
     for path, text in copies.items():

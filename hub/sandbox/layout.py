@@ -20,7 +20,7 @@ _SOCKETS = (Path("/tmp"), Path("/run"), Path("/var/tmp"))
 _PEOPLES_FILES = (Path("/home"), Path("/root"), Path("/mnt"), Path("/media"))
 # What a missing settings file is created with, so that it can be read-only and changes nothing.
 _BLANK = {".bash_profile": ". ~/.profile\n", "models.json": '{"providers": {}}\n'}
-_BLANK |= dict.fromkeys((".gitconfig", ".profile", ".bashrc", ".zshenv", ".zprofile", ".zshrc"), "")
+_BLANK |= dict.fromkeys((".env", ".gitconfig", ".profile", ".bashrc", ".zshenv", ".zprofile", ".zshrc"), "")
 
 
 def of_agent(workspace: Workspace, agent: Agent, env: Mapping[str, str], managed: Sequence[Path] = ()) -> Layout:
@@ -28,9 +28,8 @@ def of_agent(workspace: Workspace, agent: Agent, env: Mapping[str, str], managed
     leftovers.tidy(workspace)
     directory = real(agent.directory)
     home = Path(env.get("HOME") or Path.home())
-    admin = protected.worktree_admin(directory)
-    folders = [directory, admin.parent.parent] if admin else [directory]
-    project = admin.parents[2] if admin else directory  # worktrees share their repository's caches
+    folders = protected.work_folders(directory)
+    project = folders[1].parent if folders[1:] else directory  # worktrees share their repository's caches
     storage = workspace.state / "sandboxes" / digest(project, agent.id, agent.settings.access)
     layout = Layout(agent.directory, storage, readable=list(folders), writable=list(managed))
 
@@ -47,22 +46,28 @@ def of_agent(workspace: Workspace, agent: Agent, env: Mapping[str, str], managed
 
     installed = _add_toolchains(layout, agent, home, env)
     layout.hidden += credentials.stores({Path.home(), home}, installed)
-    configs = [path for path in protected.git_files(repositories) if path.name == "config" and real(path) == path]
-    layout.copies |= credentials.package_settings(home) | credentials.cleaned_settings(installed, configs)
+    layout.configs = [
+        path for path in protected.git_files(repositories) if path.name == "config" and real(path) == path
+    ]
+    layout.copies |= credentials.package_settings(home) | credentials.cleaned_settings(installed, layout.configs)
     _add_git_identity(layout, home)
     layout.own += [home / name for name in toolchains.CACHES]
     return layout
 
 
-def add_state(layout: Layout, folder: Path, usual_name: str) -> None:
+def add_state(layout: Layout, folder: Path, usual_name: str, *, is_hidden: bool = False) -> None:
     """Creates a CLI's state folder and the settings in it, for good: other workspaces mount them too."""
     if not folder.suffix:
         with storing(folder):
             placeholders.make(str(folder), None)
     settings = protected.settings_in(folder, usual_name)
     _create(settings)
-    layout.writable += filter(Path.exists, [folder])
-    layout.protected += [*settings, *protected.programs_in(folder)]
+    programs = protected.programs_in(folder)
+    if is_hidden:
+        layout.readable += programs
+    elif folder.exists():
+        layout.writable.append(folder)
+    layout.protected += [*settings, *programs]
     layout.trusted += [real(path.parent) / path.name for path in settings]
     # A dotfile manager links these, or what is in them, to somewhere else.
     layout.readable += [*settings, *(entry for path in settings for entry in path.glob("*") if entry.is_symlink())]
@@ -113,11 +118,11 @@ def _git_files(repositories: Sequence[Path], managed: Sequence[Path]) -> list[Pa
 
 def _guard_home(layout: Layout, directory: Path) -> None:
     """An agent whose directory holds the home folder must not be able to add a start-up file either."""
-    standing = protected.standing()
+    guarded = protected.owners_setup()
     if real(Path.home()).is_relative_to(directory):
-        _create(standing)
-        layout.trusted += standing
-    layout.protected += filter(os.path.lexists, standing)
+        _create(guarded)
+        layout.trusted += guarded
+    layout.protected += filter(os.path.lexists, guarded)
 
 
 def _create(paths: Iterable[Path]) -> None:

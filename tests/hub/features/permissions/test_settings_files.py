@@ -1,8 +1,9 @@
 import os
+import subprocess
 
 import pytest
 
-from hub.features.permissions.git_config import is_routine_change
+from hub.sandbox.git_config import is_routine_change
 from tests.harness import until
 
 KEEP = "Keep settings"
@@ -51,9 +52,9 @@ def test_nothing_starts_there_outside_the_sandbox_until_it_is_kept(hub, owner):
 
 
 def test_a_change_in_a_sub_folder_holds_back_an_agent_there(hub, owner):
-    owner.agent("free", sandbox=False, directory="code/api")
-    result = hub.send("sh mkdir -p code/api/.claude; echo 1 > code/api/.claude/settings.json")
-    assert "=== code/api/.claude/settings.json (new)" in result["footer"]
+    owner.agent("free", sandbox=False, directory="code/a/b/c/api")
+    result = hub.send("sh mkdir -p code/a/b/c/api/.claude; echo 1 > code/a/b/c/api/.claude/settings.json")
+    assert "=== code/a/b/c/api/.claude/settings.json (new)" in result["footer"]
     assert "was not started" in owner.say("sh echo ran", agent="free")
     owner.press(result, REVERT)
     assert owner.say("sh ls .claude; echo ran", agent="free") == "ran"
@@ -73,6 +74,10 @@ def test_a_new_repository_is_shown_only_once_it_could_run_something(hub, owner):
     hub.send("sh git init -q new; cd new; git config user.name A; git remote add origin https://me:made-up@a.test/r")
     assert reviews(hub) == []
     config = (hub.root / "new/.git/config").read_text()
+    hub.send("sh mkdir -p new/.git/modules/a/b/objects; echo x > new/.git/modules/a/b/HEAD")
+    assert reviews(hub) == []
+    result = hub.send("sh cd new; echo ../x > .git/modules/a/b/commondir")
+    assert "=== new/.git/modules/a/b/commondir (new)" in result["footer"]
     result = hub.send("sh cd new; sed -i '/url =/a uploadpack = x' .git/config; echo x > .git/hooks/pre-commit")
     assert "+uploadpack = x" in result["footer"]
     assert "=== new/.git/hooks/pre-commit (new)" in result["footer"]
@@ -80,6 +85,13 @@ def test_a_new_repository_is_shown_only_once_it_could_run_something(hub, owner):
     owner.press(result, REVERT)
     assert (hub.root / "new/.git/config").read_text() == config
     assert not (hub.root / "new/.git/hooks/pre-commit").exists()
+
+
+def test_a_remote_that_is_added_to_the_owners_repository_is_shown(hub, owner):
+    subprocess.run(["git", "init", "-q", hub.root], check=True)
+    hub.send("sh git remote add fork https://a.test/r")
+    hub.send("/handoff")  # it waits for the process to end
+    assert "url = https://a.test/r" in str(until(lambda: reviews(hub)))
 
 
 @pytest.mark.parametrize(
@@ -96,8 +108,8 @@ def test_a_new_repository_is_shown_only_once_it_could_run_something(hub, owner):
     ],
 )
 def test_which_changes_to_gits_config_are_routine(added, is_routine):
-    old = b'[remote "origin"]\n\turl = https://a.test/r\n'
-    assert is_routine_change(old, old + added.encode()) == is_routine
+    old = '[remote "origin"]\n\turl = https://a.test/r\n'
+    assert is_routine_change(old, old + added) == is_routine
 
 
 def test_a_new_workspace_is_shown_without_its_files_and_revert_loses_none(hub, owner):
