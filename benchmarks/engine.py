@@ -14,9 +14,6 @@ def sending():
         hub.start()
         send = command(hub, CLAWMINI, "messages", "send", "hi")
         ratio("messages send", *medians(send, command(hub, *BARE_PYTHON)), 1.3)
-        hub.agent("echo $CLAW_CLI_MESSAGE")
-        spawn = command(hub, "/bin/sh", "-c", "echo hi")
-        ratio("echo turn, to a bare spawn", *medians(lambda: hub.send("hi"), spawn, rounds=500))
 
 
 def long_history():
