@@ -18,7 +18,7 @@ async def stop(hub: Hub, call: Invocation) -> str:
 async def interrupt(hub: Hub, call: Invocation) -> str:
     message = call.message
     follow_up = None
-    if call.args or message.files or message.extra:
+    if call.args or message.files:
         follow_up = message.again(text=call.args, key=f"interrupt:{message.id}")
     if await call.chat.interrupt(message, follow_up):
         return "Interrupted."
