@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable
-from pathlib import Path
 
 from hub.runtime.errors import ClawError, Conflict, NotFound
 from hub.workspace import templates
@@ -22,13 +21,15 @@ def add_agent(
     complete: Callable[[AgentSettings], Json] = lambda settings: {},
 ) -> list[str]:
     """Returns remarks for the user. `complete` sees what the settings come to, and returns keys to add."""
-    file = workspace.agent(agent_id) / "settings.json"
+    file = workspace.agent_settings(agent_id)
     if agent_id in stored_ids(workspace):
         raise Conflict(f'There is already an agent "{agent_id}". Use `clawmini agents update` to change it.')
     settings(workspace)  # a broken file is reported before anything is made
     source = templates.find_template(workspace, template) if template else None
     preset = load(AgentSettings, source / "settings.json").to_json() if source else {}
-    remarks = [f'The template\'s "directory" ({old}) is ignored.'] if (old := preset.pop("directory", None)) else []
+    remarks = []
+    if directory := preset.pop("directory", None):
+        remarks.append(f'The template\'s "directory" ({directory}) is ignored.')
     built_in = source is not None and source.parent == templates.BUILT_IN
     if built_in and not preset.keys() & {"driver", "commands"}:  # a template for any CLI takes the workspace's
         host = main_agent(workspace)
@@ -64,9 +65,10 @@ def update_agent(workspace: Workspace, agent_id: str, changes: Json) -> None:
     resolve(workspace, agent_id)
     parse(AgentSettings, patched({}, changes))
     if changes.get("directory"):
-        with storing(directory := workspace.root / Path(str(changes["directory"])).expanduser()):
+        directory = workspace.path(str(changes["directory"]))
+        with storing(directory):
             directory.mkdir(parents=True, exist_ok=True)
-    file = workspace.agent(agent_id) / "settings.json"
+    file = workspace.agent_settings(agent_id)
     with dropping_unused(workspace):
         patch_json(file, without_secrets(workspace, file, changes))
 
@@ -75,12 +77,13 @@ def delete_agent(workspace: Workspace, agent_id: str) -> None:
     """Its settings and sessions go. Its working directory stays."""
     folder = workspace.agent(agent_id)
     if agent_id not in stored_ids(workspace):
-        built_in = agent_id == DEFAULT or agent_id in BUILT_IN
-        raise ClawError(f'"{agent_id}" is built in.') if built_in else NotFound(f'There is no agent "{agent_id}".')
+        if agent_id == DEFAULT or agent_id in BUILT_IN:
+            raise ClawError(f'"{agent_id}" is built in.')
+        raise NotFound(f'There is no agent "{agent_id}".')
     if settings(workspace).chats.default_agent == agent_id:
         patch_json(workspace.settings, {"chats": {"defaultAgent": None}})
     with dropping_unused(workspace), storing(folder):
-        folder.with_suffix(".md").unlink(missing_ok=True)
+        workspace.agent_markdown(agent_id).unlink(missing_ok=True)
         if folder.is_dir():
             shutil.rmtree(folder)
 

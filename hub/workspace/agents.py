@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from hub.runtime.errors import ClawError, NotFound
-from hub.workspace.files import Json, read_front_matter
+from hub.workspace.files import Json, patched, read_front_matter
 from hub.workspace.limits import Limits
 from hub.workspace.paths import DEFAULT, Workspace, is_id
 from hub.workspace.references import filled
@@ -49,7 +49,8 @@ class Agent:
 def overlay(base: Json, top: Json) -> Json:
     if top.get("commands", {}).get("new"):
         top = {"driver": "shell"} | top
-    if top.get("driver", current := base.get("driver", "shell")) != current or "program" in top:
+    current = base.get("driver", "shell")
+    if top.get("driver", current) != current or "program" in top:
         # One CLI's model name means nothing to another.
         base = {key: value for key, value in base.items() if key not in _OF_THE_CLI} | {"driver": current}
     return base | top | {key: base.get(key, {}) | top.get(key, {}) for key in ("commands", "env")}
@@ -72,18 +73,26 @@ def agent_ids(workspace: Workspace) -> list[str]:
 
 def stored(workspace: Workspace, agent_id: str) -> Json | None:
     """What the agent's own files say, or None if it has none. `settings.json` wins over the Markdown file."""
-    folder = workspace.agent(agent_id)
-    markdown, plain = folder.with_suffix(".md"), folder / "settings.json"
+    markdown = workspace.agent_markdown(agent_id)
+    file = workspace.agent_settings(agent_id)
     own = _from_markdown(markdown) if markdown.is_file() else None
-    return (own or {}) | load(AgentSettings, plain).to_json() if plain.exists() else own
+    if file.exists():
+        return patched(own or {}, load(AgentSettings, file).to_json())
+    return own
+
+
+def is_role(workspace: Workspace, agent_id: str) -> bool:
+    """A built-in or Markdown agent has no project of its own. It runs on the main agent's CLI, in its folder."""
+    return agent_id in BUILT_IN or (agent_id != DEFAULT and workspace.agent_markdown(agent_id).is_file())
 
 
 def resolve(workspace: Workspace, agent_id: str) -> Agent:
     own = stored(workspace, agent_id)
-    if agent_id in BUILT_IN or (own is not None and workspace.agent(agent_id).with_suffix(".md").is_file()):
-        # A role, not a project of its own: it runs on the workspace's CLI, in that agent's folder.
+    if is_role(workspace, agent_id):
         host = main_agent(workspace)
-        base, home, own = host.settings.to_json(), host.directory, BUILT_IN.get(agent_id, {}) | (own or {})
+        base = host.settings.to_json()
+        home = host.directory
+        own = BUILT_IN.get(agent_id, {}) | (own or {})
     elif own is not None or agent_id == DEFAULT:
         base = settings(workspace).default_agent.to_json()
         home = workspace.root if agent_id == DEFAULT else workspace.root / agent_id
@@ -92,7 +101,7 @@ def resolve(workspace: Workspace, agent_id: str) -> Agent:
     if agent_id != DEFAULT:
         base = impersonal(base)
     merged = parse(AgentSettings, _with_values(workspace, overlay(base, own or {})))
-    directory = workspace.root / Path(merged.directory).expanduser() if merged.directory else home
+    directory = workspace.path(merged.directory) if merged.directory else home
     return Agent(agent_id, merged, directory)
 
 
@@ -115,12 +124,7 @@ def main_agent(workspace: Workspace) -> Agent:
     default = resolve(workspace, DEFAULT)
     if is_echo(default):
         for name in (settings(workspace).chats.default_agent, *stored_ids(workspace)):
-            folder = workspace.agent(name)
-            if (
-                name not in BUILT_IN
-                and not folder.with_suffix(".md").exists()
-                and _runs_a_cli(folder / "settings.json")
-            ):
+            if not is_role(workspace, name) and _runs_a_cli(workspace.agent_settings(name)):
                 return resolve(workspace, name)
     return default
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hub.runtime.errors import ClawError, Conflict, Invalid, NotFound
 from hub.workspace import copies
-from hub.workspace.agents import BUILT_IN, resolve, stored
+from hub.workspace.agents import is_role, resolve, stored
 from hub.workspace.files import Json, editing, make_folder, patch_json, storing
 from hub.workspace.paths import DEFAULT, Workspace, check_id, is_id
 from hub.workspace.schema import Id, Model, load
@@ -173,9 +173,9 @@ def _has_own_project(workspace: Workspace, agent_id: str) -> bool:
     """Whether its settings name a folder, or there are files in the one that it was given."""
     if (stored(workspace, agent_id) or {}).get("directory"):
         return True
-    if agent_id in BUILT_IN or workspace.agent(agent_id).with_suffix(".md").is_file():
+    if is_role(workspace, agent_id):
         return False
-    return any(path.name != "clawmini-files" for path in resolve(workspace, agent_id).directory.glob("*"))
+    return any(path.name != copies.FOLDER for path in resolve(workspace, agent_id).directory.glob("*"))
 
 
 def choose(workspace: Workspace, chat_id: str, agent_id: str, session_id: str, unless_set: bool = False) -> None:

@@ -191,8 +191,10 @@ def patched(old: Json, changes: Json) -> Json:
     for key, value in changes.items():
         if value is None:
             new.pop(key, None)
+        elif isinstance(value, dict):
+            new[key] = patched(old[key] if isinstance(old.get(key), dict) else {}, value)
         else:
-            new[key] = patched(old.get(key) or {}, value) if isinstance(value, dict) else value
+            new[key] = value
     return new
 
 

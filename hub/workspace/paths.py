@@ -45,6 +45,10 @@ class Workspace:
         self.scratch = self.run / "scratch"  # emptied at each start
         self.hub_log = self.home / "hub.log"
 
+    def path(self, written: str) -> Path:
+        """A path from the settings: absolute, under `~`, or relative to the workspace."""
+        return self.root / os.path.expanduser(written)
+
     def chat(self, chat_id: str) -> Path:
         return _named(self.chats, "chat", chat_id)
 
@@ -56,6 +60,12 @@ class Workspace:
 
     def agent(self, agent_id: str) -> Path:
         return _named(self.agents, "agent", agent_id)
+
+    def agent_settings(self, agent_id: str) -> Path:
+        return _named(self.agents, "agent", agent_id, "settings.json")
+
+    def agent_markdown(self, agent_id: str) -> Path:
+        return self.agent(agent_id).with_suffix(".md")
 
     def session(self, agent_id: str, session_id: str) -> Path:
         return _named(self.agent(agent_id) / "sessions", "session", session_id, "settings.json")

@@ -66,3 +66,19 @@ def test_a_markdown_file_is_an_agent_and_the_chat_can_switch_to_it(hub):
     assert list(buttons) == ["default", "poet", "build", "plan", "explore"]
     assert "Rhymes" in hub.send(buttons["poet"])["content"]
     assert hub.send("hi")["content"] == "Answer in verse.\n\nhi"
+
+
+def test_changing_one_variable_of_a_markdown_agent_keeps_its_others(hub):
+    hub.write("agents/poet.md", "---\nenv: {LANG: de, TZ: UTC}\n---\nAnswer in verse.\n")
+    hub.cli("agents", "update", "poet", "-e", "LANG=fr")
+    assert resolve(hub.workspace, "poet").settings.env == {"LANG": "fr", "TZ": "UTC"}
+
+
+def test_the_default_agent_can_be_a_markdown_file(hub):
+    hub.write("agents/default.md", "Answer in verse.\n")
+    assert resolve(hub.workspace, "default").settings.prompt == "Answer in verse."
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_folders_name(hub):
+    hub.write("agents/coder/settings.json", {"directory": "~no-such-user/app"})
+    assert resolve(hub.workspace, "coder").directory == hub.root / "~no-such-user/app"
