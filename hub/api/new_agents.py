@@ -21,12 +21,12 @@ def create_agent(
     """Returns remarks for the user. `problem` is what `sandbox_problem` said. This waits for the disk."""
     remarks = add_agent(workspace, agent_id, given, template, partial(_unchosen, problem))
     settings = resolve(workspace, agent_id).settings
-    return [*remarks, describe_mode(settings, problem)] if _runs_a_cli(settings) else remarks
+    return [*remarks, describe_mode(settings, problem)] if settings.runs_a_cli else remarks
 
 
 def auto_mode(settings: AgentSettings, problem: str | None) -> Json:
     """The changes that let an agent work unasked inside walls. Empty if it can have no walls here."""
-    if not _runs_a_cli(settings) or settings.wrapper:  # the sandbox would have to start inside the wrapper
+    if not settings.runs_a_cli or settings.wrapper:  # the sandbox would have to start inside the wrapper
         return {}
     if not problem:
         return {"sandbox": True, "approvals": "auto"}
@@ -37,7 +37,9 @@ def auto_mode(settings: AgentSettings, problem: str | None) -> Json:
 
 def describe_mode(settings: AgentSettings, problem: str | None) -> str:
     if settings.sandbox and problem:
-        way_out = '"sandbox": false' + ' and "approvals": "never"' * _cannot_ask(settings)
+        way_out = '"sandbox": false'
+        if _cannot_ask(settings):
+            way_out += ' and "approvals": "never"'
         return f"It is set to use the sandbox, so it can't start. {problem} To run it unconfined, set {way_out}."
     if settings.sandbox and settings.approvals == "ask" and not _cannot_ask(settings):
         return "It runs in the sandbox, and asks before each command."
@@ -69,9 +71,5 @@ def _traits(settings: AgentSettings) -> Traits:
     return driver_named(settings.driver).traits(settings)
 
 
-def _runs_a_cli(settings: AgentSettings) -> bool:
-    return settings.driver != "shell" or _cannot_ask(settings)
-
-
 def _cannot_ask(settings: AgentSettings) -> bool:
-    return bool((settings.model_extra or {}).get("cannotAsk")) or _traits(settings).unasked
+    return settings.cannot_ask or _traits(settings).unasked

@@ -35,7 +35,6 @@ class _Declared(Model):
     state: list[str] = []  # more to write
     read: list[str] = []  # more to read
     ports: list[Annotated[int, Field(ge=1024, le=65535)]] = []  # that it serves
-    cannot_ask: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ def shows_clawmini(setup: Setup, *folders: Path) -> bool:
 
 def require_enforceable(agent: Agent, traits: Traits) -> None:
     settings = agent.settings
-    unasked = traits.unasked or (settings.driver == "shell" and _declared(agent).cannot_ask)
+    unasked = traits.unasked or (settings.driver == "shell" and settings.cannot_ask)
     must_ask = unasked and settings.approvals != "never" and settings.access == "full"
     refused = f'Agent "{agent.id}" was not started.'
     if not is_sandboxed(agent, traits):
@@ -102,7 +101,7 @@ def _confined(setup: Setup, argv: Sequence[str], env: Mapping[str, str]) -> Comm
 
     declared = _declared(agent)
     state = [located(setup, path) for path in setup.traits.state]
-    needs = needs_of(setup, state, os.environ | env, is_cli=declared.cannot_ask)
+    needs = needs_of(setup, state, os.environ | env, is_cli=agent.settings.cannot_ask)
     hubs = environment.allowed(needs.variables) if is_walled else inherited()
     kept = {name: value for name, value in hubs.items() if name not in withheld}
     keys = {name: os.environ[name] for name in needs.keys if name in os.environ}

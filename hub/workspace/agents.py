@@ -131,7 +131,7 @@ def main_agent(workspace: Workspace) -> Agent:
 
 def _runs_a_cli(path: Path) -> bool:
     try:
-        return load(AgentSettings, path).driver != "shell"
+        return load(AgentSettings, path).runs_a_cli
     except ClawError:  # a broken agent stops only itself
         return False
 

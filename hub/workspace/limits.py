@@ -51,7 +51,7 @@ class Limits(Model):
         if self.openings is None:
             return {}
         own = _openings(agent)
-        if agent.driver == "acp" or (agent.model_extra or {}).get("cannotAsk"):
+        if agent.driver == "acp" or agent.cannot_ask:
             del own["state"]  # there it names the CLI's own folder, without which it can't start
         return {key: [each for each in own[key] if each in self.openings[key]] for key in own if own[key]}
 

@@ -51,6 +51,11 @@ class AgentSettings(Model):
     sandbox: bool = False
     wrapper: str | list[str] = []
     hosts: list[str] = []  # open to it in the sandbox. Only here can a private or loopback address be named
+    cannot_ask: bool = False  # its shell commands run a CLI that acts without asking
+
+    @property
+    def runs_a_cli(self) -> bool:
+        return self.driver != "shell" or self.cannot_ask
 
 
 class ChatDefaults(Model):

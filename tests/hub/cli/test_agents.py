@@ -82,3 +82,8 @@ def test_the_default_agent_can_be_a_markdown_file(hub):
 def test_a_tilde_that_names_no_user_is_part_of_the_folders_name(hub):
     hub.write("agents/coder/settings.json", {"directory": "~no-such-user/app"})
     assert resolve(hub.workspace, "coder").directory == hub.root / "~no-such-user/app"
+
+
+def test_the_built_in_agents_use_a_cli_that_runs_as_a_shell_command(hub):
+    hub.write("agents/mine/settings.json", {"commands": {"new": "mycli"}, "cannotAsk": True})
+    assert resolve(hub.workspace, "build").settings.commands.new == "mycli"
