@@ -99,9 +99,12 @@ def delete(workspace: Workspace, chat_id: str) -> None:
 
 
 def set_aside(workspace: Workspace, chat_id: str) -> tempfile.TemporaryDirectory[str]:
-    """The quick part of deleting. The chat's own sessions go too, so that its name is fresh again."""
+    """Move a chat into a temporary folder, which the caller removes, since that can be slow.
+
+    The sessions that are named after it go too, unless another chat uses them.
+    """
     require(workspace, chat_id)
-    sharing = _sharing_default_session(workspace) if chat_id == DEFAULT else set()
+    sharing = _agents_sharing_session(workspace, chat_id)
     kept = {workspace.session(agent_id, chat_id).parent for agent_id in sharing}
     kept_names = {stand_in_id(agent_id, chat_id) for agent_id in sharing}
     own = [*workspace.agents.glob(f"*/sessions/{chat_id}"), *stand_ins(workspace, chat_id)]
@@ -112,18 +115,19 @@ def set_aside(workspace: Workspace, chat_id: str) -> tempfile.TemporaryDirectory
         remains = tempfile.TemporaryDirectory(dir=workspace.scratch)
         for number, folder in enumerate([workspace.chat(chat_id), *sessions]):
             shutil.move(folder, f"{remains.name}/{number}")
-    for agent_id in sharing:
-        choose(workspace, chat_id, agent_id, str(uuid.uuid4()))
+    if chat_id == DEFAULT:  # it is used again unasked, and must then start afresh
+        for agent_id in sharing:
+            choose(workspace, chat_id, agent_id, str(uuid.uuid4()))
     return remains
 
 
-def _sharing_default_session(workspace: Workspace) -> set[str]:
-    """The agents with which another chat uses the default chat's session, as the original clawmini's chats did."""
+def _agents_sharing_session(workspace: Workspace, chat_id: str) -> set[str]:
+    """The agents with which another chat uses the session that is named after this one."""
     found: set[str] = set()
-    for chat_id in set(all_ids(workspace)) - {DEFAULT}:
+    for other_id in set(all_ids(workspace)) - {chat_id}:
         with contextlib.suppress(ClawError):  # a broken chat uses none
-            chosen = chat_settings(workspace, chat_id).sessions
-            found.update(agent_id for agent_id in chosen if chosen[agent_id] == DEFAULT and is_id(agent_id))
+            chosen = chat_settings(workspace, other_id).sessions
+            found.update(agent_id for agent_id in chosen if chosen[agent_id] == chat_id and is_id(agent_id))
     return found
 
 

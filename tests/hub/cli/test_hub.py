@@ -40,6 +40,17 @@ def test_chats(hub):
     assert json.loads(hub.cli("chats", "list", "--json").stdout) == ["work"]
 
 
+def test_deleting_a_chat_keeps_a_session_that_another_chat_uses(hub):
+    hub.write("chats/work/settings.json", {})
+    hub.write("chats/other/settings.json", {"sessions": {"default": "work"}})
+    for agent_id in ("default", "build"):
+        hub.write(f"agents/{agent_id}/sessions/work/settings.json", {"env": {"SESSION_ID": "7"}})
+
+    hub.cli("chats", "delete", "work")
+
+    assert list(hub.home.glob("agents/*/sessions/*")) == [hub.home / "agents/default/sessions/work"]
+
+
 def test_tail_shows_the_end_and_then_follows(hub):
     hub.start().send("old")
     argv = [CLAWMINI, "messages", "tail", "-n", "1", "-f", "--json"]
