@@ -26,6 +26,6 @@ def is_protected(text: str) -> bool:
 
 
 def redact(text: str) -> str:
-    for secret in tuple(_known):
+    for secret in sorted(_known, key=len, reverse=True):  # one may be the start of another
         text = text.replace(secret, "[redacted]")
     return text
