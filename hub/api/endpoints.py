@@ -43,7 +43,8 @@ class Endpoint(Model):
     @field_validator("base_url")
     @classmethod
     def _is_http(cls, url: str) -> str:
-        if not (url := url.strip()).startswith(("http://", "https://")):
+        url = url.strip()
+        if not url.startswith(("http://", "https://")):
             raise ValueError("give an address that starts with https:// or http://")
         return url.rstrip("/")
 
@@ -68,7 +69,8 @@ class Endpoint(Model):
 
     async def request(self, method: str, path: str, *, timeout: float = 30, **options: Any) -> Json:
         """`path` follows `baseUrl`, `timeout` covers the whole exchange, and `options` are httpx's."""
-        key, tls = self.key(), await asyncio.to_thread(_tls)
+        key = self.key()
+        tls = await asyncio.to_thread(_tls)
         import httpx
         import socksio
 

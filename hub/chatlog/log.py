@@ -20,16 +20,17 @@ from hub.runtime.timing import timestamp
 from hub.workspace.files import make_folder, storing, sync, sync_descriptor
 
 R = TypeVar("R", bound=Record)
-_SMALL = 1 << 16  # reading this much takes less time than handing it to a thread
 
 
 class ChatLog:
     def __init__(self, path: Path, observer: Callable[[Stored], None]) -> None:
-        self.path, self._observer = path, observer
+        self.path = path
+        self._observer = observer
         self.end = reader.size(path)
         self.closed = False
         self._cuts: list[int] = []  # where it went on, each time that someone had emptied or shortened the file
-        self._grew, self._lock = Signal(), asyncio.Lock()
+        self._grew = Signal()
+        self._lock = asyncio.Lock()
 
     async def append(self, record: R) -> R:
         """Raises StorageError, and then nothing was stored. Cancelling the caller doesn't cancel the write."""
@@ -52,15 +53,16 @@ class ChatLog:
 
     async def follow(self, offset: int, bookkeeping: bool = False) -> AsyncIterator[Stored]:
         """Every record from an offset on, then each new one. It ends if the chat is deleted."""
-        offset, cuts = min(offset, self.end), len(self._cuts)
+        offset = min(offset, self.end)
+        cuts_seen = len(self._cuts)
         while not self.closed:
-            if cuts < len(self._cuts):
-                offset, cuts = min(offset, *self._cuts[cuts:]), len(self._cuts)
+            offset = min([offset, *self._cuts[cuts_seen:]])
+            cuts_seen = len(self._cuts)
             if offset >= self.end:
                 await self._grew.wait()
                 continue
             read = partial(reader.batch, self.path, offset, self.end, bookkeeping)
-            batch, offset = read() if self.end - offset < _SMALL else await asyncio.to_thread(read)
+            batch, offset = read() if self.end - offset < reader.QUICK_READ else await asyncio.to_thread(read)
             for stored in batch:
                 yield stored
 

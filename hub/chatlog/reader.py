@@ -16,6 +16,7 @@ from hub.chatlog.encoding import BOOKKEEPING, decode
 from hub.chatlog.records import Record
 from hub.workspace.files import Json
 
+QUICK_READ = 1 << 16  # bytes. Reading this much takes less time than handing it to a thread
 _BLOCK = 1 << 16
 _BATCH = 1 << 18
 
@@ -96,7 +97,8 @@ def _lines_backward(file: BinaryIO, end: int, wanted: bytes) -> Iterator[tuple[i
             if wanted in (line := block[begin:stop]):
                 yield start + begin, line
             stop = begin
-        end, span = start + first, _BLOCK
+        end = start + first
+        span = _BLOCK
 
 
 def tail(path: Path, count: int, end: int | None = None) -> list[Stored]:

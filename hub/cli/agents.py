@@ -35,12 +35,12 @@ def _list(args: Namespace) -> None:
     workspace = find(args.workspace)
     described = describe_agents(workspace, agent_ids(workspace))
     if args.json:
-        return print(json.dumps(described))
+        print(json.dumps(described))
+        return
     width = max(len(agent["id"]) for agent in described)
     for agent in described:
         about = agent.get("error") or "{cli:<12} {access:<12} {directory}".format_map(agent["effective"])
         print(f"{agent['id']:<{width}}  {about}")
-    return None
 
 
 def _add(args: Namespace) -> None:

@@ -27,8 +27,10 @@ def chats(parser: ArgumentParser) -> None:
 
 def _list(args: Namespace) -> None:
     workspace = find(args.workspace)
-    ids, default = stored.ids(workspace), settings(workspace).chats.default_id
-    print(json.dumps(ids) if args.json else "\n".join(f"{chat_id}{' *' * (chat_id == default)}" for chat_id in ids))
+    ids = stored.ids(workspace)
+    default = settings(workspace).chats.default_id
+    lines = [f"{chat_id} *" if chat_id == default else chat_id for chat_id in ids]
+    print(json.dumps(ids) if args.json else "\n".join(lines))
 
 
 def _add(args: Namespace) -> None:

@@ -53,7 +53,8 @@ def _serve(args: Namespace) -> None:
     if args.init:
         with editing(workspace.settings) as file:
             file.setdefault("web", True)
-    if greet := args.init or sys.stderr.isatty():
+    greet = args.init or sys.stderr.isatty()
+    if greet:
         say(_next_steps(workspace))
     gc.disable()  # loading makes little garbage. The hub turns this on again once it serves
     from hub.server.main import serve
@@ -78,8 +79,8 @@ def up(parser: ArgumentParser) -> None:
 
 def _up(args: Namespace) -> None:
     workspace = find(args.workspace)
-    already = client.is_running(workspace)
-    say(f"The hub is {'already ' * already}running, as process {client.call(workspace, 'status')['pid']}.")
+    state = "already running" if client.is_running(workspace) else "running"
+    say(f"The hub is {state}, as process {client.call(workspace, 'status')['pid']}.")
 
 
 def down(parser: ArgumentParser) -> None:
@@ -89,10 +90,11 @@ def down(parser: ArgumentParser) -> None:
 
 def _down(args: Namespace) -> None:
     workspace = find(args.workspace)
-    if not client.is_running(workspace):
-        return say("The hub is not running.")
-    client.stop(workspace)
-    return say("The hub has stopped.")
+    if client.is_running(workspace):
+        client.stop(workspace)
+        say("The hub has stopped.")
+    else:
+        say("The hub is not running.")
 
 
 def restart(parser: ArgumentParser) -> None:
@@ -142,4 +144,5 @@ def logs(parser: ArgumentParser) -> None:
 def _logs(args: Namespace) -> None:
     path = find(args.workspace).hub_log
     path.touch()
-    os.execvp("tail", ["tail", "-n", str(args.lines), *["-F"] * args.follow, str(path)])
+    follow = ["-F"] if args.follow else []
+    os.execvp("tail", ["tail", "-n", str(args.lines), *follow, str(path)])

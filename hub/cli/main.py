@@ -21,6 +21,8 @@ BUILT_IN = {
 
 def _commands(wanted: str) -> dict[str, Define]:
     """The one command, if there is such a one. Otherwise all, for the help or the error."""
+    if wanted == "--version":
+        return {}
     if wanted in BUILT_IN:
         return {wanted: getattr(importlib.import_module(BUILT_IN[wanted]), wanted)}
     from importlib.metadata import entry_points
@@ -39,13 +41,19 @@ def _commands(wanted: str) -> dict[str, Define]:
 
 def _take_workspace(argv: list[str]) -> tuple[str | None, list[str]]:
     """`--workspace` may stand before or after the command."""
-    named, rest, words = None, [], iter(argv)
+    named = None
+    rest = []
+    words = iter(argv)
     for word in words:
         if word == "--":
             rest += [word, *words]
         elif word.startswith("--workspace="):
             named = word.partition("=")[2]
-        elif word != "--workspace" or (named := next(words, None)) is None:
+        elif word == "--workspace":
+            named = next(words, None)
+            if named is None:
+                rest.append(word)  # argparse says what is missing
+        else:
             rest.append(word)
     return named, rest
 
@@ -56,7 +64,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"clawmini {__version__}")
     parser.add_argument("--workspace", metavar="DIR", help="default: $CLAWMINI_WORKSPACE, else the nearest one upward")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, define in ({} if rest == ["--version"] else _commands(rest[0] if rest else "")).items():
+    for name, define in _commands(rest[0] if rest else "").items():
         summary = (define.__doc__ or "").partition("\n")[0]
         define(commands.add_parser(name, help=summary, description=summary))
     return parser.parse_args(rest, argparse.Namespace(workspace=named))

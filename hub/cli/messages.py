@@ -90,7 +90,8 @@ def _chat(args: Namespace) -> None:
             line = input(prompt if sys.stdin.isatty() else "")
         except EOFError:
             return
-        text, terminal.buttons = terminal.buttons.get(line.strip(), line), {}
+        text = terminal.buttons.get(line.strip(), line)
+        terminal.buttons = {}
         try:
             if text.strip():
                 _conclude(terminal, terminal.send(text))

@@ -12,7 +12,8 @@ from hub.control import lock
 from hub.runtime.errors import ClawError
 from hub.workspace.paths import SOCKET, Workspace, find
 
-START_LIMIT, STOP_LIMIT = 60, 30
+START_LIMIT = 60
+STOP_LIMIT = 30
 
 
 class HubGone(ClawError):
@@ -46,7 +47,8 @@ def _start(workspace: Workspace) -> socket.socket:
     import subprocess
     import tempfile
 
-    deadline, hub = time.monotonic() + START_LIMIT, None
+    deadline = time.monotonic() + START_LIMIT
+    hub = None
     with tempfile.TemporaryFile() as output:
         while not (connection := _connect(workspace)):
             if time.monotonic() > deadline:

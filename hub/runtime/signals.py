@@ -11,8 +11,8 @@ class Signal:
         self._next = asyncio.Event()
 
     def fire(self) -> None:
-        fired, self._next = self._next, asyncio.Event()
-        fired.set()
+        self._next.set()
+        self._next = asyncio.Event()
 
     async def wait(self, seconds: float | None = None) -> None:
         """Until the next change, or for this long."""

@@ -30,10 +30,13 @@ class Health:
     def ok(self) -> None:
         if self.problem:
             log.info("%s works again.", self.name)
-        self.last_success, self.problem, self.failures = timestamp(), "", 0
+        self.last_success = timestamp()
+        self.problem = ""
+        self.failures = 0
 
     def failed(self, reason: str) -> None:
-        if (reason := redact(reason)) != self.problem:
+        reason = redact(reason)
+        if reason != self.problem:
             log.warning("%s: %s", self.name, reason)
         self.problem = reason
         self.failures += 1

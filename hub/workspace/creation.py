@@ -6,7 +6,7 @@ from hub.runtime.errors import Conflict
 from hub.workspace.agents import ECHO
 from hub.workspace.files import make_folder, storing, write_json
 from hub.workspace.gitignore import ignore_secrets
-from hub.workspace.paths import Workspace
+from hub.workspace.paths import DEFAULT, Workspace
 from hub.workspace.settings import FORMAT_VERSION
 
 ROUTERS = ["@clawmini/slash-new", "@clawmini/slash-command"]
@@ -16,7 +16,7 @@ def init(workspace: Workspace) -> None:
     if workspace.settings.exists():
         raise Conflict(f"There is already a workspace at {workspace.root}.")
     with storing(workspace.home):
-        make_folder(workspace.chat("default"))
+        make_folder(workspace.chat(DEFAULT))
     keep_private(workspace)
     write_json(
         workspace.settings,

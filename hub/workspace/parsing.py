@@ -30,7 +30,8 @@ def parse_json(data: bytes, path: Path) -> dict[str, Any]:
 
 
 def _cause(error: json.JSONDecodeError) -> str:
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    before = error.doc[: error.pos].rstrip()
+    rest = error.doc[error.pos :]
     if not error.doc.strip():
         return "the file is empty; write {} for no settings"
     if rest.startswith(("//", "/*", "#")):

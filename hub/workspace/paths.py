@@ -76,7 +76,8 @@ class Workspace:
 
 def locate(named: str | None) -> Workspace:
     """The workspace that is meant, which need not exist yet."""
-    if named := named or os.environ.get("CLAWMINI_WORKSPACE"):
+    named = named or os.environ.get("CLAWMINI_WORKSPACE")
+    if named:
         return Workspace(Path(named))
     here = Path.cwd()
     return Workspace(next((folder for folder in (here, *here.parents) if (folder / ".clawmini").is_dir()), here))

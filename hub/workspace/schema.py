@@ -74,8 +74,10 @@ def parse(model: type[M], data: object, source: object = "") -> M:
 
 def load(model: type[M], path: Path) -> M:
     """A settings file as it is now; the model's defaults if there is no file."""
-    data, last = read_bytes(path), _last(model, path)
-    if (found := last.get(data)) is None:
+    data = read_bytes(path)
+    last = _last(model, path)
+    found = last.get(data)
+    if found is None:
         found = parse(model, {} if data is None else parse_json(data, path), path)
         last.clear()
         last[data] = found

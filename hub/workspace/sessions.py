@@ -8,7 +8,7 @@ from pathlib import Path
 from hub.runtime.errors import ClawError
 from hub.workspace.agents import Agent
 from hub.workspace.files import editing, patch_json, write_json
-from hub.workspace.paths import DEFAULT, Workspace
+from hub.workspace.paths import Workspace
 from hub.workspace.schema import Env, Model, load
 from hub.workspace.settings import chat_settings
 
@@ -41,7 +41,7 @@ class Session(Model):
 
 
 def current_session(workspace: Workspace, chat_id: str, agent_id: str) -> str:
-    return chat_settings(workspace, chat_id).sessions.get(agent_id, DEFAULT if chat_id == DEFAULT else chat_id)
+    return chat_settings(workspace, chat_id).sessions.get(agent_id, chat_id)
 
 
 def stand_in_id(agent_id: str, session_id: str) -> str:

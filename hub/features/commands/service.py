@@ -6,7 +6,6 @@ from functools import partial
 
 from hub.api import OWN_WORDS, Command, Hub
 from hub.features.commands import agents, answers, queue, reports, tasks
-from hub.features.commands.listing import listing
 from hub.features.commands.startup import startup_report
 from hub.features.commands.waiting import WaitingNotices
 
@@ -47,7 +46,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     with (
         hub.commands.using(*_table(hub), order=-1),
         hub.hooks.appended.using(WaitingNotices(hub).on_record),
-        hub.hooks.listings.using(listing(hub), order=2),
+        hub.hooks.listings.using(tasks.listing(hub), order=2),
     ):
         async with startup_report(hub):
             yield

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator
+from pathlib import Path
 
 from hub import __version__
 from hub.api import ClawError, Hub, Notice, read_json, settings, write_json
@@ -20,17 +21,27 @@ async def startup_report(hub: Hub) -> AsyncIterator[None]:
     async def report(why: str) -> None:
         await hub.ready.wait()
         mode = settings(hub.workspace).startup_report
-        for chat in hub.owner_chats() if mode == "always" or (mode == "auto" and why) else ():
+        if mode == "off" or (mode == "auto" and not why):
+            return
+        for chat in hub.owner_chats():
             text = f"clawmini {__version__} has started{why}.\n\n{await full_report(hub, chat)}"
             await chat.notify(Notice(text, source="startup"))
 
-    last = {}
-    with contextlib.suppress(ClawError):
-        last = read_json(marker)
+    why = _why_started(marker)
     await mark(running=True)
-    upgraded = last.get("version", __version__) != __version__
-    hub.supervisor.spawn(report(" after a crash" if last.get("running") else " after an upgrade" if upgraded else ""))
+    hub.supervisor.spawn(report(why))
     try:
         yield
     finally:
         await mark(running=False)
+
+
+def _why_started(marker: Path) -> str:
+    """Empty for an ordinary start."""
+    try:
+        last = read_json(marker)
+    except ClawError:
+        return ""
+    if last.get("running"):
+        return " after a crash"
+    return " after an upgrade" if last.get("version", __version__) != __version__ else ""
