@@ -222,3 +222,19 @@ def test_bookkeeping_is_not_in_history_rest_or_the_stream(hub):
     assert listed == streamed == [record["id"] for record in logged if record not in marks]
     assert message in history["content"]
     assert not [record for record in marks if record["id"] in history["content"]]
+
+
+async def test_send_now_that_is_pressed_too_late_runs_no_agent(hub):
+    async with FakeTelegram() as app:
+        bot = Bot(hub, app)
+        await bot.start()
+        bot.dm("wait")
+        await bot.running("wait")
+        notice = await bot.ask("second", "This waits")
+        bot.release()
+        await bot.heard("got second")
+
+        bot.press(notice, "Send now")
+
+        await bot.heard("Nothing is running")
+        assert bot.runs == ["wait", "second"]
