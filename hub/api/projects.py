@@ -2,7 +2,7 @@
 
 from hub.drivers.stored_sessions.lookup import every_store, session_named, store_of
 from hub.git.branches import Branch, Branches, Incoming
-from hub.git.repositories import Repository, clone, create
+from hub.git.repository import Repository, clone, create
 from hub.workspace import sessions
 from hub.workspace.agents import is_echo
 

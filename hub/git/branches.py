@@ -7,7 +7,7 @@ So a conflict changes nothing, and whenever a crash comes, all the work is in th
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub.git.repositories import Repository
+from hub.git.repository import Repository
 from hub.git.running import Git
 from hub.git.worktrees import Worktrees, ignored_files
 from hub.runtime.errors import ClawError

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from hub.git.repository import locate
+from hub.git.checkout import locate
 from hub.git.running import separated
 from hub.git.snapshots import ancestry
 from hub.git.store import Store

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hub.git.repository import locate, small_text
+from hub.git.checkout import locate, small_text
 
 _HUBS_OWN = (".clawmini", ".clawmini-draft", ".worktrees/", "clawmini-files/")
 _REBUILDABLE = ("node_modules/", ".venv/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")

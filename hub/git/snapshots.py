@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from hub.chatlog.allocator import release_large_blocks
 from hub.git import ignoring
-from hub.git.repository import Repository
+from hub.git.checkout import Checkout
 from hub.git.running import GitFailed, joined, separated
 from hub.git.store import EMPTY_TREE, Store
 from hub.git.watching import Watcher, can_watch
@@ -66,11 +66,11 @@ def ancestry(path: str) -> Iterator[str]:
 
 
 class Snapshots:
-    def __init__(self, store: Store, repository: Repository) -> None:
+    def __init__(self, store: Store, checkout: Checkout) -> None:
         self.latest: Snapshot | None = None
         self.added_bytes = 0  # since the last pruning, counting a block for each file
         self._store = store
-        self._repository = repository
+        self._checkout = checkout
         self._watcher: Watcher | None = None
         self._is_watchable = True
         self._unscanned: set[str] | None = None  # None: anything may have changed
@@ -143,13 +143,13 @@ class Snapshots:
         """The paths to scan; None for all."""
         if not self._personal_ignore_file:
             release_large_blocks()  # git's listings of a large folder
-            self._personal_ignore_file = await self._repository.personal_ignore_file()
+            self._personal_ignore_file = await self._checkout.personal_ignore_file()
         excluded = ignoring.patterns(self._store.folder, self._personal_ignore_file)
         has_new_rules = touched is None or any(PurePosixPath(path).name == ".gitignore" for path in touched)
         if has_new_rules or excluded != self._excluded or not (self._store.path / "index").exists():
             await asyncio.to_thread(self._store.prepare, excluded)
             self._excluded = excluded
-            self._forced = await self._repository.tracked_but_ignored()
+            self._forced = await self._checkout.tracked_but_ignored()
             self._may_hold_ignored = True
             return None
         if not touched or len(touched) > MOST_NAMED:

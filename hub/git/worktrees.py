@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-from hub.git.repositories import Repository
+from hub.git.repository import Repository
 from hub.git.running import Git
 from hub.runtime.errors import ClawError
 from hub.workspace.agents import Agent

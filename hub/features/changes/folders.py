@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hub.api import Chat, ClawError, Hub, Model, NotFound, counted, load, read_bytes, storing, write_bytes
-from hub.api.snapshots import IGNORED, Comparison, Head, Repository, Snapshot, Snapshots, Store
+from hub.api.snapshots import IGNORED, Checkout, Comparison, Head, Snapshot, Snapshots, Store
 from hub.features.changes import wording
 from hub.features.changes.ledger import Change, Ledger, Start, Step
 
@@ -42,8 +42,8 @@ class Folder:
         self.path = path
         self.lock = asyncio.Lock()
         self.store = Store(hub.launcher, path, home / "git")
-        self.repository = Repository(hub.launcher, path)
-        self.snapshots = Snapshots(self.store, self.repository)
+        self.checkout = Checkout(hub.launcher, path)
+        self.snapshots = Snapshots(self.store, self.checkout)
         self.ledger = Ledger(home)
         self.running: dict[str, Running] = {}  # by the id of the chat that it runs in
         self._home = home
@@ -68,7 +68,7 @@ class Folder:
         """What has changed since a turn began, if anything."""
         before = start.snapshot
         after = await self.snapshots.take()
-        head = await self.repository.head()
+        head = await self.checkout.head()
         if (before, start.head) == (after, head):
             return None
         omitted = before.omitted | after.omitted
@@ -104,7 +104,7 @@ class Folder:
     async def _count_commits(self, old: Head, new: Head) -> int:
         if not new.commit or new.commit == old.commit:
             return 0
-        return await self.repository.count_commits(old.commit, new.commit)
+        return await self.checkout.count_commits(old.commit, new.commit)
 
     @property
     def needs_pruning(self) -> bool:

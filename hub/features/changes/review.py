@@ -67,29 +67,29 @@ async def _comparison(folder: Folder, change: Change) -> Comparison:
     """A turn that only committed shows what it committed."""
     if change.before != change.after:
         return Comparison(folder.store, change.before, change.after)
-    old = await folder.repository.tree_of(change.head_before.commit)
-    new = await folder.repository.tree_of(change.head_after.commit)
+    old = await folder.checkout.tree_of(change.head_before.commit)
+    new = await folder.checkout.tree_of(change.head_after.commit)
     return Comparison(folder.store, old or EMPTY_TREE, new or EMPTY_TREE)
 
 
 async def _base(chat: Chat, folder: Folder, changes: list[Change]) -> tuple[str, str, str]:
     """What to call it, its tree, and its commit if it is one."""
-    repository = folder.repository
-    head = await repository.head()
+    checkout = folder.checkout
+    head = await checkout.head()
     if not head.repository:
         if not changes:
             raise NoTurn("No turn of this chat has changed anything here, and the folder is not in a git repository.")
         return "Since this chat's first kept change", changes[0].before, ""
     branch = (chat.settings.model_extra or {}).get("branch")
-    commit = await repository.resolve(str(branch["base"])) if isinstance(branch, dict) and "base" in branch else ""
-    commit = commit or await repository.base()
+    commit = await checkout.resolve(str(branch["base"])) if isinstance(branch, dict) and "base" in branch else ""
+    commit = commit or await checkout.base()
     if not commit and changes and changes[0].head_before.commit:
-        commit = await repository.common_ancestor(changes[0].head_before.commit)
+        commit = await checkout.common_ancestor(changes[0].head_before.commit)
     elif not commit and changes:
         return "Since this chat's first kept change", changes[0].before, ""
     commit = commit or head.commit
     title = f"Since `{commit[:7]}`" if commit else "With no commit yet"
-    return title, await repository.tree_of(commit) or EMPTY_TREE, commit
+    return title, await checkout.tree_of(commit) or EMPTY_TREE, commit
 
 
 def _inside(folder: Folder, path: str) -> str:

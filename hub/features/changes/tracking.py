@@ -95,7 +95,7 @@ class Tracker:
             except OverLimit:
                 self._too_large_until[folder] = time.monotonic() + TOO_LARGE_FOR
                 raise
-            head = await folder.repository.head()
+            head = await folder.checkout.head()
             owner = self._hub.root_of(chat)
             turn = Running(Start(uuid.uuid4().hex[:8], owner.id, time.time(), snapshot, head))
             folder.running[chat.id] = turn

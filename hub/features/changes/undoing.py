@@ -97,7 +97,7 @@ class Undoer:
         ref = f"refs/clawmini/{change.id}/{'after' if change.undone_at else 'before'}"
         git = Git(self._hub.workspace, self._hub.launcher)
         try:
-            await folder.repository.move(git, chat.plan().agent, old, new, keep_as=ref)
+            await folder.checkout.move(git, chat.plan().agent, old, new, keep_as=ref)
         except ClawError as error:
             return f"Its commits could not be moved. {error}"
         if not change.undone_at:
@@ -132,13 +132,13 @@ async def _obstacle(folder: Folder, change: Change, verb: str) -> str:
     """Why the branch stays where it is, if it must."""
     before = change.head_before
     after = change.head_after
-    repository = folder.repository
+    checkout = folder.checkout
     if (before.repository, before.branch) != (after.repository, after.branch):
         return "The turn switched to another branch or repository. That and its commits stay as they are."
-    if await repository.head() != (after if verb == "undo" else before):
+    if await checkout.head() != (after if verb == "undo" else before):
         return "The branch has moved since, so its commits stay as they are."
-    made = await repository.count_commits(before.commit, after.commit)
-    if verb == "undo" and made != await repository.count_commits(before.commit, after.commit, unpushed=True):
+    made = await checkout.count_commits(before.commit, after.commit)
+    if verb == "undo" and made != await checkout.count_commits(before.commit, after.commit, unpushed=True):
         return "Its commits are pushed, so they stay."
     return ""
 

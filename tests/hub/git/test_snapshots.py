@@ -9,8 +9,8 @@ import subprocess
 import pytest
 
 from hub.git import snapshots
+from hub.git.checkout import Checkout
 from hub.git.diffs import Comparison, Hunk
-from hub.git.repository import Repository
 from hub.git.restoring import restore
 from hub.git.running import separated
 from hub.git.store import Store
@@ -29,7 +29,7 @@ def taker(request, tmp_path, monkeypatch):
     folder.mkdir()
     launcher = Launcher(tmp_path / "children")
     store = Store(launcher, folder, tmp_path / "store")
-    with contextlib.closing(snapshots.Snapshots(store, Repository(launcher, folder))) as made:
+    with contextlib.closing(snapshots.Snapshots(store, Checkout(launcher, folder))) as made:
         yield made, store
 
 
