@@ -10,7 +10,7 @@ from hub.api.chat import Chat
 from hub.api.registry import Registry
 from hub.api.tasks import TaskSource
 from hub.api.values import Draft, Plan, Provision, Settled
-from hub.chatlog.records import Button, Record, Result
+from hub.chatlog.records import Button, Record, Result, StoredPlan
 from hub.workspace.files import Json
 
 
@@ -41,6 +41,8 @@ class Hooks:
         self.around_run: Registry[Callable[[Chat, Plan], AbstractAsyncContextManager[None]]] = Registry()
         # After that, for a turn in which an agent ran: it may add a footer or buttons. A failure leaves it as it was.
         self.finishing: Registry[Callable[[Chat, Plan, Result], Awaitable[Result]]] = Registry()
+        # In its place, for a run that the hub's end cut off. After a crash it is the next hub that calls it.
+        self.interrupted: Registry[Callable[[Chat, StoredPlan, Result], Awaitable[Result]]] = Registry()
         # What the agent is told before the messages of each run, if anything.
         self.preamble: Registry[Callable[[Chat, Plan], Awaitable[str]]] = Registry()
         # Whether a sandbox may connect to a public host and port that its settings don't name. One yes is enough.
