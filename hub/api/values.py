@@ -120,6 +120,7 @@ class TurnView:
     text: str  # the end of what the agent has written so far
     checklist: tuple[Step, ...] = ()  # the agent's own
     actions: tuple[str, ...] = ()  # the titles of its last few tool calls, oldest first
+    tool_times: tuple[tuple[float, float], ...] = ()  # from when to when some tool ran; to infinity if one still does
 
 
 @dataclass(frozen=True)

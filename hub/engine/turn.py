@@ -8,6 +8,7 @@ Only its own methods change it. Everyone outside the engine reads `view`.
 import asyncio
 import enum
 import itertools
+import math
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -58,6 +59,8 @@ class Turn:
         self.plan: Plan | None = None  # of the latest run
         self._conversation: Conversation | None = None
         self._actions: deque[str] = deque(maxlen=ACTIONS_KEPT)
+        self._open_tools: set[str] = set()
+        self._tool_times: tuple[tuple[float, float], ...] = ()
         self._checklist: tuple[Step, ...] = ()
         self.quota: tuple[QuotaWindow, ...] = ()
         self._streamed = ""
@@ -91,6 +94,7 @@ class Turn:
             tool=self._actions[-1] if self._actions else "",
             actions=tuple(self._actions),
             checklist=self._checklist,
+            tool_times=self._tool_times,
             text=redact(self._streamed).replace(SPEAK, ""),
         )
 
@@ -141,6 +145,7 @@ class Turn:
         return self._conversation is not None
 
     def observe(self, event: Text | Passage | Tool | ToolEnded | Checklist | Quota) -> None:
+        self._time_tools(event)
         match event:
             case Text():
                 self._streamed = (self._streamed + event.delta)[-LIVE_TEXT:]
@@ -156,6 +161,17 @@ class Turn:
             case Quota():
                 self.quota = event.windows
         self._on_change()
+
+    def _time_tools(self, event: object) -> None:
+        if isinstance(event, Tool):
+            if not self._open_tools:
+                self._tool_times += ((time.time(), math.inf),)
+            self._open_tools.add(event.id)
+        elif isinstance(event, ToolEnded) and event.id in self._open_tools:
+            self._open_tools.remove(event.id)
+            if not self._open_tools:
+                *earlier, (began, _) = self._tool_times
+                self._tool_times = (*earlier, (began, time.time()))
 
     def note_action(self) -> None:
         """From here on it is never quietly started again. What was said so far goes into the log with that."""
