@@ -196,7 +196,7 @@ class Intake:
         return stored is not None
 
     def _is_command_due(self, chat: Chat, key: str) -> bool:
-        due = (each.command for each in chat.pending if each.message.key == key)
+        due = (each.command for each in chat.pending if each.message.key == key and not each.has_stepped_aside)
         return not chat.log.closed and any(map(self._hub.commands.immediate, due))
 
     async def _incoming(self, chat: Chat, received: Received, pressed: bool) -> Message:

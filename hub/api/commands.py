@@ -14,6 +14,8 @@ class Invocation:
     chat: Chat
     args: str
     message: Message
+    # For a command that may be slow: from this call on, later commands pass it. The chat's turns still wait for it.
+    step_aside: Callable[[], None]
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,8 @@ def follow_up_key(command_id: str) -> str:
 class Command:
     name: str
     help: str  # empty for a command that only buttons send
-    # It skips the queue, but a chat's commands run one by one, so it must be quick. A ClawError is shown to the owner.
-    # With no handler, the message takes its place in the queue and a router deals with it.
+    # It skips the queue, but a chat's commands run one by one, so it must be quick or step aside.
+    # A ClawError is shown to the owner. With no handler, the message takes its place in the queue, for a router.
     handler: Callable[[Invocation], Awaitable[Reply | str]] | None = None
     group: str = ""  # the heading that it has in /help; empty for an everyday command
     urgent: bool = False  # it passes other commands that are slow

@@ -39,6 +39,7 @@ class Pending:
     acted: bool = False  # a tool has run for it
     parked_until: float = 0
     parkings: int = 0
+    has_stepped_aside: bool = False  # it is a slow command, which later ones need not wait for
 
     @property
     def id(self) -> str:

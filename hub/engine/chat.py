@@ -98,9 +98,9 @@ class LiveChat:
         )
         self._recovery = Recovery(self, self.journal, shared.hooks, self._commands)
         self._turn_loop = TurnLoop(self, self.journal, self._recovery, shared.turns, self.touch)
-        self._command_loop = CommandLoop(self, self.journal, self._commands, shared.turns.is_running)
-        self._cut_off = self.journal.queue.cut_off()  # nothing else happens here until these have their outcome
         self._tasks = Tasks()
+        self._command_loop = CommandLoop(self, self.journal, self._commands, self._tasks, shared.turns.is_running)
+        self._cut_off = self.journal.queue.cut_off()  # nothing else happens here until these have their outcome
         self._loops: dict[str, asyncio.Task[None]] = {}
         self._closed = False
         self._unstored_stop: tuple[str, asyncio.Task[Stopped]] | None = None  # with the key of its message

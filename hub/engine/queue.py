@@ -88,6 +88,10 @@ class Queue:
         for each in self.among(ids):
             self.pending[each.id] = replace(each, state=State.TAKEN)
 
+    def step_aside(self, message_id: str) -> None:
+        for each in self.among([message_id]):
+            self.pending[each.id] = replace(each, has_stepped_aside=True)
+
     def begin_settling(self, ids: Iterable[str]) -> list[Pending]:
         """Those that have no outcome, and none on its way to the disk. Nobody else gets them after this."""
         unsettled = [each for each in self.among(ids) if each.id not in self._settling]
