@@ -36,7 +36,7 @@ def _add(args: Namespace) -> None:
     workspace = find(args.workspace)
     stored.add(workspace, args.id, directory=args.directory)
     directory = chat_settings(workspace, args.id).directory
-    say(f'Added the chat "{args.id}".' + (f" It works in {directory}." if directory else ""))
+    say(f'Added the chat "{args.id}".' + (f" It works in {workspace.root / directory}." if directory else ""))
 
 
 def _delete(args: Namespace) -> None:

@@ -70,7 +70,7 @@ def add(workspace: Workspace, chat_id: str, agent_id: str | None = None, directo
     if agent_id:
         chosen["defaultAgent"] = resolve(workspace, agent_id).id
     if directory:
-        chosen["directory"] = str(project_folder(workspace, directory))
+        chosen["directory"] = workspace.portable(project_folder(workspace, directory))
     if chosen:
         update(workspace, chat_id, chosen)
     with storing(folder):
@@ -163,7 +163,7 @@ def join(workspace: Workspace, chat_id: str, agent_id: str, after_id: str, direc
     entry = {
         "session": current_session(workspace, chat_id, agent_id),
         "follows": follows | {after_id: session_id, agent_id: None},
-        "directory": str(directory) if moves else None,
+        "directory": workspace.portable(directory) if moves else None,
     }
     update(workspace, chat_id, {"joined": {agent_id: entry}})
     return True

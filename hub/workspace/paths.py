@@ -45,6 +45,10 @@ class Workspace:
         self.scratch = self.run / "scratch"  # emptied at each start
         self.hub_log = self.home / "hub.log"
 
+    def portable(self, folder: Path) -> str:
+        """A folder as it is stored: from the root if it lies inside, so that the workspace can be moved."""
+        return str(folder.relative_to(self.root) if folder.is_relative_to(self.root) else folder)
+
     def chat(self, chat_id: str) -> Path:
         return _named(self.chats, "chat", chat_id)
 
