@@ -70,7 +70,7 @@ class Recovery:
         else:
             result = replace(result, text=f"{text}\n\nIt may have been done in part, so it was not run again.")
             if all(map(self._can_be_retried, batch)):
-                result = replace(result, buttons=(retry_button(last.id),))
+                result = replace(result, buttons=(retry_button(last.id), *result.buttons))
         await self._journal.settle([pending.id for pending in batch], result)
 
     async def _with_additions(self, plan: StoredPlan, result: Result) -> Result:
