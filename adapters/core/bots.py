@@ -2,9 +2,10 @@
 
 from adapters.core.errors import PlatformError
 from adapters.core.link import conversation_at
+from adapters.core.messages import DM
 from adapters.core.platform import MakesTopics
 from hub.api import ClawError, Hub
-from hub.api.bots import Bots
+from hub.api.bots import Bots, Shown
 
 
 class RunningBots(Bots):
@@ -19,6 +20,17 @@ class RunningBots(Bots):
             return False
         await link.conversations.map(conversation, chat_id)
         return True
+
+    def where_shown(self, reply_to: str, chat_id: str) -> Shown:
+        if not (found := conversation_at(self._hub, reply_to)):
+            return "nowhere"
+        link, conversation = found
+        holder = link.conversations.showing(chat_id)
+        if holder == conversation:
+            return "here"
+        if holder == DM:
+            return "in the DM"
+        return "elsewhere" if holder else "nowhere"
 
     def can_make_topic(self, reply_to: str) -> bool:
         if not (found := conversation_at(self._hub, reply_to)):
