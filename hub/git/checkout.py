@@ -1,6 +1,7 @@
 """The owner's checkout around a folder: where its branch stands, and moving that back and forth."""
 
 import contextlib
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,7 +23,7 @@ class Location:
 
 @dataclass(frozen=True)
 class Head:
-    repository: str = ""  # the git folder; empty if there is none
+    repository: str = ""  # the way from the folder to the top of its working tree; empty if there is none
     branch: str = ""  # the ref's whole name; empty if HEAD is detached
     commit: str = ""  # empty before the first
 
@@ -70,7 +71,7 @@ class Checkout:
         stamps = [found, named, *(stamp(found.common / name) for name in shared)]
         if stamps != self._head_stamps:
             branch = await self._ask("symbolic-ref", "-q", "HEAD")
-            self._head = Head(str(found.own), branch, await self.resolve("HEAD"))
+            self._head = Head(os.path.relpath(found.top, self._folder), branch, await self.resolve("HEAD"))
             self._head_stamps = stamps
         return self._head
 

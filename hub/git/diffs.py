@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -12,6 +12,7 @@ from hub.git.running import separated
 from hub.git.snapshots import ancestry
 from hub.git.store import Store
 from hub.processes.capture import Capture
+from hub.runtime.text import counted
 
 LONGEST_PATCH = 4 << 20
 Status = Literal["added", "changed", "deleted"]
@@ -98,7 +99,8 @@ class Comparison:
             added, removed, path = fields.popleft().split("\t", 2)
             old_path = "" if path else fields.popleft()
             path = path or fields.popleft()
-            files.append(replace(_file(path, letters[path], added, removed), renamed_from=old_path))
+            status = _STATUSES.get(letters[path], "changed")
+            files.append(replace(file_diff(added, removed, path, status), renamed_from=old_path))
         return files, submodules
 
     async def diff(self, without: Collection[str] = (), only: str = "") -> Diff:
@@ -122,6 +124,19 @@ async def differing(store: Store, old: str, new: str) -> Mapping[str, bool]:
     return {path: letter != "D" for letter, path in zip(fields[::2], fields[1::2], strict=True)}
 
 
+def line_counts(added: int, removed: int) -> str:
+    return f"+{added:,} −{removed:,}"
+
+
+def summary(files: Sequence[FileDiff]) -> str:
+    """Such as "3 files, +40 −2"."""
+    added = sum(file.added for file in files)
+    removed = sum(file.removed for file in files)
+    if not (added or removed):
+        return counted(len(files), "file")
+    return f"{counted(len(files), 'file')}, {line_counts(added, removed)}"
+
+
 def printable(path: str) -> str:
     """A file's name need not be UTF-8."""
     return os.fsencode(path).decode(errors="replace")
@@ -132,8 +147,8 @@ def _limit(only: str, hidden: Collection[str] = ()) -> list[str]:
     return ["--", *included, *(f":(exclude,literal){path}" for path in hidden)]
 
 
-def _file(path: str, letter: str, added: str, removed: str) -> FileDiff:
-    status = _STATUSES.get(letter, "changed")
+def file_diff(added: str, removed: str, path: str, status: Status = "changed") -> FileDiff:
+    """From a line of `--numstat`."""
     if added == "-":
         return FileDiff(path, status, 0, 0, is_binary=True)
     return FileDiff(path, status, int(added), int(removed), is_binary=False)

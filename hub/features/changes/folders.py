@@ -5,13 +5,26 @@ import hashlib
 import os
 import shutil
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+import uuid
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hub.api import Chat, ClawError, Hub, Model, NotFound, counted, load, read_bytes, storing, write_bytes
-from hub.api.snapshots import IGNORED, Checkout, Comparison, Head, Snapshot, Snapshots, Store
+from hub.api import Chat, ClawError, Hub, Model, NotFound, Workspace, counted, load, read_bytes, write_bytes
+from hub.api.snapshots import (
+    IGNORED,
+    Checkout,
+    Comparison,
+    Head,
+    Omission,
+    Progress,
+    Snapshot,
+    Snapshots,
+    Store,
+    summary,
+)
 from hub.features.changes import wording
+from hub.features.changes.authors import written_between_tools
 from hub.features.changes.ledger import Change, Ledger, Start, Step
 
 MOST_TURNS = 50  # for each folder
@@ -33,6 +46,8 @@ class Running:
 
     start: Start
     doubt: str = ""
+    tool_times: Sequence[tuple[float, float]] = ()  # empty if its agent does not report them
+    between_tools: tuple[str, ...] = ()  # from before a restart
 
 
 class Folder:
@@ -46,7 +61,9 @@ class Folder:
         self.snapshots = Snapshots(self.store, self.checkout)
         self.ledger = Ledger(home)
         self.running: dict[str, Running] = {}  # by the id of the chat that it runs in
+        self.cut_off: dict[str, Change] = {}  # by chat: what the last hub's unfinished turns had changed
         self._home = home
+        self._name = _stored_name(hub.workspace, path)
         self._is_open = False
         self._turns_unpruned = 0
 
@@ -54,18 +71,40 @@ class Folder:
         """The first time, this records the turns that the last hub did not see to their end."""
         if self._is_open:
             return
-        await asyncio.to_thread(write_bytes, self._home / "folder", os.fsencode(self.path))
+        await asyncio.to_thread(write_bytes, self._home / "folder", self._name)
         for start in await asyncio.to_thread(self.ledger.starts):
-            await self.record(start, CUT_OFF)
+            is_sub_agents = start.chat_id in self.cut_off  # and so is part of an earlier one
+            if not is_sub_agents and (change := await self.record(Running(start, CUT_OFF))):
+                self.cut_off[start.chat_id] = change
             await asyncio.to_thread(self.ledger.delete, start)
         self._is_open = True
+
+    async def begin(self, chat: Chat, message_id: str = "", progress: Progress | None = None) -> Running:
+        """Take the snapshot before a turn of that chat."""
+        await self.open()
+        snapshot = await self.snapshots.take(progress, tidy=not self.running)
+        head = await self.checkout.head()
+        return Running(Start(uuid.uuid4().hex[:8], chat.id, time.time(), snapshot, head, message_id))
+
+    async def continued(self, turn: Running, message_id: str) -> Running:
+        """Make a turn one with that message's, which a restart cut off, unless something has changed between them."""
+        start = turn.start
+        changes = await asyncio.to_thread(self.ledger.changes)
+        first = next((change for change in changes if change.message_id == message_id and not change.undone_at), None)
+        if not first or (first.after, first.head_after) != (start.snapshot.tree, start.head):
+            return turn
+        uncovered = {path: Omission(reason, version="") for path, reason in first.uncovered.items()}
+        before = Snapshot(first.before, start.snapshot.omitted | uncovered, start.snapshot.modes | first.step.modes)
+        start = replace(start, id=first.id, snapshot=before, head=first.head_before)
+        return Running(start, first.doubt, between_tools=first.between_tools)
 
     async def changes_of(self, chat: Chat) -> list[Change]:
         await self.open()
         return [change for change in await asyncio.to_thread(self.ledger.changes) if change.chat_id == chat.id]
 
-    async def record(self, start: Start, doubt: str) -> Change | None:
+    async def record(self, turn: Running) -> Change | None:
         """What has changed since a turn began, if anything."""
+        start = turn.start
         before = start.snapshot
         after = await self.snapshots.take()
         head = await self.checkout.head()
@@ -77,11 +116,16 @@ class Folder:
         commits = await self._count_commits(start.head, head)
         if not (files or commits or uncovered):
             return None
-        parts = [wording.summary(files)] if files else []
+        parts = [summary(files)] if files else []
         if commits:
             parts.append(counted(commits, "commit"))
         paths = tuple(path for file in files for path in (file.renamed_from, file.path) if path)
         modes = {path: before.modes[path] for path in paths if path in before.modes}
+        between_tools = turn.between_tools
+        if turn.tool_times:
+            between_tools += await asyncio.to_thread(
+                written_between_tools, self.path, paths, start.began, turn.tool_times
+            )
         change = Change(
             id=start.id,
             chat_id=start.chat_id,
@@ -94,7 +138,9 @@ class Folder:
             step=Step(after.tree, before.tree, paths, modes, moves_branch=start.head != head),
             uncovered=uncovered,
             hidden=tuple(hidden),
-            doubt=doubt,
+            doubt=turn.doubt,
+            between_tools=between_tools,
+            message_id=start.message_id,
         )
         if change.summary:
             await asyncio.to_thread(self.ledger.save, change)
@@ -124,8 +170,6 @@ class Folder:
             count = len(changes) // 2
             if not count or await self.store.size() <= LARGEST_STORE:
                 break
-        with storing(self._home):
-            (self._home / "folder").touch()
 
 
 def _uncovered(before: Snapshot, after: Snapshot) -> dict[str, str]:
@@ -171,7 +215,7 @@ class Folders:
         if not turn_id:
             return self.at(chat.plan().agent.directory)
         for path in self._home.glob(f"*/change-{turn_id}.json"):
-            directory = _folder_of(path.parent)
+            directory = self._folder_of(path.parent)
             if not directory.is_dir():
                 raise NotFound("The folder of that turn is gone, as a branch's is once it is merged or closed.")
             return self.at(directory)
@@ -183,13 +227,16 @@ class Folders:
         return [turn for other in near for turn in other.running.values()]
 
     def _home_of(self, path: Path) -> Path:
-        return self._home / hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+        return self._home / hashlib.sha256(_stored_name(self._hub.workspace, path)).hexdigest()[:16]
+
+    def _folder_of(self, home: Path) -> Path:
+        return self._hub.workspace.root / os.fsdecode(read_bytes(home / "folder") or b"/")
 
     def delete_unused(self) -> None:
         """The stores of folders that have gone, or that no turn has changed for long. Call it before any is used."""
         for home in self._home.glob("*"):
             idle = time.time() - home.stat().st_mtime
-            if idle > UNUSED_SECONDS or (idle > 86400 and not _folder_of(home).exists()):
+            if idle > UNUSED_SECONDS or (idle > 86400 and not self._folder_of(home).exists()):
                 shutil.rmtree(home, ignore_errors=True)
 
     def forget_chat(self, chat_id: str) -> None:
@@ -203,8 +250,8 @@ class Folders:
             folder.snapshots.close()
 
 
-def _folder_of(home: Path) -> Path:
-    return Path(os.fsdecode(read_bytes(home / "folder") or b"/"))
+def _stored_name(workspace: Workspace, folder: Path) -> bytes:
+    return os.fsencode(workspace.portable(folder))
 
 
 def _holds(outer: Folder, inner: Folder) -> bool:

@@ -24,6 +24,7 @@ class Start:
     began: float
     snapshot: Snapshot
     head: Head
+    message_id: str = ""  # that of its turn
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Change:
     uncovered: dict[str, str] = field(default_factory=dict)  # path -> why
     hidden: tuple[str, ...] = ()  # the trees differ there only because one of them leaves it out
     doubt: str = ""  # why some of it may not be this turn's doing
+    between_tools: tuple[str, ...] = ()  # the paths that were written while the agent ran no tool
+    message_id: str = ""  # that of its turn; empty for a merge
     undone_at: float = 0
     unfinished: Step | None = None  # an undo or a redo that is under way, or was cut off
 
@@ -73,7 +76,8 @@ class Ledger:
         return sorted(self._read(Change), key=lambda change: change.began)
 
     def starts(self) -> list[Start]:
-        return self._read(Start)
+        """The oldest first."""
+        return sorted(self._read(Start), key=lambda start: start.began)
 
     def save(self, entry: Change | Start) -> None:
         write_bytes(self._path(entry), json.dumps(asdict(entry)).encode())

@@ -42,8 +42,9 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hub.hooks.prepare.using(shell.prepare, order=Stage.FETCH),
         hub.hooks.around_run.using(tracker.around_run),
         hub.hooks.finishing.using(notes.finishing, tracker.finishing, attach_pictures, shell.finishing),
+        hub.hooks.interrupted.using(tracker.interrupted),
         hub.hooks.preamble.using(notes.preamble),
         hub.hooks.deleted.using(lambda chat_id: asyncio.to_thread(folders.forget_chat, chat_id)),
-        hub.hooks.features.using(reviewer),
+        hub.hooks.features.using(reviewer, tracker),
     ):
         yield

@@ -6,6 +6,7 @@ import re
 
 from hub.api import Button, Chat, File, Invocation, Reply, fenced, paragraphs, redact, revealed, write_bytes
 from hub.api.changes import Changes, FileDiff, Review
+from hub.api.snapshots import line_counts, summary
 from hub.features.changes import wording
 from hub.features.changes.review import NoTurn
 
@@ -19,6 +20,12 @@ def split_turn(args: str) -> tuple[str, str]:
     """The id of the turn that a button names, if any, and the rest."""
     match = re.fullmatch(r"#([0-9a-f]{8})(?:\s+(.*))?", args, re.DOTALL)
     return (match[1], match[2] or "") if match else ("", args)
+
+
+def undo_or_redo(turn_id: str, is_undone: bool) -> Button:
+    if is_undone:
+        return Button("Redo", f"/redo #{turn_id}")
+    return Button("Undo", f"/undo #{turn_id}")
 
 
 async def attached(chat: Chat, name: str, content: bytes) -> File:
@@ -58,7 +65,7 @@ async def _reply(chat: Chat, review: Review, path: str) -> Reply:
     if not files:
         where = f" in {wording.code(path)}" if path else ""
         return Reply(paragraphs(f"{review.title}: nothing has changed{where}.", *notes))
-    heading = f"{review.title}{' (undone)' * review.is_undone}: {wording.summary(files)}"
+    heading = f"{review.title}{' (undone)' * review.is_undone}: {summary(files)}"
     buttons = _turn_buttons(review)
     inline = paragraphs(*map(_with_hunks, files))
     if len(inline) <= LONGEST_INLINE and inline.count("\n") <= MOST_INLINE_LINES and not review.diff.is_cut:
@@ -77,8 +84,7 @@ async def _reply(chat: Chat, review: Review, path: str) -> Reply:
 def _turn_buttons(review: Review) -> list[Button]:
     if not review.turn_id:
         return []
-    label = "Redo" if review.is_undone else "Undo"
-    return [Button(label, f"/{label.lower()} #{review.turn_id}"), Button("All changes", "/diff all")]
+    return [undo_or_redo(review.turn_id, review.is_undone), Button("All changes", "/diff all")]
 
 
 def _file_buttons(review: Review) -> list[Button]:
@@ -94,7 +100,7 @@ def _about(file: FileDiff) -> str:
     if file.is_binary:
         parts.append("binary")
     elif file.added or file.removed:
-        parts.append(wording.line_counts(file.added, file.removed))
+        parts.append(line_counts(file.added, file.removed))
     elif not file.renamed_from:
         parts.append("permissions" if file.status == "changed" else "empty")
     return f"{wording.code(file.path)} {', '.join(parts)}"

@@ -5,12 +5,14 @@ import logging
 import time
 import uuid
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from hub.api import Button, Chat, ClawError, Hub, Notice, OverLimit, Plan, Result, counted, explain, traits_of
-from hub.api.snapshots import is_echo
+from hub.api.snapshots import StoredPlan, is_echo
+from hub.api.undo import Undo
 from hub.features.changes import wording
 from hub.features.changes.folders import Folder, Folders, Running
 from hub.features.changes.ledger import Change, Start
@@ -24,7 +26,7 @@ STOP_WAITS = 2
 TOO_LARGE_FOR = 3600  # seconds before such a folder is counted again
 
 
-class Tracker:
+class Tracker(Undo):
     def __init__(self, hub: Hub, folders: Folders) -> None:
         self._hub = hub
         self._folders = folders
@@ -46,12 +48,47 @@ class Tracker:
         try:
             yield
         finally:
+            folder.running[chat.id].tool_times = _tool_times(chat, plan)
             ending = self._hub.supervisor.spawn(self._end(chat, folder, _may_have_acted(chat, plan), has_ended, saving))
             self._endings[chat.id] = ending
             is_halted = chat.turn is not None and chat.turn.ending
             await asyncio.wait([ending], timeout=STOP_WAITS if is_halted else ANSWER_WAITS)
 
     async def finishing(self, chat: Chat, plan: Plan, result: Result) -> Result:
+        return self._with_last_line(chat, result)
+
+    async def interrupted(self, chat: Chat, plan: StoredPlan, result: Result) -> Result:
+        if chat.id not in self._endings:  # it was the last hub that ran it
+            self._endings[chat.id] = self._hub.supervisor.spawn(self._cut_off(chat, Path(plan.directory)))
+            await asyncio.wait([self._endings[chat.id]], timeout=ANSWER_WAITS)
+        return self._with_last_line(chat, result)
+
+    @asynccontextmanager
+    async def covering(self, chat: Chat) -> AsyncIterator[None]:
+        """It holds the folder's lock, so no turn begins there meanwhile."""
+        async with AsyncExitStack() as stack:
+            with suppress(ClawError):  # the chat's turns say why there are no snapshots
+                folder = self._folders.of(chat)
+                await stack.enter_async_context(folder.lock)
+                stack.push_async_callback(self._record_quietly, folder, await folder.begin(chat))
+            yield
+
+    async def _record_quietly(self, folder: Folder, turn: Running) -> None:
+        try:
+            await self._record(folder, turn)
+        except ClawError as error:
+            log.warning("What changed in %s can't be undone: %s", folder.path, error)
+
+    async def _cut_off(self, chat: Chat, directory: Path) -> Change | None:
+        with suppress(ClawError):  # the chat's next turn says why there are no snapshots
+            folder = self._folders.at(directory)
+            if await asyncio.to_thread(folder.ledger.starts) or folder.cut_off:
+                async with folder.lock:
+                    await folder.open()
+                    return folder.cut_off.pop(chat.id, None)
+        return None
+
+    def _with_last_line(self, chat: Chat, result: Result) -> Result:
         ending = self._endings.get(chat.id)
         if not (ending and ending.done()):
             return result
@@ -84,20 +121,26 @@ class Tracker:
         agent = plan.agent
         if agent.settings.access != "full" or is_echo(agent) or not agent.directory.is_dir():
             return False
-        has_own_worktree = ".worktrees" in agent.directory.parts and chat.settings.parent is not None
-        return self._folders.are_wanted and not has_own_worktree
+        return self._folders.are_wanted and not self._has_own_worktree(chat, plan)
+
+    def _has_own_worktree(self, chat: Chat, plan: Plan) -> bool:
+        """A sub-agent may also work in the worktree of its parent's branch."""
+        directory = plan.agent.directory
+        if chat.settings.parent is None or ".worktrees" not in directory.parts:
+            return False
+        return directory != self._hub.root_of(chat).plan().agent.directory
 
     async def _start(self, chat: Chat, folder: Folder) -> None:
+        view = chat.turn
+        assert view
         async with folder.lock:
             try:
-                await folder.open()
-                snapshot = await folder.snapshots.take(partial(self._show_progress, chat), tidy=not folder.running)
+                turn = await folder.begin(self._hub.root_of(chat), view.id, partial(self._show_progress, chat))
             except OverLimit:
                 self._too_large_until[folder] = time.monotonic() + TOO_LARGE_FOR
                 raise
-            head = await folder.checkout.head()
-            owner = self._hub.root_of(chat)
-            turn = Running(Start(uuid.uuid4().hex[:8], owner.id, time.time(), snapshot, head))
+            if view.messages[0].continues:
+                turn = await folder.continued(turn, view.messages[0].continues)
             folder.running[chat.id] = turn
 
     async def _end(
@@ -108,8 +151,7 @@ class Tracker:
         try:
             if may_have_acted and not _is_part_of_parents(chat, folder):
                 async with folder.lock:
-                    self._note_overlaps(turn, folder)
-                    change = await folder.record(turn.start, turn.doubt)
+                    change = await self._record(folder, turn)
             has_ended.set()
             if await saving:
                 await asyncio.to_thread(folder.ledger.delete, turn.start)
@@ -122,12 +164,13 @@ class Tracker:
             self._hub.supervisor.spawn(_prune(folder))
         return change
 
-    def _note_overlaps(self, turn: Running, folder: Folder) -> None:
+    async def _record(self, folder: Folder, turn: Running) -> Change | None:
         """Of two turns that overlap, one ends while the other runs. A turn's own sub-agents are part of it."""
         for other in self._folders.at_work_around(folder):
             if other.start.chat_id != turn.start.chat_id:
                 turn.doubt = OVERLAPPED
                 other.doubt = OVERLAPPED
+        return await folder.record(turn)
 
     async def _show_progress(self, chat: Chat, count: int) -> None:
         await _say(chat, Notice(f"Saving {counted(count, 'file')} first, so that turns can be undone…", silent=True))
@@ -154,8 +197,18 @@ def _may_have_acted(chat: Chat, first: Plan) -> bool:
         return False
     if turn.plan.fallback or not traits_of(first.agent).warm:
         return True
+    if turn.messages[0].continues:  # before the restart
+        return True
     ids = {message.id for message in turn.messages}
     return bool(turn.tool) or turn.ending or any(each.acted for each in chat.pending if each.id in ids)
+
+
+def _tool_times(chat: Chat, first: Plan) -> tuple[tuple[float, float], ...]:
+    """Empty if an agent ran that does not report its tools."""
+    turn = chat.turn
+    if turn and turn.plan and not turn.plan.fallback and traits_of(first.agent).warm:
+        return turn.tool_times
+    return ()
 
 
 def _is_part_of_parents(chat: Chat, folder: Folder) -> bool:

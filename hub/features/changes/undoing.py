@@ -11,7 +11,7 @@ from hub.features.changes import wording
 from hub.features.changes.folders import Folder, Folders
 from hub.features.changes.ledger import Change, Step
 from hub.features.changes.notes import Notes
-from hub.features.changes.showing import split_turn
+from hub.features.changes.showing import split_turn, undo_or_redo
 
 OVERWRITE = "overwrite"
 KEEP = "keep"
@@ -54,9 +54,10 @@ class Undoer:
     async def _begin(self, chat: Chat, folder: Folder, change: Change, verb: str, choice: str) -> Reply:
         step = change.step
         survey = await _survey(folder, step)
-        if not choice and (survey.edited or (change.doubt and verb == "undo")):
+        owners = _perhaps_the_owners(change, survey)
+        if not choice and (owners or (change.doubt and verb == "undo")):
             return _question(change, verb, survey)
-        kept = set() if choice == OVERWRITE else survey.edited
+        kept = set() if choice == OVERWRITE else owners
         paths = tuple(path for path in survey.due if path not in kept)
         obstacle = await _obstacle(folder, change, verb) if step.moves_branch else ""
         step = replace(step, moves_branch=step.moves_branch and not obstacle)
@@ -99,11 +100,11 @@ class Undoer:
         try:
             await folder.checkout.move(git, chat.plan().agent, old, new, keep_as=ref)
         except ClawError as error:
-            return f"Its commits could not be moved. {error}"
+            return f"The commits could not be moved. {error}"
         if not change.undone_at:
-            return "Its commits are on the branch again."
+            return "The commits are on the branch again."
         await self._notes.add(chat, "That turn's commits were taken off the branch too.")
-        return f"Its commits are off the branch, and kept as `{ref}`."
+        return f"The commits are off the branch. Git keeps them as `{ref}`."
 
 
 def _chosen(changes: list[Change], verb: str, turn_id: str) -> Change | None:
@@ -128,6 +129,13 @@ async def _survey(folder: Folder, step: Step) -> _Survey:
     return _Survey(now, due, due.keys() & since.keys(), unsaved)
 
 
+def _perhaps_the_owners(change: Change, survey: _Survey) -> set[str]:
+    """The paths in which the next undo or redo may take away an edit of the owner's."""
+    if change.undone_at:
+        return survey.edited
+    return survey.edited | (survey.due.keys() & change.between_tools)
+
+
 async def _obstacle(folder: Folder, change: Change, verb: str) -> str:
     """Why the branch stays where it is, if it must."""
     before = change.head_before
@@ -136,10 +144,10 @@ async def _obstacle(folder: Folder, change: Change, verb: str) -> str:
     if (before.repository, before.branch) != (after.repository, after.branch):
         return "The turn switched to another branch or repository. That and its commits stay as they are."
     if await checkout.head() != (after if verb == "undo" else before):
-        return "The branch has moved since, so its commits stay as they are."
+        return "The branch has moved since, so the commits stay as they are."
     made = await checkout.count_commits(before.commit, after.commit)
     if verb == "undo" and made != await checkout.count_commits(before.commit, after.commit, unpushed=True):
-        return "Its commits are pushed, so they stay."
+        return "The commits are pushed, so they stay."
     return ""
 
 
@@ -148,27 +156,30 @@ def _question(change: Change, verb: str, survey: _Survey) -> Reply:
     command = f"/{verb} #{change.id}"
     look = Button("Diff", f"/diff #{change.id}")
     doubt = change.doubt if verb == "undo" else ""
-    if not survey.edited:
+    owners = _perhaps_the_owners(change, survey)
+    if not owners:
         text = f"{doubt} Undo these all the same? {wording.named(survey.due)}"
         return Reply(text, [Button(label, f"{command} {KEEP}"), look])
     opposite = "/redo" if verb == "undo" else "/undo"
-    text = paragraphs(
-        f"Changed again since: {wording.named(survey.edited)}",
-        doubt,
-        f"Nothing was touched yet. If you {verb} everything, those later edits go too, until {opposite}.",
-    )
+    lines = []
+    if survey.edited:
+        lines.append(f"Changed again since: {wording.named(survey.edited)}")
+    if meanwhile := owners - survey.edited:
+        lines.append(f"Changed while the agent ran no tool, so perhaps by you: {wording.named(meanwhile)}")
+    warning = f"Nothing was touched yet. If you {verb} everything, those edits go too, until {opposite}."
     buttons = [Button(f"{label} everything", f"{command} {OVERWRITE}"), look]
-    if len(survey.due) > len(survey.edited):
+    if len(survey.due) > len(owners):
         buttons.insert(0, Button(f"{label} only the rest", f"{command} {KEEP}"))
-    return Reply(text, buttons)
+    return Reply(paragraphs(*lines, doubt, warning), buttons)
 
 
 def _report(change: Change, restored: set[str], kept: set[str], failed: Mapping[str, str], commits: str) -> Reply:
     done = "Undone" if change.undone_at else "Redone"
     lines = [f"{done}: {wording.named(restored)}" if restored else f"{done}. No file had to change.", commits]
     if kept:
-        lines.append(f"Kept, with the later edits: {wording.named(kept)}")
+        lines.append(f"Kept as they are: {wording.named(kept)}")
     if left := {**change.uncovered, **failed}:
         lines.append(f"Not restored: {wording.with_reasons(left)}")
-    label = "Redo" if change.undone_at else "Undo"
-    return Reply(paragraphs(*lines), [Button(label, f"/{label.lower()} #{change.id}")])
+    if restored and change.undone_at and change.message_id:
+        lines.append("If you edited any of these during that turn, that went too. Redo brings it back.")
+    return Reply(paragraphs(*lines), [undo_or_redo(change.id, bool(change.undone_at))])

@@ -2,8 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from hub.api import counted, revealed
-from hub.api.changes import FileDiff
+from hub.api import revealed
 from hub.api.snapshots import printable
 
 MOST_NAMED = 8
@@ -13,19 +12,6 @@ def code(path: str) -> str:
     """A path as inline code, with nothing in it that could hide or end that."""
     name = revealed(printable(path)).replace("\n", "\\n").replace("`", "'")
     return f"`{name}`"
-
-
-def line_counts(added: int, removed: int) -> str:
-    return f"+{added:,} −{removed:,}"
-
-
-def summary(files: Sequence[FileDiff]) -> str:
-    """Such as "3 files, +40 −2"."""
-    added = sum(file.added for file in files)
-    removed = sum(file.removed for file in files)
-    if not (added or removed):
-        return counted(len(files), "file")
-    return f"{counted(len(files), 'file')}, {line_counts(added, removed)}"
 
 
 def named(paths: Collection[str]) -> str:

@@ -153,8 +153,9 @@ def test_a_turn_that_was_cut_off_can_be_undone(project, how):
         hub.send("/undo")
     else:
         hub.kill()
-        hub.start().outcome(message)
-        project.press(hub.send("/undo"), "Undo")
+        report = hub.start().outcome(message)
+        assert report["footer"] == "1 file"
+        project.press(project.press(report, "Undo"), "Undo")
     assert not project.has("made")
 
 
@@ -203,7 +204,9 @@ def test_odd_names_and_the_executable_bit(project):
 def test_a_sub_agents_work_is_part_of_the_turn_that_waited_for_it(project):
     answer = project.hub.send("touch parents; clawmini-lite subagents spawn 'touch childs'")
     assert answer["footer"] == "2 files"
-    assert project.say("/undo") == "Undone: `childs`, `parents`"
+    done, warning = project.say("/undo").split("\n\n")
+    assert done == "Undone: `childs`, `parents`"
+    assert "If you edited any of these" in warning
     assert project.say("/undo") == "There is nothing to undo."
 
 
