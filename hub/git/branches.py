@@ -7,8 +7,9 @@ So a conflict changes nothing, and whenever a crash comes, all the work is in th
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hub.git.diffs import FileDiff, file_diff
 from hub.git.repository import Repository
-from hub.git.running import Git
+from hub.git.running import Git, separated
 from hub.git.worktrees import Worktrees, ignored_files
 from hub.runtime.errors import ClawError
 from hub.workspace.agents import Agent
@@ -23,7 +24,7 @@ class Branch(Model):
     name: str
     base: str  # the commit that it starts from
     into: str  # the branch that it is merged into
-    origin: str  # the top of the working tree that it was made from
+    origin: str  # the top of the working tree that it was made from. See `Workspace.portable`
     prefix: str = ""  # where the project lies in that
     worktree: Id  # its folder's name
     project: Id  # the chat that it was made from
@@ -40,7 +41,7 @@ class Incoming:
     merged_tree: str
     commits: list[str]  # their subjects, newest first
     uncommitted: int  # files
-    files: list[tuple[str, str, str]]  # lines added, lines removed and the path. A binary file has "-" for both
+    files: list[FileDiff]  # only their paths and their counts
     conflicts: list[str]
     ignored: list[str]  # these would go with the worktree
 
@@ -52,6 +53,9 @@ class Branches:
 
     def path(self, branch: Branch) -> Path:
         return self._worktrees.path(branch.worktree)
+
+    def origin(self, branch: Branch) -> Path:
+        return self._git.workspace.root / branch.origin
 
     async def plan(self, agent: Agent, name: str, worktree: str, project: str) -> Branch:
         """A branch from the agent's folder. Nothing is made yet."""
@@ -70,7 +74,7 @@ class Branches:
             "name": name,
             "base": await here.run("merge-base", start.base, existing) if existing else start.base,
             "into": into,
-            "origin": await here.run("rev-parse", "--show-toplevel"),
+            "origin": self._git.workspace.portable(Path(await here.run("rev-parse", "--show-toplevel"))),
             "prefix": start.prefix,
             "worktree": worktree,
             "project": project,
@@ -80,14 +84,14 @@ class Branches:
 
     async def open(self, agent: Agent, branch: Branch) -> Path:
         """The directory to work in. It is made if it is not there."""
-        await self._worktrees.add(agent, Path(branch.origin), branch.worktree, branch.name, branch.base)
+        await self._worktrees.add(agent, self.origin(branch), branch.worktree, branch.name, branch.base)
         return self._worktrees.directory(branch.worktree, branch.prefix)
 
-    async def is_mid_merge(self, agent: Agent, branch: Branch) -> bool:
-        return bool(await (await self._work(agent, branch)).commit_of("MERGE_HEAD"))
-
-    async def incoming(self, agent: Agent, branch: Branch) -> Incoming:
+    async def incoming(self, agent: Agent, branch: Branch) -> Incoming | None:
+        """None while a merge in the worktree is unfinished."""
         work = await self._work(agent, branch)
+        if await work.commit_of("MERGE_HEAD"):
+            return None
         if await work.branch() != branch.name:
             raise ClawError(f"The worktree is no longer on `{branch.name}`. Have the agent check that branch out.")
         target = await work.commit_of(f"refs/heads/{branch.into}")
@@ -111,7 +115,7 @@ class Branches:
             merged_tree=merged_tree,
             commits=subjects.splitlines(),
             uncommitted=len(changes),
-            files=[_counted(line) for line in counts.split("\0") if line],
+            files=[_counted(line) for line in separated(counts)],
             conflicts=conflicts,
             ignored=await ignored_files(work),
         )
@@ -119,10 +123,11 @@ class Branches:
     async def commit(self, agent: Agent, branch: Branch, incoming: Incoming) -> None:
         """Put the work that was not committed on the branch."""
         if incoming.uncommitted:
-            await (await self._work(agent, branch)).run("reset", "--quiet", "--mixed", incoming.tip)
+            work = await self._work(agent, branch)
+            await work.run("reset", "--quiet", "--mixed", incoming.tip)
 
     async def merge(self, agent: Agent, branch: Branch, incoming: Incoming) -> None:
-        origin = await Repository.at(self._git, agent, Path(branch.origin))
+        origin = await Repository.at(self._git, agent, self.origin(branch))
         common = await origin.run("merge-base", incoming.target, incoming.tip)
         if common == incoming.tip:
             return
@@ -141,7 +146,7 @@ class Branches:
     async def close(self, agent: Agent, branch: Branch, merged_tip: str = "") -> None:
         """Remove the worktree, unless it has changes. The branch goes too, if it is still at a tip that was merged."""
         delete_at = "" if branch.existed else merged_tip
-        await self._worktrees.remove(agent, Path(branch.origin), branch.worktree, branch.name, delete_at)
+        await self._worktrees.remove(agent, self.origin(branch), branch.worktree, branch.name, delete_at)
 
     async def _work(self, agent: Agent, branch: Branch) -> Repository:
         await self.open(agent, branch)
@@ -167,6 +172,6 @@ async def _commit(repository: Repository, tree: str, subject: str, *parents: str
     )
 
 
-def _counted(line: str) -> tuple[str, str, str]:
+def _counted(line: str) -> FileDiff:
     added, removed, path = line.split("\t", 2)
-    return added, removed, path
+    return file_diff(added, removed, path)

@@ -47,8 +47,10 @@ class Repository:
     async def run(self, *args: str, writable: Sequence[Path] = ()) -> str:
         ran = await self.attempt(*args, writable=writable)
         if ran.exit_code:
-            hint = " The hub runs no filter that a repository's own config names." * ("filter" in ran.stderr.tail)
-            raise ClawError(f"`git {args[0]}` failed: {ran.stderr.tail.strip()}{hint}")
+            reason = ran.stderr.tail.strip()
+            if "filter" in reason:
+                reason += " The hub runs no filter that a repository's own config names."
+            raise ClawError(f"`git {args[0]}` failed: {reason}")
         return ran.stdout.text.rstrip("\n")
 
     async def commit_of(self, name: str) -> str:
@@ -62,15 +64,15 @@ class Repository:
     async def status(self, *options: str) -> list[str]:
         """Each entry is two letters, a space and a path."""
         usual = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=dirty")
-        return list(filter(None, (await self.run("status", *usual, *options)).split("\0")))
+        return separated(await self.run("status", *usual, *options))
 
     async def changed_since(self, commit: str) -> set[str]:
         """The tracked files that git does not know to be as they are in the commit. It writes no index."""
         options = ("--name-only", "-z", "--relative", "--no-renames", "--ignore-submodules=all")
         ran = await self.attempt("diff-index", *options, commit, "--")
-        if ran.exit_code or ran.stdout.size > len(ran.stdout.head):
-            raise ClawError(f"`git diff-index` gave no whole list. {ran.stderr.tail.strip()}")
-        return set(separated(os.fsdecode(bytes(ran.stdout.head))))
+        if ran.exit_code:
+            raise ClawError(f"`git diff-index` failed: {ran.stderr.tail.strip()}")
+        return set(separated(os.fsdecode(bytes(ran.stdout.head))))  # a name need not be UTF-8
 
 
 def _disabling(key: str) -> list[str]:

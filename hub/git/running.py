@@ -37,8 +37,11 @@ class Git:
         self, agent: Agent, *args: str, seconds: int = 10, writable: Sequence[Path] = (), stdin: bytes | None = None
     ) -> Finished:
         argv = await asyncio.to_thread(confine_command, self.workspace, agent, [*_GIT, *args], writable)
-        async with time_limit(seconds, f"`git {args[0]}` took more than {seconds} seconds in {agent.directory}."):
-            return await self._launcher.run(argv, agent.directory, stdin=stdin)
+        async with time_limit(seconds, f"git took more than {seconds} seconds in {agent.directory}."):
+            ran = await self._launcher.run(argv, agent.directory, stdin=stdin, stdout=Capture(limit=_LONGEST_OUTPUT))
+        if ran.stdout.size > _LONGEST_OUTPUT:
+            raise GitFailed(f"git printed more than the hub can hold in {agent.directory}.")
+        return ran
 
 
 async def plumbing(

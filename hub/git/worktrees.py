@@ -1,9 +1,11 @@
 """The workspace's worktrees. A sub-agent's is made before its turn, and removed afterwards unless it holds work."""
 
 import asyncio
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from hub.git.checkout import locate, small_text
 from hub.git.repository import Repository
 from hub.git.running import Git
 from hub.runtime.errors import ClawError
@@ -27,11 +29,11 @@ class Worktrees:
         self._folder = git.workspace.root / FOLDER
 
     def path(self, name: str) -> Path:
-        return _unlinked(self._folder / name)
+        return _without_links(self._folder / name)
 
     def directory(self, name: str, prefix: str) -> Path:
         """The directory to work in. Git makes none that holds no file of the repository's."""
-        directory = _unlinked(self.path(name) / prefix)
+        directory = _without_links(self.path(name) / prefix)
         with storing(directory):
             directory.mkdir(parents=True, exist_ok=True)
         return directory
@@ -46,12 +48,18 @@ class Worktrees:
 
     async def add(self, agent: Agent, origin: Path, name: str, branch: str, base: str) -> None:
         """Unless it is there. A branch that exists is checked out as it is."""
+        path = self.path(name)
+        if _is_linked(path) and not _is_half_made(path):
+            return
         async with _changing:
-            path = self.path(name)
-            if path.is_dir():
+            if path.is_dir() and not _is_linked(path):
+                await asyncio.to_thread(_link_again, origin, path)
+            if path.is_dir() and not _is_half_made(path):
                 return
-            await asyncio.to_thread(write_bytes, _unlinked(self._folder / ".gitignore"), b"*\n")
+            await asyncio.to_thread(write_bytes, _without_links(self._folder / ".gitignore"), b"*\n")
             repository = await Repository.at(self._git, agent, origin)
+            if path.is_dir():
+                await repository.run("worktree", "remove", "--force", "--force", str(path), writable=[self._folder])
             listed = await repository.run("worktree", "list", "--porcelain")
             was_deleted_by_hand = f"worktree {path}" in listed.splitlines()
             options = ["--force"] if was_deleted_by_hand else []
@@ -100,7 +108,32 @@ def branch_of(name: str) -> str:
     return f"clawmini/{name}"
 
 
-def _unlinked(path: Path) -> Path:
+def _is_linked(path: Path) -> bool:
+    """Whether the worktree and its repository can find each other."""
+    found = locate(path)
+    return found is not None and found.top == path and (found.own / small_text(found.own / "gitdir").strip()).exists()
+
+
+def _link_again(origin: Path, path: Path) -> None:
+    """After the workspace has moved. `git worktree repair` can't do it: the sandbox keeps these files read-only."""
+    found = locate(origin)
+    if not found:
+        return
+    for link in found.common.resolve().glob("worktrees/*/gitdir"):
+        old = Path(small_text(link).strip())
+        if old.parts[-3:] == (FOLDER, path.name, ".git") and not old.exists():
+            write_bytes(_without_links(path / ".git"), os.fsencode(f"gitdir: {link.parent}\n"))
+            write_bytes(_without_links(link), os.fsencode(f"{path}/.git\n"))
+            return
+
+
+def _is_half_made(path: Path) -> bool:
+    """Git keeps a new worktree locked until its files are there, and writes its index last."""
+    found = locate(path)
+    return found is not None and (found.own / "locked").exists() and not (found.own / "index").exists()
+
+
+def _without_links(path: Path) -> Path:
     """An agent may be able to write here, and a link would lead a sub-agent to where its parent can't write."""
     if path.resolve() != path:
         raise ClawError(f"{path} is behind a symbolic link, so it was not used for a worktree.")

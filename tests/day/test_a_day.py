@@ -28,7 +28,9 @@ async def phone(request):
         phone.repository("blog", {"index.md": "Hello\n"})
         try:
             await phone.set_up(phone.cli)
-            await phone.press(await phone.ask("/project", "project"), "calc", "calc")
+            offer = await phone.ask("/project", "project")
+            assert sorted(offer.buttons) == ["blog", "calc"]
+            await phone.press(offer, "calc", "calc")
             yield phone
         finally:
             print(phone.transcript())
@@ -40,7 +42,7 @@ def has_joined_a_turn(phone):
     return any(record.get("mark") == "started" and len(record["marked"]) == 2 for record in records)
 
 
-async def test_plan_steer_review_undo_branch_merge_and_push(phone):
+async def test_plan_steer_review_undo_branch_merge_switch_projects_and_push(phone):
     calc = phone.calc
     phone.git(phone.home, "init", "-q", "--bare", "remote.git")
     phone.git(calc, "remote", "add", "origin", str(phone.home / "remote.git"))
@@ -64,18 +66,24 @@ async def test_plan_steer_review_undo_branch_merge_and_push(phone):
     assert [each.text for each in phone.app.of_kind("reaction") if each.message_id == steering][-1] == "👌"
 
     await phone.press(done, "Diff", "+    return a + b")
-    await phone.press(done, "Undo", "ndo")
-    await until(lambda: phone.git(calc, "log", "--format=%s") == "Begin")
+    await phone.press(done, "Undo", "Undone")
+    assert phone.git(calc, "log", "--format=%s") == "Begin"
     assert (calc / "calc.py").read_text() == CALCULATOR["calc.py"]
-    phone.type("/redo")
-    await until(lambda: phone.git(calc, "log", "--format=%s") == "Fix\nBegin")
+    await phone.ask("/redo", "Redone")
+    assert phone.git(calc, "log", "--format=%s") == "Fix\nBegin"
 
-    await phone.ask("/branch docs [[run: echo Adds. > README.md]][[say: Documented.]]", "Documented.")
+    buzzes = len(phone.notifications)
+    done = await phone.ask("/branch docs [[run: echo Adds. > README.md]][[say: Documented.]]", "Documented.")
+    assert phone.notifications[buzzes:] == [done]
     assert not (calc / "README.md").exists()
-    await phone.press(await phone.ask("/merge", "README.md"), "Merge", "Merged")
+    preview = await phone.ask("/merge", "README.md")
+    await phone.press(preview, "Diff", "+Adds.")
+    await phone.press(preview, "Merge", "Work goes on in the chat calc")
     assert (calc / "README.md").read_text() == "Adds.\n"
 
-    await phone.ask("/project calc", "calc")
+    await phone.press(await phone.ask("/project", "Which project?"), "blog", "~/code/blog")
+    await phone.ask("[[run: cat index.md]]", "Hello")
+    await phone.press(await phone.ask("/project", "Which project?"), "calc", "~/code/calc")
     request = await phone.ask(
         "[[run: clawmini-lite outside 'git push origin main']][[say: Pushed.]]", "outside the sandbox"
     )

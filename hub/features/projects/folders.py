@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
-from hub.api import Agent, AgentSettings, ClawError, Id, Model, Workspace, chats, load, reader
+from hub.api import Agent, AgentSettings, ClawError, Id, Model, Workspace, chats, load, reader, resolve
 from hub.api.projects import Branch, every_store
 
 USUAL_ROOT = "projects"  # in the workspace, until `projectRoots` names another
@@ -92,8 +92,17 @@ def _used_by_clis(workspace: Workspace) -> list[Path]:
         with contextlib.suppress(ClawError):  # /sessions reports it
             stored += store.sessions()
     stored.sort(key=lambda session: session.updated_at, reverse=True)
-    existing = (session.directory.resolve() for session in stored if os.path.isdir(session.directory))
-    return [folder for folder in existing if folder != workspace.root and "/." not in str(folder)]
+    named = dict.fromkeys(session.directory for session in stored)
+    existing = (folder.resolve() for folder in named if os.path.isdir(folder))
+    usual = _usual_folders(workspace)
+    return [folder for folder in existing if folder not in usual and "/." not in str(folder)]
+
+
+def _usual_folders(workspace: Workspace) -> list[Path]:
+    """Where the hub's own runs of a CLI are, outside any project."""
+    with contextlib.suppress(ClawError):  # a broken agent says so when it is used
+        return [workspace.root, resolve(workspace, "default").directory.resolve()]
+    return [workspace.root]
 
 
 def chat_name(text: str) -> str:

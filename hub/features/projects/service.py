@@ -5,8 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
-from hub.api import Chat, Command, Draft, Git, Hub, Stage, chats
-from hub.api.projects import Branches
+from hub.api import Chat, Command, Draft, Hub, Stage, chats
 from hub.features.projects import branching, making, merging, opening, sessions, sharing, state
 
 GROUP = "Projects"
@@ -15,9 +14,9 @@ GROUP = "Projects"
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
     clones = making.Clones(hub)
-    branches = Branches(Git(hub.workspace, hub.launcher))
-    branch = partial(branching.branch, hub, branches)
-    merge = partial(merging.merge, hub, branches)
+    branch_chats = branching.BranchChats(hub)
+    branch = branch_chats.command
+    merge = partial(merging.merge, hub, branch_chats)
     hooks = hub.hooks
     with (
         hub.commands.using(
@@ -27,7 +26,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
             Command("merge", "Bring a branch's work back", merge, group=GROUP, switches=True),
         ),
         hooks.adjust.using(_where_it_joined),
-        hooks.prepare.using(partial(sharing.before_turn, hub), order=Stage.ADMIT),
+        hooks.prepare.using(branch_chats.before_turn, partial(sharing.before_turn, hub), order=Stage.ADMIT),
         hooks.settled.using(partial(sharing.after_turn, hub)),
         hooks.finishing.using(merging.offer_after_resolving),
         hooks.stopping.using(clones.stop),

@@ -137,14 +137,15 @@ async def _continue(hub: Hub, call: Invocation, agent_id: str, name: str) -> str
     if not session:
         raise ClawError(f"There is no session {quoted(name)} here. /sessions lists them.")
     asked, said = await asyncio.to_thread(_last_exchange, chat, agent, session_id)
-    # A running turn holds its session, and the next one looks for a terminal anyway.
-    forked = "" if chat.turn else await sharing.fork_if_open(hub, agent_id, session_id)
     await chat.keep_addresses(call.message, session=True)
     await chat.switch_agent(agent_id, call.message)
     await asyncio.to_thread(chats.choose, workspace, chat.id, agent_id, session_id)
     if session.directory and not chat.settings.directory and chat.plan().agent.directory != Path(session.directory):
-        joined = {"session": session_id, "directory": session.directory}
+        joined = {"session": session_id, "directory": workspace.portable(Path(session.directory))}
         await asyncio.to_thread(chats.update, workspace, chat.id, {"joined": {agent_id: joined}})
+    call.step_aside()
+    # A running turn holds its session, and the next one looks for a terminal anyway.
+    forked = "" if chat.turn else await sharing.fork_if_open(hub, agent_id, session_id)
     opening = "Continuing that session." if agent_id == before.id else f"Continuing that session, with `{agent_id}`."
     question = "\n".join(f"> {line}" for line in _clipped(asked).splitlines())
     return paragraphs(opening, forked, question, _clipped(said))

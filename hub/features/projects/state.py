@@ -19,17 +19,21 @@ def is_in_repository(folder: Path) -> bool:
     return folder.is_dir() and any(os.path.exists(each / ".git") for each in (folder, *folder.parents))
 
 
-async def branch_line(hub: Hub, agent: Agent) -> str:
+async def uncommitted(repository: Repository) -> int:
+    return len(await repository.status("--", ".", ":!.clawmini"))
+
+
+async def _branch_line(hub: Hub, agent: Agent) -> str:
     """Empty if the agent's folder is in no repository."""
     if not is_in_repository(agent.directory):
         return ""
     try:
         repository = await Repository.at(Git(hub.workspace, hub.launcher), agent, agent.directory, SECONDS)
         branch = await repository.branch()
-        changes = await repository.status("--", ".", ":!.clawmini")
+        changes = await uncommitted(repository)
     except ClawError as error:
         return f"Branch: unknown. {' '.join(str(error).split())}"
-    state = f"{counted(len(changes), 'change')} not committed" if changes else "clean"
+    state = f"{counted(changes, 'change')} not committed" if changes else "clean"
     return f"Branch: {quoted(branch) if branch else 'none'}, {state}"
 
 
@@ -39,4 +43,4 @@ async def status(hub: Hub, chat: Chat) -> str:
     except ClawError:  # /status has said so already
         return ""
     missing = "" if agent.directory.is_dir() else ", which is not there"
-    return f"Folder: {shown(agent.directory)}{missing}\n{await branch_line(hub, agent)}"
+    return f"Folder: {shown(agent.directory)}{missing}\n{await _branch_line(hub, agent)}"

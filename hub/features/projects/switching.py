@@ -21,9 +21,23 @@ async def switch(
     reply_to = call.message.reply_to
     if bots and reply_to and not await bots.show(reply_to, chat_id):
         opening = ""
-        text = paragraphs(text, f"`{chat_id}` belongs to another conversation, so write to it there.")
-        buttons = [*buttons, Button("Move it here", f"/chat move {chat_id}")]
+        if bots.where_shown(reply_to, chat_id) == "in the DM":
+            text = paragraphs(text, f"`{chat_id}` is open in the DM, so write to it there.")
+        else:
+            text = paragraphs(text, f"`{chat_id}` belongs to another conversation, so write to it there.")
+            buttons = [*buttons, Button("Move it here", f"/chat move {chat_id}")]
     return Reply(paragraphs(opening, text), buttons, opens_chat=chat_id)
+
+
+async def lead_back(hub: Hub, call: Invocation, left_id: str, chat_id: str) -> bool:
+    """Switch the conversation only if it is still in the chat that is left. Whether it is then in the other."""
+    bots = bots_of(hub)
+    reply_to = call.message.reply_to
+    if not (bots and reply_to):
+        return True
+    if bots.where_shown(reply_to, left_id) == "here":
+        return await bots.show(reply_to, chat_id)
+    return bots.where_shown(reply_to, chat_id) == "here"
 
 
 def topic_offer(hub: Hub, call: Invocation, chat_id: str) -> list[Button]:

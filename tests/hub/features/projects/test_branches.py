@@ -1,9 +1,11 @@
+import contextlib
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests import needs
-from tests.harness import until
+from tests.harness import Hub, until
 
 pytestmark = needs.git
 COMMIT = "git add -A && git commit -qm"
@@ -21,6 +23,16 @@ def api(hub, desk):
 
 def merge(desk, label="Merge"):
     return desk.press(desk.hub.send("/merge", chat=FIX), label, FIX)
+
+
+def hold_git(hub, argument):
+    """A git command that has this argument makes the file `held`, and waits for the file `go`."""
+    git = hub.bin / "git"
+    real = git.resolve()
+    wait = f"touch {hub.bin}/held; until [ -e {hub.bin}/go ]; do sleep 0.02; done"
+    git.unlink()
+    git.write_text(f'#!/bin/sh\ncase "$*" in *{argument}*) {wait};; esac\nexec {real} "$@"')
+    git.chmod(0o755)
 
 
 @pytest.mark.parametrize("sandbox", [False, pytest.param(True, marks=needs.sandbox)])
@@ -44,6 +56,11 @@ def test_work_on_a_branch_is_shown_and_merged(hub, desk, sandbox):
     assert desk.sh("git branch") == "* main"
     assert not (hub.root / ".worktrees" / FIX).exists()
     assert hub.send("/project ~/code/api")["opensChat"] == "api"
+    merged = desk.sh("git rev-parse HEAD")
+    desk.say("/undo", "api")
+    assert desk.sh("git log --format=%s; git status --porcelain; cat file") == "meanwhile\nfirst\n M other\none"
+    desk.say("/redo", "api")
+    assert desk.sh("git rev-parse HEAD") == merged
 
 
 def test_a_conflict_changes_nothing_and_goes_to_the_agent(hub, desk, api):
@@ -103,18 +120,14 @@ def test_ignored_files_are_named_and_a_repository_inside_is_kept(hub, desk, api)
 
 
 def test_a_crash_in_mid_merge_loses_nothing(hub, desk, api):
-    git = hub.bin / "git"
-    real = git.resolve()
-    git.unlink()
-    git.write_text(f'#!/bin/sh\ncase "$*" in *--ff-only*) touch {hub.bin}/merging; sleep 60;; esac\nexec {real} "$@"')
-    git.chmod(0o755)
     desk.say("echo work > a", FIX)
+    hold_git(hub, "--ff-only")
     hub.post(hub.send("/merge", chat=FIX)["buttons"][0]["command"], chat=FIX)
-    until((hub.bin / "merging").exists)
+    until((hub.bin / "held").exists)
+    assert "api-fix" in desk.say("/file", FIX)  # other commands pass a slow merge
     hub.kill()
-    git.unlink()
-    git.symlink_to(real)
     hub.start()
+    (hub.bin / "go").touch()
     merge(desk)
     assert (api / "a").read_text() == "work\n"
 
@@ -124,6 +137,44 @@ def test_a_worktree_that_was_deleted_by_hand_comes_back(hub, desk, api):
     shutil.rmtree(hub.root / ".worktrees")
     merge(desk)
     assert (api / "a").exists()
+
+
+def test_a_slow_checkout_holds_up_only_its_own_turns_and_a_crash_in_it_loses_no_file(hub, desk):
+    desk.repository("api")
+    wait = f"touch {hub.bin}/held; until [ -e {hub.bin}/go ]; do sleep 0.02; done; cat"
+    desk.sh(f"git config --global filter.slow.smudge '{wait}'; echo 'file filter=slow' > .git/info/attributes")
+    hub.start().send("/project api")
+    hub.post("/branch fix cat file", chat="api")
+    until((hub.bin / "held").exists)
+    assert "code/api" in desk.say("/file", "api")
+    assert not hub.records(FIX, agentId="default")
+    hub.kill()
+    hub.start()
+    (hub.bin / "go").touch()
+    assert hub.wait_for(FIX, agentId="default")["content"].strip() == "one"
+
+
+@pytest.mark.parametrize("sandbox", [False, pytest.param(True, marks=needs.sandbox)])
+def test_projects_branches_and_undo_move_with_the_workspace(hub, desk, sandbox):
+    outside = desk.repository("api")
+    inside = Path(shutil.copytree(outside, hub.root / "projects/app"))
+    hub.agent('sh "$CLAW_MESSAGE_FILE"', sandbox=sandbox)
+    hub.start()
+    for folder in (outside, inside):
+        hub.send(f"/project {folder}")
+        hub.send("/branch fix", chat=folder.name)
+        desk.say("touch kept", f"{folder.name}-fix")
+    desk.say(f"echo two > file && {COMMIT} second", "app")
+    hub.stop()
+    moved = Hub(hub.root.parent, "deeper/moved")
+    hub.root.replace(moved.root)
+    with contextlib.closing(moved.start()):
+        moved.send("/undo", chat="app")
+        assert moved.send("git log --format=%s; cat file", chat="app")["content"].split() == ["first", "one"]
+        for name in ("api", "app"):
+            assert moved.send("git status --short", chat=f"{name}-fix")["content"].strip() == "?? kept"
+            moved.send(moved.send("/merge", chat=name)["buttons"][0]["command"], chat=name)
+            assert moved.send("ls", chat=name)["content"].split() == ["file", "kept"]
 
 
 def test_no_program_that_the_repository_names_is_run(hub, desk, api):
