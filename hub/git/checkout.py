@@ -91,7 +91,9 @@ class Checkout:
 
     async def count_commits(self, old: str, new: str, unpushed: bool = False) -> int:
         """Those that `new` has and `old` lacks."""
-        known = [*filter(None, [old]), *["--remotes"] * unpushed]
+        known = [old] if old else []
+        if unpushed:
+            known.append("--remotes")
         return int(await self._ask("rev-list", "--count", new, "--not", *known, "--") or 0)
 
     async def common_ancestor(self, name: str) -> str:

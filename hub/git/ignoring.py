@@ -30,8 +30,8 @@ def _seen_from(folder: Path, origin: Path, file: Path) -> list[str]:
 
 def _rebased(line: str, steps: tuple[str, ...]) -> str:
     """Empty if it matches nothing below these steps, or hides the folder as a whole."""
-    sign = "!" * line.startswith("!")
     pattern = line.removeprefix("!")
+    sign = line.removesuffix(pattern)
     if pattern.strip() == "*" or line.startswith("#"):
         return ""
     if "/" not in pattern.rstrip("/ "):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import stat
 from collections.abc import Collection
 from typing import BinaryIO
@@ -33,14 +34,15 @@ class Leftover:
     def stop(self) -> None:
         with contextlib.suppress(psutil.Error):
             family = [self.process, *self.process.children(recursive=True)]
-            _signal(family, "terminate")
-            _signal(psutil.wait_procs(family, timeout=2)[1], "kill")
+            _send(signal.SIGTERM, family)
+            _, survivors = psutil.wait_procs(family, timeout=2)
+            _send(signal.SIGKILL, survivors)
 
 
-def _signal(processes: list[psutil.Process], how: str) -> None:
+def _send(number: signal.Signals, processes: list[psutil.Process]) -> None:
     for process in processes:
         with contextlib.suppress(psutil.Error):
-            getattr(process, how)()
+            process.send_signal(number)
 
 
 def _open_output(process: psutil.Process) -> BinaryIO | None:

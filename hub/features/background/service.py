@@ -18,11 +18,12 @@ class _UnaskedTurns:
     async def bounded(self, chat: Chat, plan: Plan) -> AsyncIterator[None]:
         assert chat.turn
         first = chat.turn.messages[0]
-        if first.own_turn or KEY in first.extra:
+        is_unasked = first.own_turn or KEY in first.extra
+        if is_unasked:
             self._counts[chat.id] += 1
         elif first.from_owner:
             del self._counts[chat.id]
-        if self._counts[chat.id] > MOST_UNASKED_TURNS and (first.own_turn or KEY in first.extra):
+        if is_unasked and self._counts[chat.id] > MOST_UNASKED_TURNS:
             raise ClawError(
                 f"The agent has gone on by itself {MOST_UNASKED_TURNS} times in a row, so it was stopped. "
                 "Write to it if it should go on."

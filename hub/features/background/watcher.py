@@ -54,8 +54,8 @@ class _Settings(Model):
 
 
 @dataclass(eq=False)
-class _Owner:
-    """An agent's process, and for a little while after it has ended."""
+class _Process:
+    """An agent's process. It is remembered until all that it started has ended too."""
 
     plan: Plan
     tag: str
@@ -65,7 +65,7 @@ class _Owner:
 @dataclass(eq=False)
 class _Work:
     id: str
-    owner: _Owner
+    process: _Process
     title: str
     reply_to: str
     cli_id: str = ""
@@ -74,14 +74,14 @@ class _Work:
     since: float = field(default_factory=time.monotonic)  # or since the owner last said to keep it
     asked_at: float | None = None
     is_stopped: bool = False
-    has_ended: bool = False  # says its CLI
+    has_ended: bool = False  # according to its CLI
 
 
 class Watcher:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._file = hub.workspace.state / "background.json"
-        self._owners: dict[str, _Owner] = {}
+        self._processes: dict[str, _Process] = {}
         self._work: list[_Work] = []
         self._reply_to: dict[str, str] = {}  # by chat: that of its last turn
         self._due = asyncio.Event()
@@ -91,12 +91,12 @@ class Watcher:
 
     @contextlib.asynccontextmanager
     async def tag(self, plan: Plan) -> AsyncIterator[Provision]:
-        owner = _Owner(plan, secrets.token_hex(8))
-        self._owners[owner.tag] = owner
+        process = _Process(plan, secrets.token_hex(8))
+        self._processes[process.tag] = process
         try:
-            yield Provision(env={TAG: owner.tag})
+            yield Provision(env={TAG: process.tag})
         finally:
-            owner.is_open = False
+            process.is_open = False
             self._due.set()
 
     async def after_turn(self, chat: Chat, settled: Settled) -> None:
@@ -106,7 +106,7 @@ class Watcher:
 
     async def keeps(self, plan: Plan) -> bool:
         await self.look()
-        return any(work.owner.is_open and work.owner.plan == plan for work in self._work)
+        return any(work.process.is_open and work.process.plan == plan for work in self._work)
 
     async def stop_chat(self, chat: Chat) -> bool:
         had_any = await self._stop_known(chat)
@@ -146,14 +146,14 @@ class Watcher:
         return Reply(f"`{work.id}` goes on.", silent=True)
 
     def _of(self, chat: Chat) -> list[_Work]:
-        return [work for work in self._work if work.owner.plan.chat_id == chat.id and not work.is_stopped]
+        return [work for work in self._work if work.process.plan.chat_id == chat.id and not work.is_stopped]
 
     async def _stop(self, work: _Work) -> None:
         work.is_stopped = True
         if work.leftover:
             await asyncio.to_thread(work.leftover.stop)
         else:
-            await self._hub.sessions.stop_background(work.owner.plan, work.cli_id)
+            await self._hub.sessions.stop_background(work.process.plan, work.cli_id)
 
     # Looking
 
@@ -171,31 +171,31 @@ class Watcher:
 
     async def look(self) -> None:
         async with self._looking:
-            if not (self._owners and self._hub.running):
+            if not (self._processes and self._hub.running):
                 return
-            closed = [owner for owner in self._owners.values() if not owner.is_open]
+            closed = [process for process in self._processes.values() if not process.is_open]
             before = self._work
             found = [*await self._of_clis(), *await self._left_over()]
             now = [work for work in found if not work.has_ended]
             if not self._hub.running:  # the next start says what the shutdown has ended
                 return
             self._work = now
-            for owner in closed:
-                if all(work.owner is not owner for work in now):
-                    del self._owners[owner.tag]
+            for process in closed:
+                if all(work.process is not process for work in now):
+                    del self._processes[process.tag]
             for work in dict.fromkeys([*before, *found]):  # one may have come and gone since the last look
                 if work not in now:
                     await self._report_end(work)
             if now != before:
-                saved = [[work.owner.plan.chat_id, work.title] for work in now]
+                saved = [[work.process.plan.chat_id, work.title] for work in now]
                 await asyncio.to_thread(write_json, self._file, {"running": saved})
 
     async def _of_clis(self) -> list[_Work]:
         found = []
-        known = {(work.owner, work.cli_id): work for work in self._work}
-        for owner in [owner for owner in self._owners.values() if owner.is_open]:
-            for task in await self._hub.sessions.background(owner.plan):
-                work = known.get((owner, task.id)) or self._new(owner, task.title)
+        known = {(work.process, work.cli_id): work for work in self._work}
+        for process in [process for process in self._processes.values() if process.is_open]:
+            for task in await self._hub.sessions.background(process.plan):
+                work = known.get((process, task.id)) or self._new(process, task.title)
                 work.cli_id = task.id
                 work.output = task.output
                 work.has_ended = task.has_ended
@@ -206,18 +206,18 @@ class Watcher:
         module = await asyncio.to_thread(importlib.import_module, "hub.features.background.leftovers")
         known = {work.leftover: work for work in self._work if work.leftover}
         found = []
-        for leftover in await asyncio.to_thread(module.find, TAG, set(self._owners), known):
-            work = known.get(leftover) or self._new(self._owners[leftover.tag], leftover.title)
+        for leftover in await asyncio.to_thread(module.find, TAG, set(self._processes), known):
+            work = known.get(leftover) or self._new(self._processes[leftover.tag], leftover.title)
             work.leftover = leftover
             work.output = leftover.output()
             found.append(work)
         return found
 
-    def _new(self, owner: _Owner, title: str) -> _Work:
+    def _new(self, process: _Process, title: str) -> _Work:
         """Its id is not used again after a restart, when an old Stop button may still be pressed."""
-        chat = self._hub.chats.get(owner.plan.chat_id)
-        reply_to = chat.turn.reply_to if chat and chat.turn else self._reply_to.get(owner.plan.chat_id, "")
-        return _Work(f"task-{secrets.token_hex(2)}", owner, redact(title)[:200], reply_to)
+        chat = self._hub.chats.get(process.plan.chat_id)
+        reply_to = chat.turn.reply_to if chat and chat.turn else self._reply_to.get(process.plan.chat_id, "")
+        return _Work(f"task-{secrets.token_hex(2)}", process, redact(title)[:200], reply_to)
 
     # Telling
 
@@ -225,12 +225,12 @@ class Watcher:
         if work.leftover:
             work.output = work.leftover.output()
             work.leftover.close()
-        plan = work.owner.plan
+        plan = work.process.plan
         chat = self._hub.chats.get(plan.chat_id)
         traits = traits_of(plan.agent)
         if work.is_stopped or not chat or chat.settings.parent:
             return
-        if traits.warm and not work.owner.is_open:
+        if traits.warm and not work.process.is_open:
             text = f"{quoted(work.title)} was ended along with the agent's process."
             await chat.notify_or_wait(Notice(text, source=KEY, reply_to=work.reply_to))
         elif not keeps_conversation(plan.agent):
@@ -257,7 +257,7 @@ class Watcher:
                 await self._tell(work, Notice(f"{quoted(work.title)} was stopped.", silent=True))
 
     async def _tell(self, work: _Work, notice: Notice) -> None:
-        if chat := self._hub.chats.get(work.owner.plan.chat_id):
+        if chat := self._hub.chats.get(work.process.plan.chat_id):
             await self._hub.root_of(chat).notify_or_wait(replace(notice, source=KEY, reply_to=work.reply_to))
 
     async def _report_restart(self) -> None:
@@ -276,7 +276,7 @@ class Watcher:
 def _began_in(work: _Work, turn: TurnView | None) -> bool:
     """Whether it came and went within one turn, whose agent then knows of it."""
     return (
-        turn is not None and turn.plan == work.owner.plan and time.monotonic() - work.since < time.time() - turn.began
+        turn is not None and turn.plan == work.process.plan and time.monotonic() - work.since < time.time() - turn.began
     )
 
 
@@ -291,7 +291,7 @@ def _line(work: _Work) -> str:
 
 def _telling(chat: Chat, work: _Work) -> Message:
     """It resumes the agent that began the work, with no more access."""
-    plan = work.owner.plan
+    plan = work.process.plan
     is_current = plan.for_session_id == current_session(chat.workspace, chat.id, plan.for_agent_id)
     output = f"Its last output:\n{fenced(work.output.strip())}" if work.output.strip() else ""
     text = f"[Your background command {quoted(work.title, 200)} has ended. Tell your owner how it went.]"

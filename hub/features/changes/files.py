@@ -93,7 +93,7 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 
 def _label(entry: os.DirEntry[str]) -> str:
-    return entry.name + "/" * _is_folder(entry)
+    return f"{entry.name}/" if _is_folder(entry) else entry.name
 
 
 def _about(entry: os.DirEntry[str]) -> str:

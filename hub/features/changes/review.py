@@ -11,6 +11,7 @@ from hub.features.changes.folders import Folder, Folders
 from hub.features.changes.ledger import Change
 
 GIT_SECONDS = 20
+SINCE_FIRST_CHANGE = "Since this chat's first kept change"
 
 
 class NoTurn(NotFound):
@@ -79,14 +80,14 @@ async def _base(chat: Chat, folder: Folder, changes: list[Change]) -> tuple[str,
     if not head.repository:
         if not changes:
             raise NoTurn("No turn of this chat has changed anything here, and the folder is not in a git repository.")
-        return "Since this chat's first kept change", changes[0].before, ""
+        return SINCE_FIRST_CHANGE, changes[0].before, ""
     branch = (chat.settings.model_extra or {}).get("branch")
     commit = await checkout.resolve(str(branch["base"])) if isinstance(branch, dict) and "base" in branch else ""
     commit = commit or await checkout.base()
     if not commit and changes and changes[0].head_before.commit:
         commit = await checkout.common_ancestor(changes[0].head_before.commit)
     elif not commit and changes:
-        return "Since this chat's first kept change", changes[0].before, ""
+        return SINCE_FIRST_CHANGE, changes[0].before, ""
     commit = commit or head.commit
     title = f"Since `{commit[:7]}`" if commit else "With no commit yet"
     return title, await checkout.tree_of(commit) or EMPTY_TREE, commit

@@ -1,4 +1,4 @@
-"""Joins it to the hub."""
+"""Joins snapshots, `/diff`, `/undo`, `/file` and `/sh` to the hub."""
 
 import asyncio
 from collections.abc import AsyncIterator

@@ -65,7 +65,8 @@ async def _reply(chat: Chat, review: Review, path: str) -> Reply:
     if not files:
         where = f" in {wording.code(path)}" if path else ""
         return Reply(paragraphs(f"{review.title}: nothing has changed{where}.", *notes))
-    heading = f"{review.title}{' (undone)' * review.is_undone}: {summary(files)}"
+    title = f"{review.title} (undone)" if review.is_undone else review.title
+    heading = f"{title}: {summary(files)}"
     buttons = _turn_buttons(review)
     inline = paragraphs(*map(_with_hunks, files))
     if len(inline) <= LONGEST_INLINE and inline.count("\n") <= MOST_INLINE_LINES and not review.diff.is_cut:

@@ -93,9 +93,14 @@ class Undoer:
         return _report(change, paths.keys() - failed.keys(), kept, survey.unsaved | failed, commits)
 
     async def _move_branch(self, chat: Chat, folder: Folder, change: Change) -> str:
-        old = change.head_after if change.undone_at else change.head_before
-        new = change.head_before if change.undone_at else change.head_after
-        ref = f"refs/clawmini/{change.id}/{'after' if change.undone_at else 'before'}"
+        if change.undone_at:
+            old = change.head_after
+            new = change.head_before
+            ref = f"refs/clawmini/{change.id}/after"
+        else:
+            old = change.head_before
+            new = change.head_after
+            ref = f"refs/clawmini/{change.id}/before"
         git = Git(self._hub.workspace, self._hub.launcher)
         try:
             await folder.checkout.move(git, chat.plan().agent, old, new, keep_as=ref)

@@ -48,7 +48,7 @@ async def service(hub: Hub) -> AsyncIterator[None]:
     hooks = hub.hooks
     with (
         hub.commands.using(Command("plan", "Plan first, and change nothing until you approve")),
-        hooks.prepare.using(partial(_obey, hub), order=Stage.ADMIT),
+        hooks.prepare.using(partial(_command, hub), order=Stage.ADMIT),
         hooks.adjust.using(_read_only, order=1),
         hooks.preamble.using(_preamble),
         hooks.finishing.using(partial(_propose, hub)),
@@ -66,7 +66,8 @@ async def _save(hub: Hub, chat: Chat, active: bool = False, proposed: str = "", 
     await hub.supervisor.store(chats.update, hub.workspace, chat.id, {"planning": state})
 
 
-async def _obey(hub: Hub, chat: Chat, draft: Draft) -> Draft:
+async def _command(hub: Hub, chat: Chat, draft: Draft) -> Draft:
+    """`/plan TEXT`, and what its buttons send: `approve` or `cancel`, with the id of the plan's turn."""
     first, *rest = draft.messages
     name, args = split_command(first.text)
     if name.removeprefix(BUILT_IN) != "plan" or not first.typed:
@@ -121,6 +122,8 @@ async def _preamble(chat: Chat, plan: Plan) -> str:
 async def _propose(hub: Hub, chat: Chat, plan: Plan, result: Result) -> Result:
     turn = chat.turn
     if not (turn and result.outcome == "answered" and _is_planning(chat, turn.messages)):
+        return result
+    if plan.command:  # what `/sh` prints is no plan
         return result
     await _save(hub, chat, active=True, proposed=turn.id)
     buttons = Button("Approve", f"/plan approve {turn.id}"), Button("Cancel", f"/plan cancel {turn.id}")

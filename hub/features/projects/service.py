@@ -1,4 +1,4 @@
-"""Joins it to the hub."""
+"""Joins `/project`, `/sessions`, `/branch` and `/merge` to the hub."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

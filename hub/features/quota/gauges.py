@@ -35,9 +35,8 @@ class Gauges:
         agent_id = settled.plan.agent.id
         if self._windows.get(agent_id) != settled.quota:
             self._windows[agent_id] = settled.quota
-            await asyncio.to_thread(
-                write_json, self._file, TypeAdapter(_Windows).dump_python(self._windows, mode="json")
-            )
+            stored = TypeAdapter(_Windows).dump_python(self._windows, mode="json")
+            await asyncio.to_thread(write_json, self._file, stored)
         for window in settled.quota:
             if WARN_FROM <= window.used < 1 and not chat.settings.parent:
                 period = int(window.resets_at.timestamp()) // 3600 if window.resets_at else datetime.now(UTC).date()

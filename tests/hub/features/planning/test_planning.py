@@ -23,6 +23,7 @@ def test_a_plan_is_made_revised_and_carried_out_in_one_session(hub):
     first = hub.send("/plan add a cache")
     revised = hub.send("but smaller")
     assert "has been replaced" in hub.send(buttons(first)["Approve"])["error"]
+    assert "footer" not in hub.send("/sh true")
     done = hub.send(buttons(revised)["Approve"])
     assert "Carry it out" in done["content"]
     assert "buttons" not in done
