@@ -65,7 +65,7 @@ async def plumbing(
 
 def joined(paths: Iterable[str]) -> bytes:
     """For git's `-z` input."""
-    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+    return os.fsencode("\0".join([*paths, ""]))
 
 
 def separated(output: str) -> list[str]:

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import itertools
 import json
 import logging
 import os
+import re
 import stat
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -97,6 +99,11 @@ class Snapshots:
                 (self._store.path / "index").unlink(missing_ok=True)
             return await self._update(progress, tidy, also)
 
+    async def look_ahead(self) -> None:
+        """Between turns, do the part of the next `take` that a change to the ignore rules calls for."""
+        if self._watcher:
+            await self._held_but_ignored()
+
     def close(self) -> None:
         if self._watcher:
             self._watcher.close()
@@ -179,8 +186,10 @@ class Snapshots:
     ) -> Snapshot:
         earlier = self.latest or Snapshot(modes=self._stored_modes())
         differing, ignored = await self._status(scope)
-        forced = [path for path in self._forced if scope is None]
-        scan = await asyncio.to_thread(self._examine, earlier, scope, {*differing, *forced, *also}, ignored, named)
+        differing.update(also)
+        if scope is None:
+            differing.update(self._forced)
+        scan = await asyncio.to_thread(self._examine, earlier, scope, differing, ignored, named)
         if len(scan.present) > MOST_FILES or scan.size > MOST_BYTES:
             raise OverLimit(f"It has over {MOST_FILES:,} files or {MOST_BYTES >> 30} GiB that no `.gitignore` names.")
         if progress and (len(scan.present) >= MANY_FILES or scan.size >= MOST_BYTES // 16):
@@ -212,18 +221,16 @@ class Snapshots:
         opened: set[str] = set()
         while True:
             listed = await self._store.git("status", *options, "--", *(scope or ()), env={"GIT_LITERAL_PATHSPECS": "1"})
-            entries = [(entry[1], entry[3:]) for entry in separated(listed) if entry[1] != " "]
-            nested = {path for state, path in entries if state == "?" and path.endswith("/")} - opened
+            nested = set(_paths(listed, "[?]", folders=True)) - opened
             if not nested:
                 break
             # Git looks into a nested repository once the index has a file there. The next pass finds this one gone.
-            openers = (f"100644 {_EMPTY_BLOB}\t{path}.clawmini-opener" for path in nested)
+            openers = (f"100644 {_EMPTY_BLOB}\t{path}/.clawmini-opener" for path in nested)
             await self._store.git("update-index", "--replace", "-z", "--index-info", stdin=joined(openers))
             opened |= nested
-        # A `.gitignore` can take back any pattern of ours, but nothing brings `.clawmini` in.
-        entries = [(state, path) for state, path in entries if ".clawmini" not in path.split("/")]
-        differing = {path for state, path in entries if state != "!" and not path.endswith("/")}
-        return differing, {path.rstrip("/") for state, path in entries if state == "!"}
+        differing = set(_paths(listed, "[^ !]", folders=False))
+        ignored = {*_paths(listed, "!", folders=False), *_paths(listed, "!", folders=True)}
+        return differing, ignored
 
     def _examine(
         self, earlier: Snapshot, scope: set[str] | None, differing: set[str], ignored: set[str], named: list[str]
@@ -235,7 +242,7 @@ class Snapshots:
         for path in ignored - differing:
             if found := look.at(path):
                 scan.omitted[path] = Omission(IGNORED, _version(found))
-        for path in differing.union(named):
+        for path in itertools.chain(differing, set(named) - differing):
             found = look.at(path)
             scan.modes.pop(path, None)
             if found and stat.S_ISREG(found.st_mode) and not found.st_mode & stat.S_IROTH:
@@ -289,6 +296,14 @@ class _Looker:
             with contextlib.suppress(OSError):
                 return os.lstat(f"{self._root}/{path}")
         return None
+
+
+def _paths(status: str, state: str, folders: bool) -> Iterator[str]:
+    """The files or the folders whose second letter in `git status -z` matches, one at a time to spare memory."""
+    ending = "/" if folders else "(?<!/)"
+    for entry in re.finditer(rf"(?<![^\0]).{state} ([^\0]+){ending}\0", status):
+        if "/.clawmini/" not in f"/{entry[1]}/":  # a `.gitignore` can take back any pattern of ours, but not this
+            yield entry[1]
 
 
 def _version(found: os.stat_result) -> str:

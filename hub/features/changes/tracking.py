@@ -160,8 +160,8 @@ class Tracker(Undo):
         finally:
             has_ended.set()
             del folder.running[chat.id]
-        if folder.needs_pruning:
-            self._hub.supervisor.spawn(_prune(folder))
+        if change or folder.needs_pruning:
+            self._hub.supervisor.spawn(_tidy(folder))
         return change
 
     async def _record(self, folder: Folder, turn: Running) -> Change | None:
@@ -232,10 +232,11 @@ async def _keep_start(folder: Folder, start: Start, has_ended: asyncio.Event) ->
     return False
 
 
-async def _prune(folder: Folder) -> None:
+async def _tidy(folder: Folder) -> None:
     async with folder.lock:
         try:
+            await folder.snapshots.look_ahead()
             if folder.needs_pruning:
                 await folder.prune()
         except ClawError as error:
-            log.warning("The snapshots of %s were not pruned: %s", folder.path, error)
+            log.warning("The snapshots of %s were not tidied: %s", folder.path, error)
