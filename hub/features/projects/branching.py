@@ -1,6 +1,7 @@
 """`/branch`: a chat with a worktree and a branch of its own."""
 
 import asyncio
+import contextlib
 import shutil
 from collections import defaultdict
 from dataclasses import replace
@@ -46,12 +47,19 @@ class BranchChats:
         self.merging: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by the branch's chat
 
     async def before_turn(self, chat: Chat, draft: Draft) -> Draft:
-        """Wait for a merge or a checkout that is under way. A worktree that was deleted or moved is mended."""
+        """Wait for a merge or a checkout that is under way. A worktree that was deleted is made again."""
         async with self.merging[chat.id]:
             branch = folders.place_of(chat.workspace, chat.id).branch
             if branch:
                 await self.branches.open(chat.plan().agent, branch)
         return draft
+
+    async def mend(self) -> None:
+        """At a start, since the workspace may have moved. Git would prune a worktree that it can't find."""
+        for chat_id, place in (await asyncio.to_thread(folders.places, self._hub.workspace)).items():
+            with contextlib.suppress(ClawError):  # the chat's next turn says what is wrong
+                if place.branch and self.branches.path(place.branch).is_dir():
+                    await self.branches.open(self._hub.chat(chat_id).plan().agent, place.branch)
 
     async def command(self, call: Invocation) -> Reply:
         hub = self._hub

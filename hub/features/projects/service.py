@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from hub.api import Chat, Command, Draft, Hub, Stage, chats
+from hub.api.projects import WORKTREES
 from hub.features.projects import branching, making, merging, opening, sessions, sharing, state
 
 GROUP = "Projects"
@@ -32,6 +33,8 @@ async def service(hub: Hub) -> AsyncIterator[None]:
         hooks.stopping.using(clones.stop),
         hooks.status.using(partial(state.status, hub), order=-1),
     ):
+        if (hub.workspace.root / WORKTREES).is_dir():
+            hub.supervisor.spawn(branch_chats.mend())
         try:
             yield
         finally:

@@ -169,6 +169,7 @@ def test_projects_branches_and_undo_move_with_the_workspace(hub, desk, sandbox):
     moved = Hub(hub.root.parent, "deeper/moved")
     hub.root.replace(moved.root)
     with contextlib.closing(moved.start()):
+        until(lambda: "prunable" not in desk.sh("git worktree list"))
         moved.send("/undo", chat="app")
         assert moved.send("git log --format=%s; cat file", chat="app")["content"].split() == ["first", "one"]
         for name in ("api", "app"):
