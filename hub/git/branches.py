@@ -72,9 +72,9 @@ class Branches:
         existing = await here.commit_of(f"refs/heads/{name}")
         fields = {
             "name": name,
-            "base": await here.run("merge-base", start.base, existing) if existing else start.base,
+            "base": await here.read("merge-base", start.base, existing) if existing else start.base,
             "into": into,
-            "origin": self._git.workspace.portable(Path(await here.run("rev-parse", "--show-toplevel"))),
+            "origin": self._git.workspace.portable(Path(await here.read("rev-parse", "--show-toplevel"))),
             "prefix": start.prefix,
             "worktree": worktree,
             "project": project,
@@ -106,11 +106,11 @@ class Branches:
         merged_tree, *conflicts = filter(None, merged.stdout.text.split("\0"))
         if merged.exit_code and not conflicts:  # such as a folder that was renamed on one side
             conflicts = ["."]
-        counts = await work.run("diff-tree", "-r", "--numstat", "-z", "--no-renames", target, merged_tree)
-        subjects = await work.run("rev-list", "--no-commit-header", "--format=%s", f"{target}..{head}")
+        counts = await work.read("diff-tree", "-r", "--numstat", "-z", "--no-renames", target, merged_tree)
+        subjects = await work.read("rev-list", "--no-commit-header", "--format=%s", f"{target}..{head}")
         return Incoming(
             tip=tip,
-            tree=await work.run("rev-parse", f"{tip}^{{tree}}"),
+            tree=await work.read("rev-parse", f"{tip}^{{tree}}"),
             target=target,
             merged_tree=merged_tree,
             commits=subjects.splitlines(),
@@ -128,7 +128,7 @@ class Branches:
 
     async def merge(self, agent: Agent, branch: Branch, incoming: Incoming) -> None:
         origin = await Repository.at(self._git, agent, self.origin(branch))
-        common = await origin.run("merge-base", incoming.target, incoming.tip)
+        common = await origin.read("merge-base", incoming.target, incoming.tip)
         if common == incoming.tip:
             return
         merged = incoming.tip

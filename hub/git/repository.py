@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from hub.git.running import Git, separated
+from hub.git.diffs import printable
+from hub.git.running import Git, GitFailed, plumbing, separated
 from hub.processes.launcher import Finished, Launcher
 from hub.runtime.errors import ClawError
 from hub.runtime.timing import time_limit
@@ -53,13 +54,22 @@ class Repository:
             raise ClawError(f"`git {args[0]}` failed: {reason}")
         return ran.stdout.text.rstrip("\n")
 
+    async def read(self, *args: str) -> str:
+        """For a command that only reads refs and objects. It starts no program, and so is spared a sandbox's cost."""
+        directory = self.agent.directory
+        async with time_limit(self.seconds, f"git took more than {self.seconds} seconds in {directory}."):
+            return printable(await plumbing(self.git.launcher, directory, *args)).rstrip("\n")
+
     async def commit_of(self, name: str) -> str:
         """Empty if there is none."""
-        return (await self.attempt("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")).stdout.text.strip()
+        try:
+            return await self.read("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
+        except GitFailed:
+            return ""
 
     async def branch(self) -> str:
         """Empty if none is checked out."""
-        return await self.run("branch", "--show-current")
+        return await self.read("branch", "--show-current")
 
     async def status(self, *options: str) -> list[str]:
         """Each entry is two letters, a space and a path."""

@@ -31,14 +31,14 @@ class Git:
 
     def __init__(self, workspace: Workspace, launcher: Launcher) -> None:
         self.workspace = workspace
-        self._launcher = launcher
+        self.launcher = launcher
 
     async def run(
         self, agent: Agent, *args: str, seconds: int = 10, writable: Sequence[Path] = (), stdin: bytes | None = None
     ) -> Finished:
         argv = await asyncio.to_thread(confine_command, self.workspace, agent, [*_GIT, *args], writable)
         async with time_limit(seconds, f"git took more than {seconds} seconds in {agent.directory}."):
-            ran = await self._launcher.run(argv, agent.directory, stdin=stdin, stdout=Capture(limit=_LONGEST_OUTPUT))
+            ran = await self.launcher.run(argv, agent.directory, stdin=stdin, stdout=Capture(limit=_LONGEST_OUTPUT))
         if ran.stdout.size > _LONGEST_OUTPUT:
             raise GitFailed(f"git printed more than the hub can hold in {agent.directory}.")
         return ran
