@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from functools import partial
 
 import psutil
 
@@ -46,8 +47,11 @@ def turns(count, limit):
         }
         status = command(covered, "git", "status", "--porcelain")
         for what, turn in kinds.items():
-            with_them, without, base = medians(lambda t=turn: t(covered), lambda t=turn: t(bare), status, rounds=15)
+            # The turn that follows at once waits for what the hub does between turns, which then slows nothing else.
+            actions = partial(turn, covered), partial(covered.send, "true"), partial(turn, bare), status
+            with_them, following, without, base = medians(*actions, rounds=15)
             ratio(f"  added to {what}, to `git status`", with_them - without, base, limit)
+            ratio("    added to a turn that follows it at once", following - without, base, limit)
         sizes = [psutil.Process(hub.process.pid).memory_info().rss / 2**20 for hub in (covered, bare)]
         figure("  memory added", sizes[0] - sizes[1], "MiB", 3)
 
