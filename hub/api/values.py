@@ -39,6 +39,7 @@ class Pending:
     acted: bool = False  # a tool has run for it
     parked_until: float = 0
     parkings: int = 0
+    has_stepped_aside: bool = False  # it is a slow command, which later ones need not wait for
 
     @property
     def id(self) -> str:
@@ -120,6 +121,7 @@ class TurnView:
     text: str  # the end of what the agent has written so far
     checklist: tuple[Step, ...] = ()  # the agent's own
     actions: tuple[str, ...] = ()  # the titles of its last few tool calls, oldest first
+    tool_times: tuple[tuple[float, float], ...] = ()  # from when to when some tool ran; to infinity if one still does
 
 
 @dataclass(frozen=True)

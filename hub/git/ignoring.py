@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hub.git.repository import locate, small_text
+from hub.git.checkout import locate, small_text
 
 _HUBS_OWN = (".clawmini", ".clawmini-draft", ".worktrees/", "clawmini-files/")
 _REBUILDABLE = ("node_modules/", ".venv/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")
@@ -30,8 +30,8 @@ def _seen_from(folder: Path, origin: Path, file: Path) -> list[str]:
 
 def _rebased(line: str, steps: tuple[str, ...]) -> str:
     """Empty if it matches nothing below these steps, or hides the folder as a whole."""
-    sign = "!" * line.startswith("!")
     pattern = line.removeprefix("!")
+    sign = line.removesuffix(pattern)
     if pattern.strip() == "*" or line.startswith("#"):
         return ""
     if "/" not in pattern.rstrip("/ "):
