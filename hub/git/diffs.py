@@ -1,10 +1,10 @@
 """What differs between two trees of a store."""
 
-import asyncio
 import os
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 from hub.git.checkout import locate
@@ -19,6 +19,7 @@ Status = Literal["added", "changed", "deleted"]
 _STATUSES: dict[str, Status] = {"A": "added", "D": "deleted"}
 _SUBMODULE = "160000"
 _RENAMES = "--find-renames"
+_HUNK = "\n@@ "
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,17 @@ class FileDiff:
     added: int
     removed: int
     is_binary: bool
-    hunks: tuple[Hunk, ...] = ()
+    sections: tuple[bytes, ...] = ()  # its parts of the patch. A file that became a link has two
     renamed_from: str = ""  # its status is then "changed"
+
+    @property
+    def has_hunks(self) -> bool:
+        return any(_HUNK.encode() in section for section in self.sections)
+
+    @cached_property
+    def hunks(self) -> tuple[Hunk, ...]:
+        """Parsed only for the file that is shown, since it is slow."""
+        return tuple(hunk for section in self.sections for hunk in _hunks(section.decode(errors="replace")))
 
 
 @dataclass(frozen=True)
@@ -113,9 +123,8 @@ class Comparison:
         is_cut = output.size > len(patch)
         if is_cut:
             patch = patch[: patch.rfind(b"\ndiff --git ") + 1]
-        parsed = await asyncio.to_thread(_hunks_by_file, patch)
-        hunks = dict(zip((file.path for file in files), parsed, strict=False))
-        return Diff(tuple(replace(file, hunks=hunks.get(file.path, ())) for file in files), patch, is_cut)
+        sections = dict(zip((file.path for file in files), _sections_by_file(patch), strict=False))
+        return Diff(tuple(replace(file, sections=sections.get(file.path, ())) for file in files), patch, is_cut)
 
 
 async def differing(store: Store, old: str, new: str) -> Mapping[str, bool]:
@@ -154,19 +163,19 @@ def file_diff(added: str, removed: str, path: str, status: Status = "changed") -
     return FileDiff(path, status, int(added), int(removed), is_binary=False)
 
 
-def _hunks_by_file(patch: bytes) -> list[tuple[Hunk, ...]]:
-    """In git's order, which needs no reading of quoted names. A file that became a link has two sections."""
-    by_header: dict[bytes, tuple[Hunk, ...]] = {}
+def _sections_by_file(patch: bytes) -> list[tuple[bytes, ...]]:
+    """In git's order, which needs no reading of quoted names."""
+    by_header: dict[bytes, tuple[bytes, ...]] = {}
     for section in (b"\n" + patch).split(b"\ndiff --git ")[1:]:
         header = section.partition(b"\n")[0]
-        by_header[header] = by_header.get(header, ()) + _hunks(section.decode(errors="replace"))
+        by_header[header] = (*by_header.get(header, ()), section)
     return list(by_header.values())
 
 
 def _hunks(section: str) -> tuple[Hunk, ...]:
     from unidiff.patch import PatchSet
 
-    _, found, body = section.partition("\n@@ ")
+    _, found, body = section.partition(_HUNK)
     if not found:
         return ()
     [file] = PatchSet("--- a\n+++ b\n@@ " + body.removesuffix("\n") + "\n")

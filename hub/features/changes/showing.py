@@ -68,8 +68,7 @@ async def _reply(chat: Chat, review: Review, path: str) -> Reply:
     title = f"{review.title} (undone)" if review.is_undone else review.title
     heading = f"{title}: {summary(files)}"
     buttons = _turn_buttons(review)
-    inline = paragraphs(*map(_with_hunks, files))
-    if len(inline) <= LONGEST_INLINE and inline.count("\n") <= MOST_INLINE_LINES and not review.diff.is_cut:
+    if inline := _inline(review):
         return Reply(paragraphs(heading, inline, *notes), buttons)
     listing = [f"- {_about(file)}" for file in files[:MOST_LISTED]]
     if len(files) > MOST_LISTED:
@@ -82,6 +81,15 @@ async def _reply(chat: Chat, review: Review, path: str) -> Reply:
     return Reply(paragraphs(heading, "\n".join(listing), *notes), buttons, patches)
 
 
+def _inline(review: Review) -> str:
+    """Empty if the diff is too long for a message."""
+    files = review.diff.files
+    if review.diff.is_cut or sum(file.added + file.removed for file in files) > MOST_INLINE_LINES:
+        return ""
+    text = paragraphs(*map(_with_hunks, files))
+    return text if len(text) <= LONGEST_INLINE and text.count("\n") <= MOST_INLINE_LINES else ""
+
+
 def _turn_buttons(review: Review) -> list[Button]:
     if not review.turn_id:
         return []
@@ -90,7 +98,7 @@ def _turn_buttons(review: Review) -> list[Button]:
 
 def _file_buttons(review: Review) -> list[Button]:
     scope = f"#{review.turn_id}" if review.turn_id else "all"
-    paths = [file.path for file in review.diff.files if file.hunks and file.path.isprintable()]
+    paths = [file.path for file in review.diff.files if file.has_hunks and file.path.isprintable()]
     return [Button(path.rpartition("/")[2][-30:], f"/diff {scope} ./{path}") for path in paths]
 
 

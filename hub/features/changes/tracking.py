@@ -10,7 +10,20 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hub.api import Button, Chat, ClawError, Hub, Notice, OverLimit, Plan, Result, counted, explain, traits_of
+from hub.api import (
+    Button,
+    Chat,
+    ClawError,
+    Hub,
+    Notice,
+    OverLimit,
+    Plan,
+    Result,
+    counted,
+    explain,
+    is_sandboxed,
+    traits_of,
+)
 from hub.api.snapshots import StoredPlan, is_echo
 from hub.api.undo import Undo
 from hub.features.changes import wording
@@ -190,12 +203,18 @@ async def _say(chat: Chat, notice: Notice) -> None:
         log.warning("%s", explain(error))
 
 
+def _reports_tools(plan: Plan) -> bool:
+    """A CLI that announces a tool late says nothing of one that its own sandbox stopped halfway."""
+    traits = traits_of(plan.agent)
+    return traits.announces_tools or (traits.warm and is_sandboxed(plan.agent, traits))
+
+
 def _may_have_acted(chat: Chat, first: Plan) -> bool:
-    """A warm agent reports each tool. If it used none, whatever changed was somebody else's doing."""
+    """If an agent that reports its tools used none, whatever changed was somebody else's doing."""
     turn = chat.turn
     if not (turn and turn.plan):
         return False
-    if turn.plan.fallback or not traits_of(first.agent).warm:
+    if turn.plan.fallback or not _reports_tools(first):
         return True
     if turn.messages[0].continues:  # before the restart
         return True
@@ -206,7 +225,7 @@ def _may_have_acted(chat: Chat, first: Plan) -> bool:
 def _tool_times(chat: Chat, first: Plan) -> tuple[tuple[float, float], ...]:
     """Empty if an agent ran that does not report its tools."""
     turn = chat.turn
-    if turn and turn.plan and not turn.plan.fallback and traits_of(first.agent).warm:
+    if turn and turn.plan and not turn.plan.fallback and _reports_tools(first):
         return turn.tool_times
     return ()
 

@@ -5,7 +5,7 @@ import re
 
 from adapters.web import hunks
 from adapters.web.rendering import render
-from hub.api.changes import FileDiff, Hunk
+from hub.api.changes import FileDiff
 from tests import needs
 from tests.adapters.rig import Bot
 from tests.adapters.web.site import Site
@@ -155,7 +155,8 @@ def test_only_news_is_unread_and_it_stays_so_over_a_restart(site):
 
 def test_the_pages_of_a_diff_hold_every_line_once_with_its_number():
     lines = tuple(f"{' -+'[n % 3]}<b>{n}" for n in range(700))
-    file = FileDiff("a.html", "changed", 0, 0, False, (Hunk(1, 1, "", lines), Hunk(1000, 2000, "", lines)))
+    patch = "\n".join(["a/a.html b/a.html", "@@ -1,467 +1,467 @@", *lines, "@@ -1000,467 +2000,467 @@", *lines])
+    file = FileDiff("a.html", "changed", 0, 0, False, (patch.encode(),))
     pages = (hunks.laid_out(file, start) for start in range(0, hunks.length(file), hunks.PAGE_LINES))
     new = [line for page in pages for _, blocks in page for block in blocks for line in block.new]
     kept = [line[1:] for line in lines if line[0] != "-"]
