@@ -188,6 +188,7 @@ class Started(Mark):
     """Stored before an agent or a command gets the messages. From here on they are never run afresh unasked."""
 
     plan: StoredPlan | None = None  # None for a command
+    preamble_at: int = 0  # where the log ended when this run's preamble was made; 0 if it has none
 
 
 @dataclass(frozen=True, kw_only=True)

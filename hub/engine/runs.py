@@ -153,8 +153,9 @@ class Runner:
 
     async def _converse(self, task: Assignment, plan: Plan, session: Session | None, lost: bool) -> RunResult:
         turn = task.turn
+        preamble_at = 0 if _is_cli_command(task, plan) else task.chat.log.end
         prompt = await self._prompt(task, plan, session, lost)
-        await turn.journal.mark(Started(plan=plan.stored(self._workspace)), turn.ids)
+        await turn.journal.mark(Started(plan=plan.stored(self._workspace), preamble_at=preamble_at), turn.ids)
         turn.begin_run(plan)
         process = await self._pool.process_for(plan, session)
         return await self._drive(task, process, session, partial(process.conversation.run, prompt))
@@ -164,7 +165,7 @@ class Runner:
         files = await attachments.copied(task.chat.folder, messages, plan.agent.directory)
         opening = [] if session else [await brief(plan) for brief in self._hooks.briefing]
         opening.append(await handover.missed(self._workspace, plan, resumed=session is not None, lost=lost))
-        if messages[0].typed and split_command(messages[0].text)[0] and traits_of(plan.agent).warm:
+        if _is_cli_command(task, plan):
             # A CLI knows its own commands only at the start of a prompt.
             command = prompts.prompt_of((), messages, files)
             return replace(command, parts=(*command.parts, *prompts.prompt_of(opening).parts))
@@ -196,6 +197,11 @@ class Runner:
             result = RunResult(failure=Failure(Next.RETRY, reason))
         await listener.finish(result)
         return result
+
+
+def _is_cli_command(task: Assignment, plan: Plan) -> bool:
+    first = task.messages[0]
+    return first.typed and bool(split_command(first.text)[0]) and traits_of(plan.agent).warm
 
 
 async def _until_halted(turn: Turn, conversation: Conversation, work: Callable[[], Awaitable[RunResult]]) -> RunResult:
