@@ -23,4 +23,4 @@ async def _preamble(chat: Chat, plan: Plan) -> str:
 
 def _words(chat: Chat, plan: Plan, now: datetime) -> str:
     time = dates.spoken(chat.workspace, now.replace(second=0))
-    return paragraphs(f"[The owner's time: {time}]", news.since_last_turn(chat, plan, now))
+    return paragraphs(f"[The owner's time: {time}]", news.untold(chat, plan, now))

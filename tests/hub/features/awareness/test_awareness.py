@@ -37,6 +37,21 @@ def test_it_hears_once_what_a_reminder_and_a_fresh_session_sent(hub):
     assert last == "thanks"
 
 
+def test_a_turn_that_has_no_preamble_uses_up_no_reminder(hub):
+    make_warm(hub).start().send("later done")
+    add(hub, "tea", at="1d", reply="The tea is ready.")
+    hub.call("jobs", action="run", id="tea")
+
+    (hub.root / "wake").touch()
+    hub.wait_for(content="got done")
+    hub.send("/review")
+    hub.send("pour it")
+
+    *_, skill, follow_up = (prompt["text"] for prompt in prompts(hub, 3))
+    assert skill == "/review"
+    assert "The tea is ready." in follow_up
+
+
 def test_it_is_not_told_what_it_said_itself_for_a_job(hub):
     make_warm(hub).start()
     add(hub, "mail", at="1s", message="two invoices")
