@@ -60,8 +60,10 @@ class Cron:
         # cronsim makes a daily job fire once on the days the clocks change only if it has five fields.
         for minute in CronSim(self.minutes, (start - timedelta(minutes=1)).astimezone(self.zone)):
             for second in self.seconds:
-                if (instant := minute.astimezone(UTC) + timedelta(seconds=second)) > start:
-                    yield (start := instant)
+                instant = minute.astimezone(UTC) + timedelta(seconds=second)
+                if instant > start:
+                    start = instant
+                    yield instant
 
 
 @dataclass(frozen=True)
@@ -130,24 +132,24 @@ def every(text: str, zone: ZoneInfo) -> Every | Cron:
 
 
 def at(text: str, zone: ZoneInfo) -> Once:
-    if delay := duration(re.sub(r"(?i)^\s*(in\s|\+)", "", text)):
+    length = re.sub(r"^(in\s+|\+)", "", text.strip().lower())
+    if delay := duration(length):
         return Once(delay)
+    if _AMOUNT.match(length):
+        raise ValueError(f'"{text}" is ambiguous: write a delay such as 1h30m, or a time such as 18:30')
     if clock := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", text.strip()):
         return Once(cron(f"{clock[2]} {clock[1]} * * *", zone))
-    try:
-        instant = datetime.fromisoformat(re.sub(r"(?<=[ T])(?=[0-9]:)", "0", text.strip().upper()))
-    except ValueError:
-        if isinstance(written := written_times.read(text, zone), Upcoming):
-            return Once(written)
-        instant = written
-    if not 1970 <= instant.year < 9000:
-        raise ValueError(f"the year {instant.year} is out of range")
-    return Once(instant.replace(tzinfo=instant.tzinfo or zone).astimezone(UTC))
+    written = written_times.read(text, zone)
+    if isinstance(written, Upcoming):
+        return Once(written)
+    if not 1970 <= written.year < 9000:
+        raise ValueError(f"the year {written.year} is out of range")
+    return Once(written.astimezone(UTC))
 
 
 def duration(text: str) -> timedelta | None:
-    """`90m`, `2 hours` or `1h30m`; None for anything else."""
-    text = text.strip().lower()
+    """`90m`, `1h30m` or `1 hour and 30 minutes`; None for anything else."""
+    text = re.sub(r"(?<=[a-z])(,? and |, ?)", " ", text.strip().lower())
     if not text or _AMOUNT.sub("", text):
         return None
     seconds = sum(

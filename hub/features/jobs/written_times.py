@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-_DAYS_AHEAD = {"today": 0, "tomorrow": 1}
+_DAYS_AHEAD = {"TODAY": 0, "TOMORROW": 1}
 _TIME_OF_DAY = re.compile(r"(?<![0-9:+-])[0-9]{1,2}(?::[0-9]{2}| ?[AP]M)")  # and no offset
-_NAMED_TIMES = {"noon": "12:00", "midday": "12:00"}
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_DOTTED_TIME = re.compile(r"(?<![0-9.:])[0-9]{1,2}\.(?P<minute>[0-9]{1,2})(?![0-9]|\.[0-9 ])(?P<half> ?[AP]M)?")
+_WEEKDAYS = ("MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY", "SUNDAY")
+_DAY_FIRST = {"dayfirst": True}
+_MONTH_FIRST = {"dayfirst": False}
+_YEAR_FIRST = {"yearfirst": True}
 # Each leap year has every day. What is read alike with both of these was in the text.
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 15, 1))
 
@@ -41,17 +44,47 @@ class Upcoming:
 
 def read(text: str, zone: ZoneInfo) -> datetime | Upcoming:
     """A ValueError names the cause."""
-    words = [_NAMED_TIMES.get(word, word) for word in text.lower().replace(",", " ").split()]
-    days = [word for word in words if word in _DAYS_AHEAD or word[:3] in _WEEKDAYS]
-    days_ahead = next((_DAYS_AHEAD[word] for word in days if word in _DAYS_AHEAD), None)
-    weekday = next((_WEEKDAYS.index(word[:3]) for word in days if word[:3] in _WEEKDAYS), None)
-    rest = _for_dateutil(" ".join(word for word in words if word not in _DAYS_AHEAD))
+    plain = _plain(text)
+    try:
+        instant = datetime.fromisoformat(re.sub(r"(?<=[ T])(?=[0-9]:)", "0", plain))
+    except ValueError:
+        return _read_words(text, plain, zone)
+    return instant.replace(tzinfo=instant.tzinfo or zone)
+
+
+def _plain(text: str) -> str:
+    """In capitals, and without the spellings that the parsers would misread."""
+    plain = re.sub(r"([AP])\.M\.?", r"\1M", text.strip().upper())
+    plain = re.sub(r"\b(12 )?(NOON|MIDDAY)\b", "12:00", plain)
+    plain = re.sub(r"\b(?:UTC|GMT)(?=[+-])", "", plain)  # dateutil reads UTC+3 as three hours behind
+    dotted = _DOTTED_TIME.search(plain)  # both read 18.30 as 18:00
+    if not dotted:
+        return plain
+    is_a_time = dotted["half"] or not 1 <= int(dotted["minute"]) <= 12 or re.search("[0-9]{4}", plain)
+    if not is_a_time:
+        raise ValueError(f'"{dotted[0]}" is ambiguous: write a time with a colon, or the month as a word')
+    return _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), plain)
+
+
+def _read_words(text: str, plain: str, zone: ZoneInfo) -> datetime | Upcoming:
+    words = plain.replace(",", " ").split()
+    days = [word for word in words if word in _DAYS_AHEAD or _weekday(word) is not None]
+    rest = " ".join(word for word in words if word not in days)
+    if len(days) > 1:
+        raise ValueError(f'"{text}" names the day twice; keep one')
     if len(_TIME_OF_DAY.findall(rest)) > 1:  # dateutil would take the last
         raise ValueError(f'"{text}" names two times; keep one')
+    if re.search(r":[0-9]{2}-[0-9]{1,2}:", rest):
+        raise ValueError(f'"{text}" is ambiguous: write one time, and a space before any offset')
+    day = "".join(days)
+    days_ahead = _DAYS_AHEAD.get(day)
+    weekday = _weekday(day)
+    if weekday is not None and {"NEXT", "THIS"} & set(words):
+        raise ValueError(f'"{text}" is ambiguous: write the weekday alone for the coming one, or give the date')
     written, other = (_only_reading(text, rest, default) for default in _DEFAULTS)
     has_year = written.year == other.year
     has_date = (written.month, written.day) == (other.month, other.day) and (has_year or _names_a_month(rest))
-    if len(days) > 1 or (days_ahead is not None and has_date):
+    if days_ahead is not None and has_date:
         raise ValueError(f'"{text}" names the day twice; keep one')
     if has_year and has_date:
         _require_weekday(text, written, weekday)
@@ -65,10 +98,10 @@ def read(text: str, zone: ZoneInfo) -> datetime | Upcoming:
     return upcoming
 
 
-def _for_dateutil(text: str) -> str:
-    plain = re.sub(r"([AP])\.M\.?", r"\1M", text.upper())
-    plain = re.sub(r"(?<![0-9.:])([0-9]{1,2})\.([0-9]+ ?[AP]M)", r"\1:\2", plain)  # it would read 9.30pm as 9pm
-    return re.sub(r"\b(?:UTC|GMT)(?=[+-])", "", plain)  # and UTC+3 as three hours behind
+def _weekday(word: str) -> int | None:
+    """From 0 for Monday. Three letters of its name are enough."""
+    start = word.removesuffix(".")
+    return next((number for number, name in enumerate(_WEEKDAYS) if len(start) >= 3 and name.startswith(start)), None)
 
 
 def _require_weekday(text: str, local: datetime, weekday: int | None) -> None:
@@ -84,21 +117,31 @@ def _only_reading(text: str, plain: str, default: datetime) -> datetime:
     from dateutil import parser
 
     if re.search(r"(?<![0-9:])[0-9]{4}[-/.][0-9]", plain):
-        day_first = [False]  # year, month, day
+        orders = [_YEAR_FIRST]
     elif re.search(r"[0-9]\.[0-9]{1,2}\.[0-9]", plain):
-        day_first = [True]  # wherever dots are used
+        orders = [_DAY_FIRST]  # wherever dots are used
     else:
-        day_first = [True, False]
-    try:
-        readings = {parser.parse(plain, default=default, dayfirst=each, tzinfos=_offset) for each in day_first}
-    except (parser.ParserError, OverflowError):
+        orders = [_DAY_FIRST, _MONTH_FIRST]
+    short_date = re.search(r"(?<![0-9:])([0-9]{2})[-/][0-9]{1,2}[-/][0-9]{1,2}(?![0-9])", plain)
+    if short_date and int(short_date[1]) >= datetime.now(UTC).year % 100:
+        orders.append(_YEAR_FIRST)
+    readings = set()
+    for order in orders:
+        try:
+            readings.add(parser.parse(plain, parser.parserinfo(**order), default=default, tzinfos=_offset))
+        except (parser.ParserError, OverflowError):
+            continue
+        except _UnknownZone as name:
+            advice = "give an offset such as -08:00, or set the job's"
+            raise ValueError(f'"{name}" is no exact time zone; {advice}') from None
+    if not readings:
         examples = '18:00, "tomorrow 9am", "17 May 2030 09:00", or a delay such as 10m'
-        raise ValueError(f'"{text}" is not a time; write one such as {examples}') from None
-    except _UnknownZone as name:
-        raise ValueError(f'"{name}" is no exact time zone; give an offset such as -08:00, or set the job\'s') from None
+        raise ValueError(f'"{text}" is not a time; write one such as {examples}')
     if len(readings) > 1:
         either = " or ".join(f"{reading.day} {reading:%B}" for reading in sorted(readings))
-        raise ValueError(f'"{text}" is ambiguous: it could be {either}. Write the month as a word')
+        raise ValueError(
+            f'"{text}" is ambiguous: it could be {either}. Write the month as a word, and any year in full'
+        )
     return readings.pop()
 
 
