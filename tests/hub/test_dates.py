@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from hub.workspace.dates import spoken
+from hub.runtime.errors import ClawError
+from hub.workspace.dates import load_locale, spoken
 from hub.workspace.paths import Workspace
 
 INSTANT = datetime(2027, 1, 4, 17, tzinfo=UTC)
@@ -31,9 +32,17 @@ def test_a_date_has_the_owners_zone_and_the_month_as_a_word(tmp_path, locale, da
 
 def test_plain_english_is_what_babel_would_give(tmp_path):
     (british := tmp_path / "british").mkdir()
-    workspaces = workspace_with(tmp_path, timezone="UTC"), workspace_with(british, timezone="UTC", locale="en-GB")
+    workspaces = workspace_with(tmp_path, timezone="UTC"), workspace_with(british, timezone="UTC", locale="en-IE")
     for instant in (INSTANT, INSTANT.replace(hour=0, second=7)):
         assert len({spoken(workspace, instant).replace(",", "") for workspace in workspaces}) == 1
+
+
+def test_without_babel_the_default_locale_works_and_another_names_the_remedy(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "babel", None)
+    assert load_locale("en_GB") is None
+    with pytest.raises(ClawError, match="pip install babel"):
+        load_locale("sv-SE")
+    assert "4 January 2027" in spoken(workspace_with(tmp_path, timezone="UTC", locale="sv-SE"), INSTANT)
 
 
 def test_a_given_zone_wins(tmp_path):
