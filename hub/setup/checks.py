@@ -12,7 +12,7 @@ from hub.runtime.errors import ClawError
 from hub.setup import service_limits
 from hub.setup.probes import probe
 from hub.setup.units import Launchd, Systemd, installed
-from hub.workspace import chats
+from hub.workspace import chats, dates
 from hub.workspace.agents import agent_ids
 from hub.workspace.paths import Workspace
 from hub.workspace.references import stored_secrets
@@ -32,6 +32,7 @@ async def settings_files(workspace: Workspace) -> AsyncIterator[Finding]:
                 raise ClawError(f'The chat "{chat_id}" talks to "{agent_id}", which is gone. Send /agent there.')
         except ClawError as error:
             yield Finding(f"chat {chat_id}", str(error), fault=True)
+    dates.load_locale(settings(workspace).locale)
 
 
 async def secrets_out_of_git(workspace: Workspace) -> AsyncIterator[Finding]:
