@@ -44,7 +44,8 @@ class Call:
     async def body(self, model: type[B]) -> B:
         request = self.request.clone(client_max_size=BODY_LIMIT)
         try:
-            self.rates.bytes.take(self.root, len(data := await request.read()))
+            data = await request.read()
+            self.rates.bytes.take(self.root, len(data))
             value = await request.json() if data else {}
         except web.HTTPRequestEntityTooLarge:
             raise OverLimit("A request may be 2 MiB at most, and its text 1 MiB.") from None

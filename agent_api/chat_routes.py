@@ -67,7 +67,8 @@ async def reply(call: Call) -> Json:
 
 
 async def _receive(call: Call, paths: list[Path]) -> str:
-    text, malformed = b"", Invalid('Send multipart/form-data, with a part "text" and parts "file".')
+    text = b""
+    malformed = Invalid('Send multipart/form-data, with a part "text" and parts "file".')
     if call.request.content_type != "multipart/form-data":
         raise malformed
     try:
@@ -81,7 +82,8 @@ async def _receive(call: Call, paths: list[Path]) -> str:
                 paths.append(await call.root.new_file(part.filename or ""))
                 await _store(call, part, paths[-1])
             while not part.at_eof():
-                if len(text := text + await _chunk(call, part)) > TEXT_LIMIT:
+                text += await _chunk(call, part)
+                if len(text) > TEXT_LIMIT:
                     raise OverLimit("A reply's text may be 1 MiB at most. Send it as a file.")
     except (ValueError, AssertionError, HttpProcessingError):  # aiohttp's ways to say that the body is broken
         raise malformed from None
@@ -89,7 +91,8 @@ async def _receive(call: Call, paths: list[Path]) -> str:
 
 
 async def _chunk(call: Call, part: BodyPartReader) -> bytes:
-    call.rates.bytes.take(call.root, len(chunk := await part.read_chunk(1 << 18)))
+    chunk = await part.read_chunk(1 << 18)
+    call.rates.bytes.take(call.root, len(chunk))
     return chunk
 
 

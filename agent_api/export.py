@@ -17,7 +17,8 @@ def source() -> bytes:
 
 def install(folder: Path) -> None:
     """Use the hub's own interpreter: an agent's PATH may have no Python, and a `#!` line can't hold a space."""
-    script, python = folder / "clawmini_lite.py", Path(sys.executable).resolve()
+    script = folder / "clawmini_lite.py"
+    python = Path(sys.executable).resolve()
     _write(script, source())
     _write(folder / NAME, f'#!/bin/sh\nexec {shlex.join([str(python), "-I", "-S", str(script)])} "$@"\n'.encode())
 

@@ -39,7 +39,9 @@ class Door:
     """The token is checked before the path or the body is looked at, so no route can forget it."""
 
     def __init__(self, hub: Hub, tokens: Tokens) -> None:
-        self._hub, self._tokens, self._rates = hub, tokens, Rates()
+        self._hub = hub
+        self._tokens = tokens
+        self._rates = Rates()
 
     async def handle(self, request: web.BaseRequest) -> web.Response:
         try:
@@ -50,7 +52,8 @@ class Door:
 
     async def _answer(self, request: web.BaseRequest) -> object:
         plan = self._tokens.check(request.headers.get("Authorization", ""))
-        if not (own := self._hub.chats.get(plan.chat_id)):
+        own = self._hub.chats.get(plan.chat_id)
+        if not own:
             raise Unauthorized("This token's chat was deleted.")
         root = self._hub.root_of(own)
         self._rates.requests.take(root)

@@ -56,7 +56,9 @@ class _Settings(Model):
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    address, tokens, folder = load(_Settings, hub.workspace.settings).api, Tokens(), hub.workspace.run / "bin"
+    address = load(_Settings, hub.workspace.settings).api
+    tokens = Tokens()
+    folder = hub.workspace.run / "bin"
     export.install(folder)
     server = web.Server(Door(hub, tokens).handle, auto_decompress=False, **HANDLING)
     runner = web.ServerRunner(server, shutdown_timeout=SHUTDOWN_SECONDS)

@@ -38,7 +38,10 @@ class Arg:
     """`kind` is a JSON Schema type, or "words" for a text that a shell may have split. No flags: a positional."""
 
     def __init__(self, name: str, flags: str, about: str, kind: str = "string", optional: bool = False) -> None:
-        self.name, self.flags, self.about, self.kind = name, flags.split(), about, kind
+        self.name = name
+        self.flags = flags.split()
+        self.about = about
+        self.kind = kind
         self.required = not flags and not optional
 
 
@@ -166,7 +169,8 @@ def call(hub: socket.socket, command: str, values: Json) -> tuple[str, str, int]
 
 def post(hub: socket.socket, route: str, kind: str, body: list[bytes | BinaryIO]) -> bytes:
     """In HTTP/1.0 an answer simply ends with the connection. Importing `http.client` would double the running time."""
-    url, token = urlsplit(os.environ["CLAW_API_URL"]), os.environ["CLAW_API_TOKEN"].strip()
+    url = urlsplit(os.environ["CLAW_API_URL"])
+    token = os.environ["CLAW_API_TOKEN"].strip()
     sizes = [len(part) if isinstance(part, bytes) else os.fstat(part.fileno()).st_size for part in body]
     head = f"POST {url.path.rstrip('/')}{route} HTTP/1.0\r\nHost: {url.netloc}\r\nAuthorization: Bearer {token}\r\n"
     with contextlib.suppress(ConnectionError):  # the hub refused it part of the way, and its answer says why
@@ -177,7 +181,8 @@ def post(hub: socket.socket, route: str, kind: str, body: list[bytes | BinaryIO]
             elif size and hub.sendfile(part, 0, size) < size:
                 raise Failed("A file shrank while it was being read, so nothing was sent.")
     with hub.makefile("rb") as answer:
-        status, content = answer.readline().decode("latin-1").strip(), answer.read().partition(b"\r\n\r\n")[2]
+        status = answer.readline().decode("latin-1").strip()
+        content = answer.read().partition(b"\r\n\r\n")[2]
     if status.split()[1:2] != ["200"] and not content.startswith(b'{"error"'):
         raise ValueError(status or "it closed the connection")
     return content
@@ -296,9 +301,11 @@ class McpServer:
                 note = f"{note}\nExit code: {code}".lstrip()
             if result.startswith("[") and not note:  # Gemini CLI refuses a text that is JSON but no object
                 result = f'{{"items": {result}}}'
-            text, failed = "\n\n".join(filter(None, (result, note))) or "Done.", code != 0
+            text = "\n\n".join(filter(None, (result, note))) or "Done."
+            failed = code != 0
         except Failed as error:
-            text, failed = str(error), True
+            text = str(error)
+            failed = True
         if self.calls.pop(repr(key), None):
             self.answer(key, text, failed)
 
@@ -368,7 +375,8 @@ def read_arguments(command: str, words: list[str]) -> Json:
     if command == "outside":
         words = as_one_command(words)
     values = vars(parser.parse_args(words))
-    files, first = values.get("files"), (values.get("text") or [""])[0]
+    files = values.get("files")
+    first = (values.get("text") or [""])[0]
     if files and first not in files and os.path.isfile(first):  # `-f *.png` would send the names as the caption
         parser.error(f"put -f before each file, also before {first}")
     for arg in COMMANDS[command][1]:
@@ -392,7 +400,9 @@ def main(argv: list[str]) -> int:
     try:
         result, note, code = call(connect(), command, values)
     except Failed as error:
-        result, note, code = "", f"clawmini-lite: {error}", 1
+        result = ""
+        note = f"clawmini-lite: {error}"
+        code = 1
     for stream, text in ((sys.stdout, result), (sys.stderr, note)):
         if text:
             with contextlib.suppress(BrokenPipeError), open(stream.fileno(), "wb", closefd=False) as out:  # `| head`

@@ -17,6 +17,7 @@ from hub.api import (
     Notice,
     Settled,
     Usage,
+    counted,
     current_session,
     editing,
     keeps_conversation,
@@ -59,22 +60,25 @@ class Compactor:
         if session_id != current_session(chat.workspace, chat.id, agent.id):
             return
         try:
-            if (settings := compaction_of(agent)).enabled:
+            settings = compaction_of(agent)
+            if settings.enabled:
                 await self._if_too_long(chat, agent, session_id, settings, settled.result.usage or Usage())
         except ClawError as error:
             key = f"compaction:{chat.id}:{session_id}:{zlib.crc32(str(error).encode(errors='replace'))}"
-            await chat.notify(Notice(f"The conversation can't be compacted. {error}", source="compaction", key=key))
+            await tell_failure(chat, error, key)
 
     async def _if_too_long(self, chat: Chat, agent: Agent, session_id: str, settings: Compaction, usage: Usage) -> None:
         reported = usage.context_tokens
         most_tokens = settings.token_limit(usage.context_window)
         most_bytes = settings.max_bytes if reported else min(settings.max_bytes, most_tokens * CHARACTERS_A_TOKEN)
-        basis, end = (session_id, most_bytes), chat.log.end
+        basis = (session_id, most_bytes)
+        end = chat.log.end
         known, safe_until = self._safe_until.get((chat.id, agent.id), (basis, most_bytes))
         if (reported or 0) <= most_tokens and end <= (safe_until if known == basis else most_bytes):
             return
         conversation = await self.read(chat, agent, session_id)
-        size = len((text := conversation.text).encode(errors="replace"))
+        text = conversation.text
+        size = len(text.encode(errors="replace"))
         self._safe_until[chat.id, agent.id] = basis, end + most_bytes - size
         too_long = size > settings.max_bytes or (reported or len(text) / CHARACTERS_A_TOKEN) > most_tokens
         if too_long and conversation.entries >= max(settings.min_entries, 1):
@@ -85,7 +89,9 @@ class Compactor:
 
     async def compact(self, chat: Chat, agent: Agent, conversation: Recollection) -> None:
         """Turns go on in the old session meanwhile, and the new one is told of them."""
-        old, new, settings = conversation.session_id, str(uuid.uuid4()), compaction_of(agent)
+        old = conversation.session_id
+        new = str(uuid.uuid4())
+        settings = compaction_of(agent)
         if (chat.id, agent.id) in self.busy or current_session(chat.workspace, chat.id, agent.id) != old:
             return
         windows = (turn.result.usage.context_window for turn in conversation.turns if turn.result.usage)
@@ -93,11 +99,9 @@ class Compactor:
         recent, older = conversation.split(settings.keep_turns, min(transcripts.BUDGET, window))
         with self._claim(chat, agent):
             try:
-                writer = (
-                    resolve(chat.workspace, settings.agent).within(Limits.of(agent.settings))
-                    if settings.agent
-                    else agent
-                )
+                writer = agent
+                if settings.agent:
+                    writer = resolve(chat.workspace, settings.agent).within(Limits.of(agent.settings))
                 seconds = settings.timeout_ms / 1000
                 text = await summary.summarise(self._hub, chat.id, writer, conversation.summary, older, window, seconds)
                 form = "a summary"
@@ -114,10 +118,14 @@ class Compactor:
             await self._hub.get(Memories).add(agent.id, text, [SUMMARY, chat.id[:100]], importance=1)
         except ClawError as error:  # the new session has it all the same
             log.warning("A summary could not be stored as a memory: %s", error)
-        kept = f" and the last {len(recent)} turn{'s' * (len(recent) > 1)}" if recent else ""
+        kept = f" and the last {counted(len(recent), 'turn')}" if recent else ""
         text = f"The conversation was compacted. It goes on with {form}{kept}."
         await chat.notify(Notice(text, source="compaction"))
         await self._hub.sessions.discard(agent.id, old)
+
+
+async def tell_failure(chat: Chat, error: ClawError, key: str = "") -> None:
+    await chat.notify(Notice(f"The conversation can't be compacted. {error}", source="compaction", key=key))
 
 
 def _switch(chat: Chat, agent_id: str, old: str, new: str, opening: Json) -> bool:

@@ -56,13 +56,15 @@ class Recollection:
 
 
 def read_recollection(workspace: Workspace, chat_id: str, agent: Agent, session_id: str) -> Recollection:
-    log, opening = workspace.chat_log(chat_id), read_opening(workspace, agent.id, session_id)
+    log = workspace.chat_log(chat_id)
+    opening = read_opening(workspace, agent.id, session_id)
     own = [session_id]
     if opening:
         carried, after = (opening.sessions, opening.after) if opening.chat_id == chat_id else ([], 0)
         found = list(history.of_sessions(log, agent.id, own + carried, after))
     elif agent.settings.driver == "shell":  # the only kind that the original had
-        own, found = [session_id, history.ORIGINAL], list(history.with_originals(log, agent, session_id))
+        own = [session_id, history.ORIGINAL]
+        found = list(history.with_originals(log, agent, session_id))
     else:
         found = list(history.of_sessions(log, agent.id, own))
     entries = sum(len(turn.messages) + 1 for turn in found if turn.session_id in own)

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager
 from functools import partial
 
-from hub.api import Button, Chat, ClawError, Command, Hub, Invocation, Notice, Plan, Reply, keeps_conversation
-from hub.features.compaction.compactor import Compactor
+from hub.api import Button, Chat, ClawError, Command, Hub, Invocation, Plan, Reply, keeps_conversation
+from hub.features.compaction.compactor import Compactor, tell_failure
 from hub.features.compaction.recollection import briefing, read_opening
 
 
@@ -51,4 +51,4 @@ async def _reporting(chat: Chat, work: Awaitable[None]) -> None:
     try:
         await work
     except ClawError as error:
-        await chat.notify(Notice(f"The conversation can't be compacted. {error}", source="compaction"))
+        await tell_failure(chat, error)

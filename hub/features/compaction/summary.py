@@ -28,12 +28,14 @@ async def summarise(
     while rest:
         earlier = f"Summary of what came before:\n{summary}\n\n" if summary else ""
         part = _start(rest, max(room - len(earlier.encode(errors="replace")), room // 4))
-        rest, prompt = rest[len(part.encode()) :], f"{REQUEST}\n\n<conversation>\n{earlier}{part}\n</conversation>"
+        rest = rest[len(part.encode()) :]
+        prompt = f"{REQUEST}\n\n<conversation>\n{earlier}{part}\n</conversation>"
         async with time_limit(seconds, f"It took more than {seconds:g} seconds."):
             result = await hub.aside(chat_id, agent, prompt)
         if result.failure:
             raise ClawError(result.failure.reason)
-        if (summary := result.text.strip()) in ("", NO_REPLY):
+        summary = result.text.strip()
+        if summary in ("", NO_REPLY):
             raise ClawError("The answer was empty.")
         if len(summary) > MEMORY_LIMIT:
             raise ClawError(f"The answer was longer than {MEMORY_LIMIT:,} characters.")
@@ -49,6 +51,5 @@ def _start(transcript: bytes, room: int) -> str:
 def excerpt(summary: str, older: Sequence[PastTurn]) -> str:
     """In place of a summary: the last one, and the start and end of as many turns as fit."""
     earlier = summary[: MEMORY_LIMIT // 2]
-    return f"{earlier}\n\n{transcripts.transcript(older, MEMORY_LIMIT * 9 // 10 - len(earlier), 600)}".strip()[
-        :MEMORY_LIMIT
-    ]
+    turns = transcripts.transcript(older, MEMORY_LIMIT * 9 // 10 - len(earlier), 600)
+    return f"{earlier}\n\n{turns}".strip()[:MEMORY_LIMIT]

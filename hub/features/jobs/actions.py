@@ -6,7 +6,6 @@ from datetime import timedelta
 from typing import Any
 
 from hub.api import (
-    ClawError,
     Conflict,
     Hub,
     Invalid,
@@ -53,16 +52,13 @@ class JobActions(Jobs):
 
     async def update(self, chat_id: str, job_id: str, changes: Json) -> Json:
         async with self._scheduler.opened(chat_id) as book:
-            book.require(job_id)
-            if job_id not in book.entries:
-                raise ClawError(book.broken[job_id].error)
-            changed = book.entries[job_id].raw | changes | {"id": job_id}
+            changed = book.runnable(job_id).raw | changes | {"id": job_id}
             given = {key: value for key, value in changed.items() if value is not None}
             return await asyncio.to_thread(_add, self._hub.workspace, book, given, None)
 
     async def _propose(self, chat_id: str, given: Json, by: Maker) -> None:
         """The owner is asked only about a job that could be added."""
-        job, timetable = await asyncio.to_thread(_settled, self._hub.workspace, given)
+        job, timetable = await asyncio.to_thread(_pinned, self._hub.workspace, given)
         async with self._scheduler.opened(chat_id) as book:
             bounds.require_room(book, job, timetable, by, now())
         await checks.require_approval(self._hub.chat(chat_id), by.plan, job)
@@ -77,10 +73,7 @@ class JobActions(Jobs):
         hub = self._hub
         chats.require(hub.workspace, chat_id)
         async with self._scheduler.opened(chat_id) as book:
-            book.require(job_id)
-            if job_id not in book.entries:
-                raise ClawError(book.broken[job_id].error)
-            entry = book.entries[job_id]
+            entry = book.runnable(job_id)
         extra = Occurrence(hub.chat(chat_id), entry.job, uuid.uuid4().hex)
         if extra.is_behind_another():
             raise Conflict(f'The last run of job "{job_id}" is not over yet.')
@@ -98,7 +91,7 @@ class JobActions(Jobs):
 
 
 def _add(workspace: Workspace, book: Book, given: Json, by: Maker | None) -> Json:
-    job, timetable = _settled(workspace, given)
+    job, timetable = _pinned(workspace, given)
     if by:
         bounds.require_room(book, job, timetable, by, now())
     raw = job.to_json()
@@ -112,15 +105,19 @@ def _add(workspace: Workspace, book: Book, given: Json, by: Maker | None) -> Jso
     return listing.described(workspace, [book.entries[job.id]])[0]
 
 
-def _settled(workspace: Workspace, given: Json) -> tuple[Job, Timetable]:
+def _pinned(workspace: Workspace, given: Json) -> tuple[Job, Timetable]:
     """The job with nothing left that depends on when or where it is read: a named zone, and an instant for a delay."""
-    job, instant, home = parse(Job, given), now(), dates.zone(workspace)
+    job = parse(Job, given)
+    instant = now()
+    home = dates.zone(workspace)
     check_id("job", job.id)
     if job.agent_id:
         resolve(workspace, job.agent_id)
     fixed: Json = {"timezone": job.zone(home).key, "createdAt": timestamp(instant)}
-    if isinstance(timetable := job.timetable(home), Once):
-        if (due := timetable.first(instant)) < instant - JUST_NOW:
+    timetable = job.timetable(home)
+    if isinstance(timetable, Once):
+        due = timetable.first(instant)
+        if due < instant - JUST_NOW:
             complaint = f"{dates.spoken(workspace, due, job.zone(home))} is in the past"
             raise Invalid(f"schedule.at: {complaint}.", {"schedule.at": complaint})
         due = due.replace(microsecond=0) + timedelta(seconds=bool(due.microsecond))

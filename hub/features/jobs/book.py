@@ -54,7 +54,10 @@ class Entry:
 
     def rewind(self, now: datetime) -> None:
         """A machine whose time was once ahead would otherwise wait for that time to come again."""
-        if self.due and (due := self.timetable.rewound(self.due, now)) < self.due:
+        if not self.due:
+            return
+        due = self.timetable.rewound(self.due, now)
+        if due < self.due:
             self.due = due
             self.rewinds += 1
 
@@ -73,7 +76,8 @@ class Book:
     """The clocks are in a file of their own, so that a run never rewrites what the owner may be editing."""
 
     def __init__(self, workspace: Workspace, chat_id: str) -> None:
-        self._workspace, self._path = workspace, workspace.chat_settings(chat_id)
+        self._workspace = workspace
+        self._path = workspace.chat_settings(chat_id)
         self._clocks_path = workspace.state / "jobs" / f"{chat_id}.json"
         self._clocks: Json | None = None  # as last saved: job id -> `Entry.clock`
         self._zone: ZoneInfo | None = None
@@ -86,7 +90,8 @@ class Book:
     def refresh(self, now: datetime) -> None:
         """Take in what has changed. A job that is new, or has a new schedule, starts its clock now."""
         self._follow_clock(now)
-        current, zone = stamp(self._path), dates.zone(self._workspace)
+        current = stamp(self._path)
+        zone = dates.zone(self._workspace)
         if (current, zone) == (self.stamp, self._zone):
             return
         try:
@@ -95,7 +100,8 @@ class Book:
             self.unreadable = str(error)
         else:
             self._take(jobs, zone, now)
-        self.stamp, self._zone = current, zone
+        self.stamp = current
+        self._zone = zone
 
     def _follow_clock(self, now: datetime) -> None:
         if self._latest and now < self._latest:
@@ -119,7 +125,9 @@ class Book:
                 entries[name] = known if known and unchanged else self._entry(raw, known, zone, now)
             except ClawError as error:
                 broken[name] = Broken(raw, f'Job "{name}" in {self._path} can\'t run: {error}.')
-        self.entries, self.broken, self.unreadable = entries, broken, ""
+        self.entries = entries
+        self.broken = broken
+        self.unreadable = ""
 
     def _entry(self, raw: Any, known: Entry | None, zone: ZoneInfo, now: datetime) -> Entry:
         job = parse(Job, raw)
@@ -160,6 +168,12 @@ class Book:
         if job_id not in self.entries and job_id not in self.broken:
             raise NotFound(f'The chat "{self._path.parent.name}" has no job "{job_id[:140]}".')
 
+    def runnable(self, job_id: str) -> Entry:
+        self.require(job_id)
+        if job_id not in self.entries:
+            raise ClawError(self.broken[job_id].error)
+        return self.entries[job_id]
+
     def delete(self, job_id: str, now: datetime) -> None:
         self.require(job_id)
         self.edit(lambda jobs: [raw for index, raw in enumerate(jobs) if name_of(raw, index) != job_id], now)
@@ -168,7 +182,8 @@ class Book:
         """Remove the one-off jobs that have run, and store the clocks."""
         if self.unreadable:
             return
-        if over := {name: entry.raw for name, entry in self.entries.items() if not entry.due}:
+        over = {name: entry.raw for name, entry in self.entries.items() if not entry.due}
+        if over:
             self.edit(lambda jobs: [raw for n, raw in enumerate(jobs) if over.get(name_of(raw, n), ()) != raw], now)
         kept = {name: clock for name, clock in self._saved().items() if name in self.broken}
         clocks = kept | {name: entry.clock for name, entry in self.entries.items()}

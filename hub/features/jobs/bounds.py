@@ -27,7 +27,8 @@ async def signed(chat: Chat, given: Json, maker: Maker) -> Json:
         raise Forbidden("A sub-agent can't add jobs. Ask for it in your result.")
     if refused := sorted(key for key, value in given.items() if key not in KEYS and value is not None):
         raise Invalid(f"Only the owner can set {', '.join(refused)} on a job.", dict.fromkeys(refused, "not allowed"))
-    if (chain := await _chain_so_far(chat) + 1) > LONGEST_CHAIN:
+    chain = await _chain_so_far(chat) + 1
+    if chain > LONGEST_CHAIN:
         text = f"Jobs have made further jobs {LONGEST_CHAIN} times in a row, so the next was refused."
         key = f"chain:{chat.id}:{chat.turn.id if chat.turn else ''}"
         advice = "Ask again, or for a recurring job, if it should go on."
@@ -35,7 +36,8 @@ async def signed(chat: Chat, given: Json, maker: Maker) -> Json:
         raise OverLimit(f"{text} The owner has been told.")
     agent = maker.plan.agent
     origin: Json = {"limits": Limits.of(agent.settings).model_dump(), "chain": chain}
-    origin |= {"directory": str(agent.directory)} if given.get("check") else {}
+    if given.get("check"):
+        origin["directory"] = str(agent.directory)
     return given | {"agentId": agent.id, "madeByAgent": origin}
 
 

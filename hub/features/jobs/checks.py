@@ -43,7 +43,8 @@ async def require_approval(chat: Chat, plan: Plan, job: Job) -> None:
         raise Invalid(f"Your owner has to read the check, so it may have {LONGEST_PROPOSAL} characters at most.")
     if plan.agent.settings.access == "search-only":
         raise Forbidden("A search-only agent can run no command, so it can't add a check.")
-    if not (turn := chat.acting(plan)):
+    turn = chat.acting(plan)
+    if not turn:
         raise Conflict("You can propose a check only during your turn.")
     runner = plan.agent.running(job.check)
     where = "in its sandbox" if is_sandboxed(runner, traits_of(runner)) else "with your rights"

@@ -58,7 +58,8 @@ def _book(workspace: Workspace, chat_id: str | None) -> "Book":
 
 def _list(args: Namespace) -> None:
     """list a chat's jobs, the soonest first"""
-    if client.is_running(workspace := find(args.workspace)):
+    workspace = find(args.workspace)
+    if client.is_running(workspace):
         jobs = _ask(args, "list")["jobs"]
     else:
         from hub.features.jobs.listing import listed
@@ -66,12 +67,18 @@ def _list(args: Namespace) -> None:
         if jobs := listed(workspace, _book(workspace, args.chat)):
             say("The hub is not running, so no job will run. `clawmini up` starts it.")
     if args.json:
-        return print(json.dumps(jobs))
-    if not jobs:
-        return say("This chat has no jobs.")
-    names, schedules = (max(len(job[key]) for job in jobs) for key in ("id", "scheduleText"))
+        print(json.dumps(jobs))
+    elif jobs:
+        write(_table(jobs), sys.stdout)
+    else:
+        say("This chat has no jobs.")
+
+
+def _table(jobs: list[dict[str, Any]]) -> str:
+    names = max(len(job["id"]) for job in jobs)
+    schedules = max(len(job["scheduleText"]) for job in jobs)
     rows = (f"{j['id']:<{names}}  {j['scheduleText']:<{schedules}}  {j.get('error') or j['nextRunText']}" for j in jobs)
-    return write("\n".join(rows), sys.stdout)
+    return "\n".join(rows)
 
 
 def _add(args: Namespace) -> None:
@@ -92,7 +99,8 @@ def _add(args: Namespace) -> None:
 
 def _delete(args: Namespace) -> None:
     """delete a job"""
-    if client.is_running(workspace := find(args.workspace)):
+    workspace = find(args.workspace)
+    if client.is_running(workspace):
         _ask(args, "delete", id=args.name)
     else:
         from datetime import UTC, datetime

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hub.api import Button, Chat, ClawError, Hub, Invocation, Json, Reply, page_of, quoted
+from hub.api import Button, Chat, ClawError, Hub, Invocation, Json, Reply, page_of, paragraphs, quoted
 from hub.api.jobs import Jobs
 from hub.features.jobs import listing
 from hub.features.jobs.scheduler import Scheduler
@@ -36,9 +36,10 @@ async def _page(hub: Hub, chat: Chat, number: int) -> Reply | str:
         for job in shown
         for verb in (("delete",) if "error" in job else ("run", "delete"))
     ]
-    buttons += [Button("More", f"/jobs {number + 1}")] if number < pages else []
-    footer = [f"Page {number} of {pages:,}."] if pages > 1 else []
-    return Reply("\n\n".join([*map(_about, shown), *footer]), buttons)
+    if number < pages:
+        buttons.append(Button("More", f"/jobs {number + 1}"))
+    footer = f"Page {number} of {pages:,}." if pages > 1 else ""
+    return Reply(paragraphs(*map(_about, shown), footer), buttons)
 
 
 def _about(job: Json) -> str:
@@ -51,5 +52,7 @@ def _about(job: Json) -> str:
 async def status_line(hub: Hub, chat: Chat) -> str:
     async with hub.get(Scheduler).opened(chat.id) as book:
         soonest = book.upcoming()[:1]
-    jobs = await asyncio.to_thread(listing.described, hub.workspace, soonest) if soonest else []
-    return "".join(f"Next job: {quoted(job['id'])} on {job['nextRunText']}" for job in jobs)
+    if not soonest:
+        return ""
+    [job] = await asyncio.to_thread(listing.described, hub.workspace, soonest)
+    return f"Next job: {quoted(job['id'])} on {job['nextRunText']}"

@@ -11,9 +11,11 @@ EVERYTHING = slice(None)
 
 def described(workspace: Workspace, entries: Iterable[Entry]) -> list[Json]:
     """Each as it is stored, less the values in `env`, and with its next run."""
-    speak, found = dates.speaker(workspace), []
+    speak = dates.speaker(workspace)
+    found = []
     for entry in entries:
-        raw, due = entry.raw, entry.due
+        raw = entry.raw
+        due = entry.due
         zone = ZoneInfo(raw["timezone"]) if raw.get("timezone") else None
         kind = next(kind for kind in ("cron", "every", "at") if raw["schedule"].get(kind))
         shown = {key: value for key, value in raw.items() if key != "env"}

@@ -55,7 +55,8 @@ class Occurrence:
 async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: datetime) -> None:
     """Run a job whose time has come, or say that it was missed, and move its clock on."""
     assert entry.due
-    job, chat = entry.job, hub.chat(chat_id)
+    job = entry.job
+    chat = hub.chat(chat_id)
     latest, following = entry.timetable.around(entry.due, now, GRACE)
     name = timestamp(latest or entry.due) + (f"#{entry.rewinds}" if entry.rewinds else "")
     due = Occurrence(chat, job, name, isinstance(entry.timetable, Once))
@@ -69,7 +70,8 @@ async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: dateti
                 entry.replied = name
     elif not hub.has_seen(due.key):  # otherwise it ran, and a crash came before its clock moved on
         text = f'Job "{job.id}" was missed: it was due on {spoken(entry.due)}.'
-        text += f" Its next run is on {spoken(following)}." if following else ""
+        if following:
+            text += f" Its next run is on {spoken(following)}."
         run_now = Button("Run now", f"/jobs run {job.id}")
         await chat.notify(Notice(text, source="job", key=due.reply_key, buttons=(run_now,)))
     entry.due = following
@@ -78,33 +80,41 @@ async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: dateti
 
 async def run(hub: Hub, occurrence: Occurrence, wanted: Callable[[], bool]) -> bool:
     """False if its check held it back. Doing this again for the same occurrence repeats nothing but the check."""
-    job, chat, key = occurrence.job, occurrence.chat, occurrence.key
-    behind, output = occurrence.is_behind_another(), ""
+    job = occurrence.job
+    chat = occurrence.chat
+    key = occurrence.key
+    behind = occurrence.is_behind_another()
+    output = ""
     if job.check:
-        if behind or (found := await checks.run(hub, chat, job)) is None:
+        printed = None if behind else await checks.run(hub, chat, job)
+        if printed is None:
             return False
-        output = found
+        output = printed
     if chat.log.closed or not wanted():  # deleted while its check ran
         return False
-    said = [text for text in (job.reply.strip(), "" if job.message.strip() else output) if text]
+    has_message = bool(job.message.strip())
+    said = paragraphs(job.reply.strip(), "" if has_message else output)
     if occurrence.late and (said or occurrence.one_off):  # a heartbeat stays quiet each time a laptop wakes
-        said.append(reminders.lateness(job.id, occurrence.late))
+        said = paragraphs(said, reminders.lateness(job.id, occurrence.late))
     if said and not occurrence.has_replied:
-        buttons = () if job.message.strip() or job.check else reminders.buttons(occurrence.reply_key)
+        buttons = () if has_message or job.check else reminders.buttons(occurrence.reply_key)
         source = "router" if job.reply else "job"
-        await chat.notify(Notice(paragraphs(*said), source=source, key=occurrence.reply_key, buttons=buttons))
+        await chat.notify(Notice(said, source=source, key=occurrence.reply_key, buttons=buttons))
     if behind:
         log.info('Job "%s" of chat "%s" skips a run, because its last one is not over.', job.id, chat.id)
-    elif job.message.strip() and not hub.has_seen(key):
+    elif has_message and not hub.has_seen(key):
         await chat.submit(await _message(occurrence, output))
     return True
 
 
 async def _message(occurrence: Occurrence, output: str) -> Message:
-    job, origin = occurrence.job, occurrence.job.made_by_agent
+    job = occurrence.job
+    origin = occurrence.job.made_by_agent
     about: Json = {"id": job.id, "chain": origin.chain if origin else 0}
-    about |= {"late": occurrence.late} if occurrence.late else {}
-    about |= {"fresh": True} if job.session else {}
+    if occurrence.late:
+        about["late"] = occurrence.late
+    if job.session:
+        about["fresh"] = True
     if job.env and occurrence.one_off:
         chat = occurrence.chat
         about["keptEnv"] = await asyncio.to_thread(kept_env.write, chat.workspace, chat.id, occurrence.key, job.env)

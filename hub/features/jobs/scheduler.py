@@ -14,9 +14,11 @@ from hub.features.jobs.clock import ClockWatch
 from hub.features.jobs.watch import Edits
 
 BATCH = 50  # runs between two saves. A chat remembers more keys than that, so a crash between them repeats none
-# Looking for hand edits takes a fixed share of a core, however many chats there are. It also bounds each nap,
-# which matters because timers stand still while a laptop sleeps.
-LOOK_SECONDS, LONGEST_LOOK_SECONDS, LOOK_SHARE = 2, 30, 0.0005
+# Looking for hand edits takes a fixed share of a core, however many chats there are. No sleep is longer than the
+# time between two looks, because timers stand still while a laptop sleeps.
+LOOK_SECONDS = 2
+LONGEST_LOOK_SECONDS = 30
+LOOK_SHARE = 0.0005
 
 
 def now() -> datetime:
@@ -25,22 +27,26 @@ def now() -> datetime:
 
 class Scheduler:
     def __init__(self, hub: Hub) -> None:
-        self._hub, self._workspace = hub, hub.workspace
-        self.books: dict[str, Book] = {}
+        self._hub = hub
+        self._workspace = hub.workspace
+        self._books: dict[str, Book] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._soonest: dict[str, datetime] = {}  # chat -> when the first of its jobs that is not firing is due
         self._told: dict[str, set[str]] = {}  # chat -> the problems that the owner knows of
         self._trouble: dict[str, str] = {}  # chat -> why its jobs could not be run or saved
-        self._set_back: set[str] = set()  # the chats that have not been looked at since the clock was
+        self._set_back: set[str] = set()  # the chats that have not been looked at since the clock went back
         self._edits = Edits(hub.workspace)
         self._clock = ClockWatch(now())
         self._changed = asyncio.Event()
-        self._checks, self._batches = asyncio.Semaphore(8), asyncio.Semaphore(4)
+        self._checks = asyncio.Semaphore(8)
+        self._batches = asyncio.Semaphore(4)
 
     @asynccontextmanager
     async def opened(self, chat_id: str) -> AsyncIterator[Book]:
         """A chat's jobs as its file has them now, for one caller at a time."""
-        book = self.books.get(chat_id) or self.books.setdefault(chat_id, Book(self._workspace, chat_id))
+        if chat_id not in self._books:
+            self._books[chat_id] = Book(self._workspace, chat_id)
+        book = self._books[chat_id]
         async with self._locks[chat_id]:
             try:
                 await asyncio.to_thread(book.refresh, now())
@@ -54,7 +60,8 @@ class Scheduler:
 
     async def loop(self, health: Health) -> None:
         await self._hub.ready.wait()
-        look_at, wanted = 0.0, {path.stem for path in self._workspace.state.glob("jobs/*.json")}
+        look_at = 0.0
+        wanted = {path.stem for path in self._workspace.state.glob("jobs/*.json")}
         while self._hub.running:
             if time.monotonic() >= look_at:
                 edited, cost = await asyncio.to_thread(self._edits.look)
@@ -71,16 +78,16 @@ class Scheduler:
                 health.failed(next(iter(self._trouble.values())))
             else:
                 health.ok()
-            await self._nap(look_at - time.monotonic())
+            await self._sleep(look_at - time.monotonic())
 
     def _read_clock(self) -> datetime:
         instant = now()
         self._clock.read(instant)
         if self._clock.went_back:
-            self._set_back.update(self.books)
+            self._set_back.update(self._books)
         return instant
 
-    async def _nap(self, seconds: float) -> None:
+    async def _sleep(self, seconds: float) -> None:
         self._changed.clear()
         if self._soonest and not self._clock.is_doubted:
             seconds = min(seconds, (min(self._soonest.values()) - now()).total_seconds())
@@ -123,14 +130,17 @@ class Scheduler:
         plain = sorted((entry for entry in due if not entry.raw.get("check")), key=lambda entry: entry.due or instant)
         for entry in due:
             entry.firing = True
-        for entries in filter(None, (plain, *([entry] for entry in due if entry.raw.get("check")))):
-            self._hub.supervisor.spawn(self._fire(chat_id, book, entries))
+        if plain:
+            self._hub.supervisor.spawn(self._fire(chat_id, book, plain, self._batches))
+        for entry in due:
+            if entry.raw.get("check"):  # it may take a minute, so no other job waits for it
+                self._hub.supervisor.spawn(self._fire(chat_id, book, [entry], self._checks))
 
-    async def _fire(self, chat_id: str, book: Book, entries: Sequence[Entry]) -> None:
+    async def _fire(self, chat_id: str, book: Book, entries: Sequence[Entry], slots: asyncio.Semaphore) -> None:
         """A job's clock moves on only once its run is stored."""
         before = self._trouble.get(chat_id)
         for start in range(0, len(entries), BATCH):
-            async with self._checks if entries[start].raw.get("check") else self._batches:
+            async with slots:
                 for entry in entries[start : start + BATCH]:
                     instant = self._read_clock()
                     is_due = entry.due and entry.due <= instant and not self._clock.is_doubted

@@ -27,9 +27,10 @@ def _introduced(message: Message, about: Json) -> Message:
 
 
 async def _env(scheduler: Scheduler, chat: Chat, about: Json) -> dict[str, str]:
-    if "keptEnv" in about and (env := kept_env.read(chat.workspace, about["keptEnv"])):
-        return env
-    if "keptEnv" not in about and "hasEnv" not in about:
+    if "keptEnv" in about:
+        if env := kept_env.read(chat.workspace, about["keptEnv"]):
+            return env
+    elif "hasEnv" not in about:
         return {}
     async with scheduler.opened(chat.id) as book:
         if entry := book.entries.get(about["id"]):

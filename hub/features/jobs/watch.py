@@ -14,11 +14,14 @@ class Edits:
 
     def look(self) -> tuple[set[str], float]:
         """The chats that have changed since the last look, and the processor time that this one took."""
-        began, folder = time.thread_time(), os.fspath(self._workspace.chats)
+        began = time.thread_time()
+        folder = os.fspath(self._workspace.chats)
         found = ((name, stamp(f"{folder}/{name}/settings.json")) for name in chats.all_ids(self._workspace))
         stamps = {name: current for name, current in found if current}
         edited = {name for name in stamps.keys() | self._stamps if stamps.get(name) != self._stamps.get(name)}
-        if (shared := stamp(self._workspace.settings)) != self._shared:  # it has their default time zone
+        shared = stamp(self._workspace.settings)
+        if shared != self._shared:  # it has their default time zone
             edited.update(stamps)
-        self._stamps, self._shared = dict(stamps), shared
+        self._stamps = stamps
+        self._shared = shared
         return edited, time.thread_time() - began

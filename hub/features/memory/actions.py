@@ -18,7 +18,9 @@ MOST_HITS = 100
 
 class MemoryActions(Memories):
     def __init__(self, hub: Hub) -> None:
-        self._hub, self.shelf, self.backlog = hub, Shelf(hub.workspace), Backlog(hub)
+        self._hub = hub
+        self.shelf = Shelf(hub.workspace)
+        self.backlog = Backlog(hub)
         self.loaded: Index | None = None
 
     async def index(self) -> "Index":

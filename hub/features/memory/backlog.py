@@ -12,9 +12,11 @@ PAUSE = 2.0  # seconds between a change and a look at it; the hub's start and th
 class Backlog:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
-        self.database, self._path = hub.workspace.state / "search.db", hub.workspace.state / "search.json"
+        self.database = hub.workspace.state / "search.db"
+        self._path = hub.workspace.state / "search.json"
         self._indexed: Json = {}  # chat -> where its log ended when the index was last complete
-        self._changed, self._urgent = asyncio.Event(), False
+        self._changed = asyncio.Event()
+        self._urgent = False
         with contextlib.suppress(ClawError):
             self._indexed = {chat: end for chat, end in read_json(self._path).items() if isinstance(end, int)}
 
@@ -40,12 +42,14 @@ class Backlog:
             await self._changed.wait()
 
     def _is_worth_it(self) -> bool:
-        ends, indexed = self._ends(), self._indexed if self.database.exists() else {}
+        ends = self._ends()
+        indexed = self._indexed if self.database.exists() else {}
         deleted = any(ends.get(chat, 0) < end for chat, end in indexed.items())  # its text should not linger
         by_meaning = (last_good_settings(self._hub.workspace).model_extra or {}).get("embeddings")
         return bool(deleted or by_meaning or sum(ends.values()) - sum(indexed.values()) > LITTLE)
 
     async def cleared(self) -> None:
-        if (ends := self._ends()) != self._indexed:
+        ends = self._ends()
+        if ends != self._indexed:
             await asyncio.to_thread(write_json, self._path, ends)
             self._indexed = ends

@@ -3,7 +3,7 @@
 import asyncio
 from datetime import datetime
 
-from hub.api import Button, ClawError, Hub, Invocation, Json, Reply, dates, page_of, quoted
+from hub.api import Button, ClawError, Hub, Invocation, Json, Reply, dates, page_of, paragraphs, quoted
 from hub.api.memory import SHARED
 from hub.features.memory.actions import MemoryActions
 
@@ -57,11 +57,12 @@ async def _page(hub: Hub, agent_id: str, number: int) -> Reply:
 async def search(hub: Hub, call: Invocation) -> str:
     if not call.args:
         raise ClawError("Say what to look for, as in `/search dentist`.")
-    hits = await hub.get(MemoryActions).search(call.args)
-    behind = bool((await hub.get(MemoryActions).index()).behind)
+    memories = hub.get(MemoryActions)
+    hits = await memories.search(call.args)
+    behind = await memories.is_indexing()
     found = await asyncio.to_thread(lambda: [f"{_where(hub, hit)}\n{quoted(hit['text'], SHOWN)}" for hit in hits])
-    partial = ["Some history is still being indexed, so there may be more."] if behind else []
-    return "\n\n".join([*(found or ["Nothing was found."]), *partial])
+    caveat = "Some history is still being indexed, so there may be more." if behind else ""
+    return paragraphs(*(found or ["Nothing was found."]), caveat)
 
 
 def _where(hub: Hub, hit: Json) -> str:

@@ -38,7 +38,8 @@ VERSION = zlib.crc32((SCHEMA + TABLES).encode()) >> 1
 
 class Database:
     def __init__(self, path: Path, emptied: Callable[[], object]) -> None:
-        self._path, self._emptied = path, emptied
+        self._path = path
+        self._emptied = emptied
         self._thread = ThreadPoolExecutor(1, "search")
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None

@@ -13,7 +13,8 @@ from hub.features.memory.database import Database
 from hub.features.memory.queries import Query
 from hub.features.memory.shelf import Shelf
 
-QUIET, LONGEST_WAIT = 0.2, 2.0  # seconds: indexing gives way while chats are busy, but not for ever
+QUIET = 0.2  # seconds without a new record, for which indexing waits
+LONGEST_WAIT = 2.0
 CATCH_UP = 0.25  # seconds that a search spends on what is not indexed yet
 QUERY_SECONDS = 4.0
 LOOK_SECONDS = 300.0  # for memories edited by hand and a changed model, when nothing else wakes the embedder
@@ -22,7 +23,9 @@ EMBED_AT_ONCE = 32
 
 class Index:
     def __init__(self, hub: Hub, shelf: Shelf, backlog: Backlog) -> None:
-        self._hub, self._shelf, self._backlog = hub, shelf, backlog
+        self._hub = hub
+        self._shelf = shelf
+        self._backlog = backlog
         self._db = Database(backlog.database, self._emptied)
         # The chats whose logs may have grown, in turn. The mark is replaced when one grows again.
         self.behind = dict.fromkeys(backlog.chats(), object())
@@ -30,7 +33,8 @@ class Index:
         self._unembedded = asyncio.Event()
 
     def touch(self, chat_id: str) -> None:
-        self.behind[chat_id], self._busy_at = object(), time.monotonic()
+        self.behind[chat_id] = object()
+        self._busy_at = time.monotonic()
 
     def _emptied(self) -> None:
         self.behind = dict.fromkeys(self._hub.chats, object())
@@ -91,8 +95,10 @@ class Index:
                 await self._unembedded.wait()
 
     async def _meaning(self, text: str) -> tuple[str, list[float] | None]:
+        """The model's name and the text's vector, if there is a service that answers."""
         try:
-            if time.monotonic() >= self._outage_until and (service := embeddings.configured(self._hub.workspace)):
+            service = embeddings.configured(self._hub.workspace)
+            if service and time.monotonic() >= self._outage_until:
                 self._unembedded.set()
                 return service.model, (await service.embed([text], QUERY_SECONDS))[0]
         except ClawError as error:  # words still work, and the embedder's health tells of it
@@ -101,14 +107,24 @@ class Index:
             self._outage_until = time.monotonic() + (30 if unreachable else 0)
         return "", None
 
+    async def _catch_up(self, chat_id: str | None, deadline: float) -> None:
+        """Index what is new in that chat or, without one, in the chats that changed last."""
+        while time.monotonic() < deadline:
+            name = chat_id or next(reversed(self.behind), "")
+            if name not in self.behind:
+                return
+            await self._advance(name)
+
     async def search(self, text: str, agent_id: str | None, chat_id: str | None, limit: int) -> list[Json]:
         phrases = words.phrases(text)
-        query = Query(phrases, limit, agent_id, chat_id, *(await self._meaning(text) if phrases else ("", None)))
+        if not phrases:
+            return []
+        model, vector = await self._meaning(text)
+        query = Query(phrases, limit, agent_id, chat_id, model, vector)
         self._backlog.touch(urgent=True)  # for what this search has no time for
         deadline = time.monotonic() + CATCH_UP
         while True:
-            while (name := chat_id or next(reversed(self.behind), "")) in self.behind and time.monotonic() < deadline:
-                await self._advance(name)
+            await self._catch_up(chat_id, deadline)
             before = self.behind
             hits = await self._db.run(lambda db: queries.find(db, query, self._take_memories(db, agent_id)))
             if self.behind is before:  # otherwise the file had gone, and the index has just started again

@@ -21,6 +21,7 @@ _ADD = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)"
 
 
 def _source(db: Connection, kind: str, owner: str) -> tuple[int, int, bytes]:
+    """Its id, how far it has been read, and how its log begins. It is added if it is new."""
     select = "SELECT id, read, head FROM sources WHERE kind = ? AND owner = ?"
     row = db.execute(select, (kind, owner)).fetchone()
     return row or (db.execute("INSERT INTO sources (kind, owner) VALUES (?, ?)", (kind, owner)).lastrowid or 0, 0, b"")
@@ -48,7 +49,8 @@ def owners(db: Connection, kind: str) -> list[str]:
 
 def index_memories(db: Connection, agent_id: str, memories: Sequence[Memory]) -> None:
     source, read, _ = _source(db, "memory", agent_id)
-    if read == (digest := hash(tuple(memories))):
+    digest = hash(tuple(memories))
+    if read == digest:
         return
     db.execute("UPDATE sources SET read = ? WHERE id = ?", (digest, source))
     new = {(m.id, m.created_at, m.text + "".join(f" #{topic}" for topic in m.topics)) for m in memories if m.text}
@@ -68,16 +70,19 @@ def index_memories(db: Connection, agent_id: str, memories: Sequence[Memory]) ->
 def index_log(db: Connection, chat_id: str, path: Path, commands: Collection[str]) -> bool:
     """Take in the next part of a log. True if there is more."""
     source, offset, head = _source(db, "message", chat_id)
-    end, start = reader.size(path), b""
+    end = reader.size(path)
+    start = b""
     with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
         start = file.read(HEAD)
     if offset > end or not start.startswith(head):  # deleted, or put back from a copy
         _remove(db, "message", "source", source)
-        offset, head = 0, b""
+        offset = 0
+        head = b""
     elif offset == end and end:
         return False
     before = last = db.execute("SELECT max(id) FROM entries WHERE source = ?", (source,)).fetchone()[0] or source << 32
-    stop, more = offset + BATCH, False
+    stop = offset + BATCH
+    more = False
     for stored in reader.forward(path, offset, end):
         record = stored.record
         role, text = _said(record, commands)
@@ -85,7 +90,8 @@ def index_log(db: Connection, chat_id: str, path: Path, commands: Collection[str
             fields = (record.id, stored.start, role, record.timestamp, text)
             last = _insert(db, max(last + 1, int(record.stored_at * 1000) * 1000), source, fields)
         offset = stored.end
-        if more := offset >= stop:
+        more = offset >= stop
+        if more:
             break
     _add_words(db, "message", source, before)
     if end:

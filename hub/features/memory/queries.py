@@ -26,8 +26,6 @@ class Query:
 
 def find(db: Connection, query: Query, with_memories: bool) -> list[Json]:
     """Memories by how well they match, then messages, the newest first. Each kind can have half the places."""
-    if not query.words:
-        return []
     memories = _ranked(db, query, "memory", query.agent_id) if with_memories else []
     if with_memories and query.agent_id:
         pairs = itertools.zip_longest(memories, _ranked(db, query, "memory", SHARED))
@@ -40,7 +38,8 @@ def find(db: Connection, query: Query, with_memories: bool) -> list[Json]:
 def _ranked(db: Connection, query: Query, kind: str, owner: str | None) -> list[int]:
     scope = ""
     if owner is not None:
-        if not (row := db.execute("SELECT id FROM sources WHERE kind = ? AND owner = ?", (kind, owner)).fetchone()):
+        row = db.execute("SELECT id FROM sources WHERE kind = ? AND owner = ?", (kind, owner)).fetchone()
+        if not row:
             return []
         scope = f'source: "{row[0]}" AND '
 

@@ -18,7 +18,8 @@ BRIEFED_LENGTH = 2000  # characters of each
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    memories, hooks = MemoryActions(hub), hub.hooks
+    memories = MemoryActions(hub)
+    hooks = hub.hooks
 
     async def deleted(chat_id: str) -> None:
         await asyncio.to_thread(_forget_summaries, memories.shelf, chat_id)

@@ -70,7 +70,8 @@ class Shelf:
 
     def memories(self, agent_id: str) -> list[Memory]:
         """The most important first and, among those, the newest. Only files that have changed are read again."""
-        known, found = self._read.get(agent_id, {}), {}
+        known = self._read.get(agent_id, {})
+        found = {}
         for entry in _listing(self.folder(agent_id)):
             if entry.name.endswith(".md") and not entry.name.startswith("."):
                 try:
@@ -92,7 +93,8 @@ class Shelf:
         """Adding the same text again updates its topics and importance."""
         import yaml
 
-        if not (text := text.encode(errors="replace").decode().replace("\r\n", "\n").strip()):
+        text = text.encode(errors="replace").decode().replace("\r\n", "\n").strip()
+        if not text:
             raise Invalid("A memory needs some text.", {"text": "it is empty"})
         if len(text) > MEMORY_LIMIT:
             raise OverLimit(f"A memory can be {MEMORY_LIMIT:,} characters long at most. Split it, or use a file.")
@@ -111,7 +113,8 @@ class Shelf:
     def forget(self, agent_id: str, memory_id: str) -> None:
         if not any(memory.id == memory_id for memory in self.memories(agent_id)):
             raise NotFound(f'Agent "{agent_id}" has no memory "{memory_id[:100]}".')
-        with storing(path := self.folder(agent_id) / f"{memory_id}.md"):
+        path = self.folder(agent_id) / f"{memory_id}.md"
+        with storing(path):
             path.unlink(missing_ok=True)
 
 

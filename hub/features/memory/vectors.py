@@ -39,7 +39,8 @@ def store(db: Connection, model: str, entries: Sequence[tuple[int, str]], vector
 
 def nearest(db: Connection, model: str, kind: str, owner: str | None, query: Sequence[float], limit: int) -> list[int]:
     """Shortlists by how many signs agree, which is one XOR a vector, then orders by the real angle."""
-    signs, unit = int.from_bytes(_signs(query)), tuple(_unit(query))
+    signs = int.from_bytes(_signs(query))
+    unit = tuple(_unit(query))
     rows = db.execute(
         "SELECT id, signs FROM vectors WHERE model = ?1 AND source IN "
         "(SELECT id FROM sources WHERE kind = ?2 AND (?3 IS NULL OR owner = ?3))",

@@ -83,7 +83,8 @@ async def fetch(provider: Provider) -> Listing:
     for _ in range(_MAX_PAGES):
         page = await provider.request("GET", "/models", params=query)
         listing |= await asyncio.to_thread(_read_page, page)
-        if not (query := _next_query(page)):
+        query = _next_query(page)
+        if not query:
             if not listing:
                 raise EndpointError(f"{provider.base_url}/models lists no models.")
             return listing
@@ -91,7 +92,8 @@ async def fetch(provider: Provider) -> Listing:
 
 
 def _read_page(page: Json) -> Listing:
-    if not isinstance(entries := page.get("data", {}), list | None):
+    entries = page.get("data", {})
+    if not isinstance(entries, list | None):
         raise EndpointError('The answer has no "data" list. Check that baseUrl names an OpenAI-compatible API.')
     return {
         entry["id"]: _price(entry.get("pricing"))
@@ -101,7 +103,8 @@ def _read_page(page: Json) -> Listing:
 
 
 def _next_query(page: Json) -> dict[str, str]:
-    if isinstance(links := page.get("links"), dict) and links.get("next"):  # OpenRouter
+    links = page.get("links")
+    if isinstance(links, dict) and links.get("next"):  # OpenRouter
         return dict(parse_qsl(urlsplit(str(links["next"])).query))  # only the query: the key goes to no other host
     return {"after_id": str(page.get("last_id"))} if page.get("has_more") else {}  # Anthropic
 

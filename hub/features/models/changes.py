@@ -11,9 +11,9 @@ def report(provider: str, old: Listing, new: Listing) -> str:
         "New": [f"`{model}`" + (f": {price}" if price else "") for model, price in new.items() if model not in old],
         "Removed": [f"`{model}`" for model in old if model not in new],
         "Repriced": [
-            f"`{model}`: {before} → {price}"
+            f"`{model}`: {old[model]} → {price}"
             for model, price in new.items()
-            if price and (before := old.get(model)) and before != price
+            if price and old.get(model) not in (None, price)
         ],
     }
     sections = [_section(title, sorted(lines)) for title, lines in groups.items() if lines]

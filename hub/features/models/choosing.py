@@ -9,15 +9,14 @@ from hub.api import Agent, Button, ClawError, Invocation, Reply, Workspace, chat
 from hub.features.models import menu
 from hub.features.models.catalogue import Catalogue, is_model_name
 from hub.features.models.menu import Offer
-from hub.features.models.powers import chosen_effort
+from hub.features.models.powers import RESET, chosen_effort
 from hub.features.models.settings import model_settings
-
-RESET = "reset"
 
 
 class Chooser:
     def __init__(self, workspace: Workspace, catalogue: Catalogue) -> None:
-        self._workspace, self._catalogue = workspace, catalogue
+        self._workspace = workspace
+        self._catalogue = catalogue
 
     async def command(self, call: Invocation) -> Reply:
         agent = resolve(self._workspace, call.chat.settings.default_agent)
@@ -25,7 +24,8 @@ class Chooser:
             return await self._change(call, agent, None, Reply(_heading(agent, None)))
         if "model" not in traits_of(agent).honours:
             raise ClawError(f'The CLI of agent "{agent.id}" cannot be told which model to use.')
-        if browsing := re.fullmatch(r"(?:page (\d{1,6})(?: (\S+))?)?", call.args):
+        browsing = re.fullmatch(r"(?:page (\d{1,6})(?: (\S+))?)?", call.args)
+        if browsing:
             trail = tuple(browsing[2].split("/")) if browsing[2] else ()
             chosen = call.chat.settings.agent_models.get(agent.id)
             return await asyncio.to_thread(self._browse, agent, chosen, trail, int(browsing[1] or 0))

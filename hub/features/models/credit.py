@@ -8,15 +8,18 @@ from hub.api import Workspace
 from hub.api.endpoints import EndpointError
 from hub.features.models.settings import OPENROUTER, Provider, model_settings
 
-_KEPT, _FAILURE_KEPT = 600, 60
+_KEPT = 600
+_FAILURE_KEPT = 60
 _TIMEOUT = 5  # the owner is waiting for the rest of the report
 
 
 class Credit:
     def __init__(self, workspace: Workspace, clock: Callable[[], float] = time.time) -> None:
-        self._workspace, self._clock = workspace, clock
+        self._workspace = workspace
+        self._clock = clock
         self._provider: Provider | None = None
-        self._line, self._until = "", 0.0
+        self._line = ""
+        self._until = 0.0
         self._asking = asyncio.Lock()
 
     async def line(self) -> str:
@@ -27,10 +30,13 @@ class Credit:
         async with self._asking:
             if provider != self._provider or self._clock() >= self._until:
                 try:
-                    self._line, kept = await _describe(provider), _KEPT
+                    self._line = await _describe(provider)
+                    kept = _KEPT
                 except EndpointError as error:
-                    self._line, kept = f"unknown. {error}", _FAILURE_KEPT
-                self._provider, self._until = provider, self._clock() + kept
+                    self._line = f"unknown. {error}"
+                    kept = _FAILURE_KEPT
+                self._provider = provider
+                self._until = self._clock() + kept
             return f"OpenRouter credit: {self._line}"
 
 

@@ -50,7 +50,8 @@ def _below(offers: Sequence[Offer], trail: Trail) -> list[Offer]:
 
 
 def _contents(offers: Sequence[Offer], trail: Trail) -> tuple[list[str], list[Offer]]:
-    below, depth = _below(offers, trail), len(trail)
+    below = _below(offers, trail)
+    depth = len(trail)
     groups = dict.fromkeys(offer.trail[depth] for offer in below if len(offer.trail) > depth + 1)
     return list(groups), [offer for offer in below if len(offer.trail) == depth + 1]
 

@@ -18,9 +18,10 @@ _LOOK_EVERY = 30  # seconds; settings are edited by hand, and timers stand still
 _RETRY_AFTER = 600
 
 
-class _Keeper:
+class _Refresher:
     def __init__(self, hub: Hub, catalogue: Catalogue) -> None:
-        self._hub, self._catalogue = hub, catalogue
+        self._hub = hub
+        self._catalogue = catalogue
         self._failed: dict[str, tuple[Provider, float, str]] = {}  # with what settings, when, and why
         self._stored: dict[str, list[str]] = {}
 
@@ -50,31 +51,37 @@ class _Keeper:
             return
         old = await asyncio.to_thread(self._catalogue.of_provider, name, provider)
         await asyncio.to_thread(self._catalogue.store, name, provider, new)
-        if reporting and (report := changes.report(name, old, new)):
+        report = changes.report(name, old, new)
+        if reporting and report:
             for chat in self._hub.owner_chats():
                 await chat.notify_or_wait(Notice(report, source="models"))
 
     async def note_cli(self, chat: Chat, settled: Settled) -> None:
         """Keep what the agent's CLI offers, so that /model has it after a restart."""
-        agent = settled.plan and settled.plan.agent
-        if agent and (models := self._hub.sessions.models(agent.id)) and models is not self._stored.get(agent.id):
+        if not settled.plan:
+            return
+        agent = settled.plan.agent
+        models = self._hub.sessions.models(agent.id)
+        if models and models is not self._stored.get(agent.id):
             self._stored[agent.id] = models
             await asyncio.to_thread(self._catalogue.store_cli, agent, models)
 
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    catalogue, credit = Catalogue(hub.workspace), Credit(hub.workspace)
-    keeper, chooser = _Keeper(hub, catalogue), Chooser(hub.workspace, catalogue)
+    catalogue = Catalogue(hub.workspace)
+    credit = Credit(hub.workspace)
+    refresher = _Refresher(hub, catalogue)
+    chooser = Chooser(hub.workspace, catalogue)
     with (
-        hub.commands.using(Command("model", "Choose the model for this chat", chooser.command)),
         hub.commands.using(
+            Command("model", "Choose the model for this chat", chooser.command),
             Command("effort", "Choose how hard the agent thinks", partial(powers.effort, hub), group="Agents"),
             Command("skills", "List the CLI's own skills and commands", partial(powers.skills, hub), group="Agents"),
         ),
         hub.hooks.adjust.using(powers.with_effort),
         hub.hooks.usage.using(lambda chat: credit.line()),
-        hub.hooks.settled.using(keeper.note_cli),
+        hub.hooks.settled.using(refresher.note_cli),
     ):
-        async with hub.supervisor.keep("models", keeper.refresh_daily, quiet=True):
+        async with hub.supervisor.keep("models", refresher.refresh_daily, quiet=True):
             yield

@@ -21,8 +21,8 @@ class Models(Model):
     @field_validator("providers", mode="before")
     @classmethod
     def _know_openrouter(cls, providers: Any) -> Any:
-        if isinstance(providers, dict) and isinstance(given := providers.get(OPENROUTER), dict):
-            return providers | {OPENROUTER: {"baseUrl": "https://openrouter.ai/api/v1"} | given}
+        if isinstance(providers, dict) and isinstance(providers.get(OPENROUTER), dict):
+            return providers | {OPENROUTER: {"baseUrl": "https://openrouter.ai/api/v1"} | providers[OPENROUTER]}
         return providers
 
 

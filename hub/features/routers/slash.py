@@ -36,7 +36,8 @@ def _files(workspace: Workspace) -> dict[str, Path]:
 
 def expand(workspace: Workspace, routed: Routed) -> Change:
     pattern = re.compile(rf"(?<!\S)/({_NAME})(?!\S)")
-    if not (used := pattern.findall(routed.message)):
+    used = pattern.findall(routed.message)
+    if not used:
         return Change()
     files = _files(workspace)
     texts = {name: read_text(files[name]).strip() for name in files.keys() & used}

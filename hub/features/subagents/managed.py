@@ -67,8 +67,11 @@ class Budgets:
     def require(self, chat: Chat, managed: Managed, role: RoleName) -> None:
         if managed.budget_usd is None:
             return
-        whose, allowed, spent = "The managed agents'", managed.budget_usd, sum(self.spent(chat).values())
-        if (percent := managed.manager_percent) is not None:
+        whose = "The managed agents'"
+        allowed = managed.budget_usd
+        spent = sum(self.spent(chat).values())
+        percent = managed.manager_percent
+        if percent is not None:
             whose = "The manager's" if role == "manager" else "The executors'"
             allowed *= (percent if role == "manager" else 100 - percent) / 100
             spent = self.spent(chat)[role]

@@ -52,25 +52,28 @@ USAGE = (
 
 
 async def managed(budgets: Budgets, call: Invocation) -> Reply | str:
-    chat, now = call.chat, managed_of(call.chat).to_json()
+    chat = call.chat
+    current = managed_of(call.chat).to_json()
     match call.args.split():
         case [] | ["budget"]:
             pass
         case ["presets"] | ["preset"]:
-            lines = [f"- `{name}`: {boss} manages {worker}" for name, (boss, worker) in PRESETS.items()]
+            lines = [f"- `{name}`: {managing} manages {executing}" for name, (managing, executing) in PRESETS.items()]
             return Reply("\n".join(lines), [Button(name, f"/managed preset {name}") for name in PRESETS])
         case ["preset", name]:
-            await _save(chat, now | _preset(chat, name, now) | {"enabled": True})
+            await _save(chat, current | _preset(chat, name, current) | {"enabled": True})
         case ["configure"]:
             return USAGE
         case ["configure", *pairs]:
-            await _save(chat, _configured(chat, now, pairs))
+            await _save(chat, _configured(chat, current, pairs))
         case ["budget", amount, *split] if len(split) < 2:
             dollars = None if amount == "off" else amount.removeprefix("$")
-            await _save(chat, now | {"budgetUsd": dollars, "managerPercent": split[0].rstrip("%") if split else None})
+            await _save(
+                chat, current | {"budgetUsd": dollars, "managerPercent": split[0].rstrip("%") if split else None}
+            )
             await budgets.reset(chat)
         case ["enable" | "disable" as word]:
-            await _save(chat, now | {"enabled": word == "enable"})
+            await _save(chat, current | {"enabled": word == "enable"})
         case _:
             raise ClawError(USAGE)
     return _summary(budgets, chat)
@@ -91,10 +94,12 @@ async def _save(chat: Chat, wanted: Json) -> None:
 def _configured(chat: Chat, settings: Json, pairs: list[str]) -> Json:
     for pair in pairs:
         given, equals, value = pair.partition("=")
-        if not (equals and (key := next((key for key in KEYS if key.lower() == given.lower()), None))):
+        key = next((key for key in KEYS if key.lower() == given.lower()), None)
+        if not (equals and key):
             raise ClawError(f"`{pair}` is not a setting. {USAGE}")
         role, _, name = key.rpartition(".")
-        (settings.setdefault(role, {}) if role else settings)[name] = value or None
+        section = settings.setdefault(role, {}) if role else settings
+        section[name] = value or None
         if key == "manager.model":
             settings[role]["agent"] = chat.settings.default_agent
         elif key == "executor.agent" and value:
@@ -102,18 +107,22 @@ def _configured(chat: Chat, settings: Json, pairs: list[str]) -> Json:
     return settings
 
 
-def _preset(chat: Chat, name: str, now: Json) -> Json:
+def _preset(chat: Chat, name: str, current: Json) -> Json:
     if name not in PRESETS:
         raise ClawError(f"There is no such preset. The presets are: {', '.join(PRESETS)}.")
-    (boss, worker), manager = PRESETS[name], resolve(chat.workspace, chat.settings.default_agent)
-    if not _runs(manager, boss):
-        raise ClawError(f"In this preset {boss.cli} manages. Switch the chat to such an agent with /agent first.")
+    (managing, executing) = PRESETS[name]
+    manager = resolve(chat.workspace, chat.settings.default_agent)
+    if not _runs(manager, managing):
+        raise ClawError(f"In this preset {managing.cli} manages. Switch the chat to such an agent with /agent first.")
     candidates = (resolve(chat.workspace, agent_id) for agent_id in (manager.id, *stored_ids(chat.workspace)))
-    if not (executor := next((agent for agent in candidates if _runs(agent, worker)), None)):
-        raise ClawError(f"This preset needs {worker.cli}. Run `clawmini agents add {worker.cli} -t {worker.cli}`.")
+    executor = next((agent for agent in candidates if _runs(agent, executing)), None)
+    if not executor:
+        raise ClawError(
+            f"This preset needs {executing.cli}. Run `clawmini agents add {executing.cli} -t {executing.cli}`."
+        )
     return {
-        "manager": now.get("manager", {}) | {"agent": manager.id, "model": boss.model},
-        "executor": now.get("executor", {}) | {"agent": executor.id, "model": worker.model},
+        "manager": current.get("manager", {}) | {"agent": manager.id, "model": managing.model},
+        "executor": current.get("executor", {}) | {"agent": executor.id, "model": executing.model},
     }
 
 
@@ -122,23 +131,25 @@ def _runs(agent: Agent, pick: Pick) -> bool:
 
 
 def _summary(budgets: Budgets, chat: Chat) -> Reply:
-    now, spent, manager = managed_of(chat), budgets.spent(chat), chat.settings.default_agent
-    executor = now.executor.agent or manager
-    model = now.manager.model if now.manager.agent in (None, manager) else None
+    current = managed_of(chat)
+    spent = budgets.spent(chat)
+    manager = chat.settings.default_agent
+    executor = current.executor.agent or manager
+    model = current.manager.model if current.manager.agent in (None, manager) else None
     lines = [
-        f"Managed mode is {'on' if now.enabled else 'off'}.",
-        f"- Manager: `{manager}`, {_role(model, now.manager.max_turns)}",
-        f"- Executors: `{executor}`, {_role(now.executor.model, now.executor.max_turns)}, "
-        f"{now.max_executors} at once{', each in a worktree' * now.worktree}",
+        f"Managed mode is {'on' if current.enabled else 'off'}.",
+        f"- Manager: `{manager}`, {_role(model, current.manager.max_turns)}",
+        f"- Executors: `{executor}`, {_role(current.executor.model, current.executor.max_turns)}, "
+        f"{current.max_executors} at once{', each in a worktree' * current.worktree}",
         f"- Spent: ${spent['manager']:.2f} by the manager, ${spent['executor']:.2f} by executors",
     ]
-    if now.budget_usd is not None:
-        shares = "one pool" if now.manager_percent is None else f"{now.manager_percent:g}% for the manager"
-        lines.append(f"- Budget: ${now.budget_usd:.2f}, {shares}")
+    if current.budget_usd is not None:
+        shares = "one pool" if current.manager_percent is None else f"{current.manager_percent:g}% for the manager"
+        lines.append(f"- Budget: ${current.budget_usd:.2f}, {shares}")
         for agent_id in dict.fromkeys((manager, executor)):
             if not traits_of(resolve(chat.workspace, agent_id)).reports_cost:
                 lines.append(f"\n{no_cost(agent_id)}")
-    switch = Button("Disable", "/managed disable") if now.enabled else Button("Enable", "/managed enable")
+    switch = Button("Disable", "/managed disable") if current.enabled else Button("Enable", "/managed enable")
     return Reply("\n".join(lines), [switch, Button("Presets", "/managed presets")])
 
 

@@ -38,7 +38,9 @@ def agent_of(sub: Subagent) -> Agent:
 
 class Reports:
     def __init__(self, tree: Tree, worktrees: Worktrees) -> None:
-        self._tree, self._hub, self._worktrees = tree, tree.hub, worktrees
+        self._tree = tree
+        self._hub = tree.hub
+        self._worktrees = worktrees
 
     async def deliver(self, health: Health) -> None:
         await self._hub.ready.wait()  # by then, turns that a crash cut off have their outcome
@@ -103,7 +105,8 @@ class Reports:
                 report.end = stored.end
                 report.status = stored.record.outcome
         if sub.stopped:
-            report.end, report.status = max(report.start, report.end), "stopped"
+            report.end = max(report.start, report.end)
+            report.status = "stopped"
         elif not report.end:
             return None
         # Idle sub-agents would push the owner's own agents out of the pool of warm processes.
@@ -119,9 +122,10 @@ class Reports:
     async def _tell(self, sub: Subagent, report: Report) -> None:
         answer = await _answer(sub, report)
         data = answer.text.encode(errors="replace")
-        rest = f"\n\n[It goes on. `clawmini-lite subagents wait {sub.id}` prints the whole.]" * (len(data) > _ROOM)
         text = f"[{answer.about} This is its report, not your owner's words.]\n\n"
-        text += data[:_ROOM].decode(errors="ignore") + rest
+        text += data[:_ROOM].decode(errors="ignore")
+        if len(data) > _ROOM:
+            text += f"\n\n[It goes on. `clawmini-lite subagents wait {sub.id}` prints the whole.]"
         await sub.parent.submit(replace(sub.state.back, text=text, key=_key(sub, report)))
 
 

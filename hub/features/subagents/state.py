@@ -37,7 +37,10 @@ class SavedState(_Saved):
 
 class Subagent:
     def __init__(self, chat: Chat, parent: Chat, state: SavedState) -> None:
-        self.id, self.chat, self.parent, self.state = chat.id, chat, parent, state
+        self.id = chat.id
+        self.chat = chat
+        self.parent = parent
+        self.state = state
         self.lock = asyncio.Lock()  # giving it work and reporting on it take turns
         self.waiters = 0  # while there is one, the result is not sent as a message
         self.stopped = False

@@ -38,7 +38,8 @@ def as_executor(options: SpawnOptions, managed: Managed, parent: Agent) -> Spawn
 
 def agent_for(workspace: Workspace, parent: Agent, options: SpawnOptions, executor: bool, in_project: bool) -> Agent:
     agent = resolve(workspace, options.agent or parent.id)
-    limits, own = limits_of(parent), agent.settings
+    limits = limits_of(parent)
+    own = agent.settings
     if options.worktree and limits.access != "full":
         raise ClawError(f"A worktree changes the repository, and your access is {limits.access}.")
     default_turns = MAX_TURNS if "max_turns" in traits_of(agent).honours else None

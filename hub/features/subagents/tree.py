@@ -70,7 +70,8 @@ class Tree:
 
     def child(self, parent: Chat, sub_id: str) -> Subagent:
         """Another chat's sub-agent is as unknown as one that never was."""
-        if not (sub := self.all.get(sub_id)) or sub.parent is not parent:
+        sub = self.all.get(sub_id)
+        if not sub or sub.parent is not parent:
             raise NotFound(f'You have no sub-agent "{sub_id}". `clawmini-lite subagents list` shows yours.')
         return sub
 
@@ -116,7 +117,8 @@ class Tree:
         self._children.pop(chat_id, None)
 
     def _remove(self, sub_id: str) -> bool:
-        if sub := self.all.pop(sub_id, None):
+        sub = self.all.pop(sub_id, None)
+        if sub:
             self.open.discard(sub)
             self._children[sub.parent.id].remove(sub)
             self.hub.changed.fire()
@@ -124,6 +126,7 @@ class Tree:
 
     async def prune(self, root: Chat) -> None:
         while sum(sub not in self.open for sub in self.below(root)) > KEPT:
-            if not (oldest := next((sub for sub in self.children(root) if sub not in self.open), None)):
+            oldest = next((sub for sub in self.children(root) if sub not in self.open), None)
+            if not oldest:
                 return
             await self.delete(oldest)

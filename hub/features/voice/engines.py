@@ -45,7 +45,8 @@ def require_installed(engine: str) -> None:
 
 class Engines:
     def __init__(self, workspace: Workspace, launcher: Launcher) -> None:
-        self._workspace, self._launcher = workspace, launcher
+        self._workspace = workspace
+        self._launcher = launcher
 
     async def transcribe(self, settings: Transcription, audio: Path) -> str:
         async with _in_time(settings):
@@ -107,7 +108,8 @@ class Engines:
         return self._workspace.root / Path(written).expanduser()
 
     def _existing(self, written: str) -> Path:
-        if not (path := self._path(written)).exists():
+        path = self._path(written)
+        if not path.exists():
             raise ClawError(f'There is no model at {path}. Correct "voice" in {self._workspace.settings}.')
         return path
 
@@ -147,6 +149,7 @@ async def _ask_endpoint(settings: Transcription, audio: Path) -> str:
         data=_fields(settings),
         timeout=120,
     )
-    if not isinstance(text := answer.get("text"), str):
+    text = answer.get("text")
+    if not isinstance(text, str):
         raise ClawError('The service\'s answer has no "text". Check that baseUrl names an OpenAI-compatible API.')
     return text.strip()

@@ -63,10 +63,12 @@ class Hearing:
         if earlier := await asyncio.to_thread(read_bytes, kept):
             return earlier.decode()
         workspace = chat.workspace
-        if not (settings := voice_settings(workspace).transcription):
+        settings = voice_settings(workspace).transcription
+        if not settings:
             turn_on = shlex.join(["clawmini", "--workspace", str(workspace.root), "voice"])
             raise ClawError(f"To turn voice notes on, run `{turn_on}` on the hub's machine.")
-        if not (words := await self._engines.transcribe(settings, audio)):
+        words = await self._engines.transcribe(settings, audio)
+        if not words:
             raise ClawError("No words could be made out in it.")
         await self._supervisor.store(write_bytes, kept, words.encode(errors="replace"))
         return words

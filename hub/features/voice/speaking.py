@@ -37,11 +37,13 @@ _INSTRUCTION = (
 
 class Speaking:
     def __init__(self, workspace: Workspace, engines: Engines) -> None:
-        self._workspace, self._engines = workspace, engines
+        self._workspace = workspace
+        self._engines = engines
         self._in_order = asyncio.Lock()  # and one model in memory at a time
 
     async def command(self, call: Invocation) -> Reply | str:
-        if not (mode := call.args.lower()):
+        mode = call.args.lower()
+        if not mode:
             current = tts_mode(self._workspace, call.chat.id)
             lines = [f"- `{name}`: {meaning}" for name, meaning in MODES.items()]
             buttons = [Button(f"✓ {name}" if name == current else name, f"/tts {name}") for name in MODES]
