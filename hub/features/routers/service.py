@@ -1,17 +1,12 @@
 """Runs a chat's routers, in order, on what the owner typed."""
 
 import contextlib
-import json
-import logging
 from collections.abc import AsyncIterator, Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from hub.api import (
-    TEXT_LIMIT,
     Button,
-    Capture,
     Chat,
     ClawError,
     Command,
@@ -23,27 +18,21 @@ from hub.api import (
     chat_settings,
     chats,
     current_session,
-    parse,
-    parse_json,
     settings,
-    shell,
-    time_limit,
 )
 from hub.api.commands import BUILT_IN as HUBS_OWN
 from hub.features.routers import slash
 from hub.features.routers.routing import Change, Routed
-
-log = logging.getLogger(__name__)
-TIME_LIMIT = 10
-OUTPUT_LIMIT = 8 * TEXT_LIMIT  # the longest message, with every character escaped
-BUILT_IN = {"@clawmini/slash-new": slash.new_session, "@clawmini/slash-command": slash.expand}
-MENUS = {"@clawmini/slash-new": slash.new_session_menu, "@clawmini/slash-command": slash.expand_menu}
+from hub.features.routers.shell import ShellRouters
+from hub.features.routers.slash import BUILT_IN, MENUS
 
 
 @contextlib.asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
+    shell_routers = ShellRouters(hub)
     with (
-        hub.hooks.prepare.using(partial(_route, hub), order=Stage.ROUTE),
+        hub.hooks.prepare.using(partial(_route, hub, shell_routers), order=Stage.ROUTE),
+        hub.hooks.settled.using(shell_routers.forget),
         hub.commands.per_chat.using(partial(_menu, hub.workspace)),
         hub.commands.owners.using(partial(slash.is_owners, hub.workspace)),
     ):
@@ -62,7 +51,7 @@ def _menu(workspace: Workspace, chat_id: str) -> Iterator[Command]:
                 yield from MENUS[name](workspace)
 
 
-async def _route(hub: Hub, chat: Chat, draft: Draft) -> Draft:
+async def _route(hub: Hub, shell_routers: ShellRouters, chat: Chat, draft: Draft) -> Draft:
     typed = [message for message in draft.messages if message.typed]
     if not typed:
         return draft
@@ -73,7 +62,10 @@ async def _route(hub: Hub, chat: Chat, draft: Draft) -> Draft:
     for number, router in enumerate(_listed(hub.workspace, chat.id)):
         session_id = draft.session_id or current_session(hub.workspace, chat.id, draft.agent_id)
         routed = Routed(text, chat.id, draft.agent_id, session_id, dict(draft.env), first_id)
-        change = BUILT_IN[router](hub.workspace, routed) if router in BUILT_IN else await _ask(hub, router, routed)
+        if router in BUILT_IN:
+            change = BUILT_IN[router](hub.workspace, routed)
+        else:
+            change = await shell_routers.ask(router, routed)
         if change.message is not None:
             text = change.message
             # `/new` leaves no text either, but a file that came with it is still meant for the agent.
@@ -105,30 +97,3 @@ def _way_back(hub: Hub, chat: Chat, draft: Draft) -> tuple[Button, ...]:
     if not (can_return and hub.workspace.session(draft.agent_id, session_id).exists()):
         return ()
     return (Button("Back to the last one", f"/sessions {draft.agent_id} {session_id}"),)
-
-
-async def _ask(hub: Hub, router: str, routed: Routed) -> Change:
-    """A shell router's change; none if it fails."""
-    given = {"chatId": routed.chat_id, "agentId": routed.agent_id, "sessionId": routed.session_id, "env": routed.env}
-    try:
-        if router.startswith("@clawmini/"):
-            raise ClawError(f"there is no such router; the built-in ones are {' and '.join(BUILT_IN)}")
-        async with time_limit(TIME_LIMIT, f"it took more than {TIME_LIMIT} s"):
-            stdin = json.dumps({"message": routed.message} | given, ensure_ascii=False).encode()
-            ran = await hub.launcher.run(
-                shell(router), hub.workspace.root, stdin=stdin, stdout=Capture(limit=OUTPUT_LIMIT)
-            )
-        if ran.exit_code:
-            raise ClawError(f"exit code {ran.exit_code}: {ran.stderr.tail.strip()}")
-        printed = parse_json(bytes(ran.stdout.head).strip() or b"{}", Path("its output"))
-        # Most routers print what they read, with a change. Its "sessionId" is no misspelling of "session", and the
-        # empty message that came with a file is no refusal.
-        if "chatId" in printed:
-            given["message"] = routed.message
-        change = parse(Change, {key: value for key, value in printed.items() if (key, value) not in given.items()})
-    except ClawError as error:
-        log.warning("Router `%s` is passed over: %s", router, error)
-        return Change()
-    if change.message == routed.message == "" and not change.reply:
-        return change.model_copy(update={"reply": "A router answered with a blank message, so no agent got the file."})
-    return change

@@ -12,10 +12,10 @@ _NAME = r"[\w-]+(?::[\w-]+)*"
 
 def new_session(workspace: Workspace, routed: Routed) -> Change:
     name, rest = split_command(routed.message)
+    if name != "new":
+        return Change()
     # The message's id is random, and still the same when a parked turn is routed again.
-    return (
-        Change(message=rest, session=routed.message_id, reply="Started a new session.") if name == "new" else Change()
-    )
+    return Change(message=rest, session=routed.message_id, reply="Started a new session.")
 
 
 def new_session_menu(workspace: Workspace) -> list[Command]:
@@ -52,3 +52,7 @@ def expand_menu(workspace: Workspace) -> list[Command]:
 
 def is_owners(workspace: Workspace, name: str) -> bool:
     return any(own.lower() == name for own in _files(workspace))
+
+
+BUILT_IN = {"@clawmini/slash-new": new_session, "@clawmini/slash-command": expand}
+MENUS = {"@clawmini/slash-new": new_session_menu, "@clawmini/slash-command": expand_menu}

@@ -1,6 +1,8 @@
 import json
+import time
 
 from tests.harness import until
+from tests.hub.engine.warm import make_warm
 
 
 def test_new_starts_a_session_and_sends_its_text_there(hub):
@@ -39,6 +41,19 @@ def test_a_shell_router_reads_the_state_and_changes_it(hub):
     ]
     assert [record["content"] for record in hub.records()] == ["hi", "On it.", "routed 1\n"]
     assert hub.read("chats/default/settings.json") == {"sessions": {"coder": "s2"}}
+
+
+def test_a_router_runs_once_for_a_message_whose_turn_is_parked(hub):
+    make_warm(hub).configure(routers=["echo ran >> runs"])
+    (hub.root / "quota").write_text(str(time.time() + 3600))
+    message = hub.start().post("hello")
+    hub.wait_for(source="parked")
+
+    (hub.root / "quota").unlink()
+    hub.send("/retry parked")
+
+    assert hub.outcome(message)["content"] == "got hello"
+    assert (hub.root / "runs").read_text() == "ran\n"
 
 
 def test_a_broken_router_is_logged_and_a_slow_one_holds_up_only_its_chat(hub):
