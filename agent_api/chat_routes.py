@@ -125,8 +125,15 @@ def read_page(path: Path, limit: int, before: str = "") -> list[Json]:
     if before and not mark:
         raise NotFound(f'There is no message "{before[:100]}" in this chat.')
     records = reader.backward(path, mark.start if mark else None)
-    said = (stored for stored in records if _text(stored.record) or stored.record.files)
+    said = (stored for stored in records if _is_for_agents(stored.record))
     return [_entry(stored.record) for stored in paged(said, limit, PAGE_LIMIT)][::-1]
+
+
+def _is_for_agents(record: Record) -> bool:
+    """The answer to a command is for the owner: it may hold a webhook's address, or what /search found elsewhere."""
+    if isinstance(record, Output) and record.source == "command":
+        return False
+    return bool(_text(record) or record.files)
 
 
 def _text(record: Record) -> str:

@@ -68,6 +68,16 @@ def test_history_pages_through_this_chat_only(hub):
     assert "no message" in hub.send(f"history --before {hub.records('other')[0]['id']}")["stderr"]
 
 
+def test_history_holds_no_answer_to_the_owners_commands(hub):
+    hub.start()
+    address = hub.send("/hooks add ci")["content"].split()[-2]
+    assert "/hooks/ci/" in address
+
+    page = json.loads(hub.send("history")["content"])
+
+    assert [message["content"] for message in page] == ["/hooks add ci", "history"]
+
+
 def test_export_lite(bare_hub):
     root, cli = bare_hub.root, bare_hub.cli
     for args, path in (((), "clawmini-lite"), (("bin/",), "bin/clawmini-lite"), (("-o", "a/lite"), "a/lite")):
