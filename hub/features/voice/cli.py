@@ -7,6 +7,8 @@ from argparse import ArgumentParser, Namespace
 
 from hub.api.terminal import find, say
 
+_SETTINGS = {"whisper": "whisper", "openai": {"engine": "openai", "apiKeyEnv": "OPENAI_API_KEY"}}
+
 
 def command(parser: ArgumentParser) -> None:
     """Turn voice notes on: install a transcriber for this machine, and put it in the settings."""
@@ -15,24 +17,20 @@ def command(parser: ArgumentParser) -> None:
 
 
 def _turn_on(args: Namespace) -> None:
-    from hub.api import ClawError, editing, settings
+    from hub.api import ClawError, editing
+    from hub.features.voice.settings import voice_settings
 
     workspace = find(args.workspace)
-    settings(workspace)  # a broken file is reported before anything is installed
+    current = voice_settings(workspace).transcription  # a broken file is reported before anything is installed
     if not args.openai and not importlib.util.find_spec("faster_whisper"):
         say("Installing faster-whisper…")
         if subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", "faster-whisper>=1.1,<2"]).returncode:
             raise ClawError("pip could not install faster-whisper. Install clawmini again with its extra `whisper`.")
-    engine = {"engine": "openai", "apiKeyEnv": "OPENAI_API_KEY"} if args.openai else "whisper"
-    with editing(workspace.settings) as file:
-        voice = file.get("voice") or {}
-        if _name_of(voice.get("transcription")) != _name_of(engine):  # or its model and language would be lost
-            file["voice"] = voice | {"transcription": engine}
+    name = "openai" if args.openai else "whisper"
+    if not current or current.engine != name:  # or its model and language would be lost
+        with editing(workspace.settings) as file:
+            file["voice"] = (file.get("voice") or {}) | {"transcription": _SETTINGS[name]}
     if args.openai:
         say("Voice notes are on. The hub needs the key in its own environment: OPENAI_API_KEY, unless you set another.")
     else:
         say("Voice notes are on. The first one downloads the model.")
-
-
-def _name_of(engine: object) -> object:
-    return engine.get("engine") if isinstance(engine, dict) else engine
