@@ -10,7 +10,7 @@ from aiohttp import web
 from pydantic import Field, field_validator
 
 from agent_api import export
-from agent_api.routes import Door
+from agent_api.door import Door
 from agent_api.tokens import Tokens
 from hub.api import Hub, Model, Plan, Provision, is_sandboxed, load, paragraphs, traits_of
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable

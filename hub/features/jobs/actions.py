@@ -25,7 +25,6 @@ from hub.features.jobs.book import Book, name_of
 from hub.features.jobs.model import Job
 from hub.features.jobs.occurrence import Occurrence
 from hub.features.jobs.scheduler import Scheduler, now
-from hub.features.jobs.timetable import Once, Timetable
 
 JUST_NOW = timedelta(minutes=1)
 
@@ -58,9 +57,9 @@ class JobActions(Jobs):
 
     async def _propose(self, chat_id: str, given: Json, by: Maker) -> None:
         """The owner is asked only about a job that could be added."""
-        job, timetable = await asyncio.to_thread(_pinned, self._hub.workspace, given)
+        job = await asyncio.to_thread(_pinned, self._hub.workspace, given)
         async with self._scheduler.opened(chat_id) as book:
-            bounds.require_room(book, job, timetable, by, now())
+            bounds.require_room(book, job, dates.zone(self._hub.workspace), by, now())
         await checks.require_approval(self._hub.chat(chat_id), by.plan, job)
 
     async def delete(self, chat_id: str, job_id: str, by: Maker | None = None) -> None:
@@ -91,9 +90,9 @@ class JobActions(Jobs):
 
 
 def _add(workspace: Workspace, book: Book, given: Json, by: Maker | None) -> Json:
-    job, timetable = _pinned(workspace, given)
+    job = _pinned(workspace, given)
     if by:
-        bounds.require_room(book, job, timetable, by, now())
+        bounds.require_room(book, job, dates.zone(workspace), by, now())
     raw = job.to_json()
 
     def put(jobs: list[Any]) -> list[Any]:
@@ -105,7 +104,7 @@ def _add(workspace: Workspace, book: Book, given: Json, by: Maker | None) -> Jso
     return listing.described(workspace, [book.entries[job.id]])[0]
 
 
-def _pinned(workspace: Workspace, given: Json) -> tuple[Job, Timetable]:
+def _pinned(workspace: Workspace, given: Json) -> Job:
     """The job with nothing left that depends on when or where it is read: a named zone, and an instant for a delay."""
     job = parse(Job, given)
     instant = now()
@@ -115,11 +114,12 @@ def _pinned(workspace: Workspace, given: Json) -> tuple[Job, Timetable]:
         resolve(workspace, job.agent_id)
     fixed: Json = {"timezone": job.zone(home).key, "createdAt": timestamp(instant)}
     timetable = job.timetable(home)
-    if isinstance(timetable, Once):
+    if job.schedule.at is not None:
         due = timetable.first(instant)
+        assert due
         if due < instant - JUST_NOW:
             complaint = f"{dates.spoken(workspace, due, job.zone(home))} is in the past"
             raise Invalid(f"schedule.at: {complaint}.", {"schedule.at": complaint})
         due = due.replace(microsecond=0) + timedelta(seconds=bool(due.microsecond))
         fixed["schedule"] = {"at": due.astimezone(job.zone(home)).isoformat()}
-    return parse(Job, job.to_json() | fixed), timetable
+    return parse(Job, job.to_json() | fixed)

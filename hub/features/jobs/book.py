@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from hub.api import (
@@ -24,7 +24,9 @@ from hub.api import (
     write_bytes,
 )
 from hub.features.jobs.model import Job
-from hub.features.jobs.timetable import Timetable
+
+if TYPE_CHECKING:
+    from hub.features.jobs.timetable import Timetable
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +39,7 @@ class JobsFile(Model):
 class Entry:
     id: str
     raw: Json
-    timetable: Timetable
+    timetable: "Timetable"
     identity: str  # changes when its clock must start again
     due: datetime | None  # None: it has run for the last time
     rewinds: int = 0  # how often the machine's clock was set back under it, so that an instant may come twice
@@ -192,5 +194,5 @@ class Book:
             self._clocks = clocks
 
 
-def _identity(job: Job, timetable: Timetable) -> str:
+def _identity(job: Job, timetable: "Timetable") -> str:
     return f"{job.created_at} {job.schedule.given[1]} {getattr(timetable, 'zone', getattr(timetable, 'when', ''))}"

@@ -3,12 +3,12 @@
 import asyncio
 import itertools
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from hub.api import Chat, Forbidden, Invalid, Json, Limits, Message, Notice, OverLimit, reader
 from hub.api.jobs import Maker
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.model import Job
-from hub.features.jobs.timetable import Timetable
 
 MOST_JOBS = 50  # for one agent in one chat
 SHORTEST_GAP = timedelta(minutes=5)
@@ -59,10 +59,10 @@ def require_own(book: Book, job_id: str, maker: Maker) -> None:
         raise Forbidden(f'The job "{job_id}" is not yours to replace or delete. Ask the owner.')
 
 
-def require_room(book: Book, job: Job, timetable: Timetable, maker: Maker, now: datetime) -> None:
+def require_room(book: Book, job: Job, zone: ZoneInfo, maker: Maker, now: datetime) -> None:
     require_own(book, job.id, maker)
     if sum(_owns(maker, entry) for name, entry in book.entries.items() if name != job.id) >= MOST_JOBS:
         raise OverLimit(f"An agent can have {MOST_JOBS} jobs in a chat at most. Delete one first.")
-    if timetable.shortest_gap(now) < SHORTEST_GAP:
+    if job.timetable(zone).shortest_gap(now) < SHORTEST_GAP:
         rule = f"an agent's job can run every {SHORTEST_GAP.seconds // 60} minutes at most"
         raise Invalid(f"schedule: {rule}.", {"schedule": rule})

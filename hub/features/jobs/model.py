@@ -1,13 +1,14 @@
 """A job, as a chat's `settings.json` holds it."""
 
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, model_validator
 
 from hub.api import Env, Id, Invalid, Limits, Model, Zone
-from hub.features.jobs import timetable
-from hub.features.jobs.timetable import Timetable
+
+if TYPE_CHECKING:
+    from hub.features.jobs.timetable import Timetable
 
 TEXT_LIMIT = 100_000  # characters; every job of a chat is in one file
 
@@ -63,7 +64,9 @@ class Job(Model):
     def zone(self, default: ZoneInfo) -> ZoneInfo:
         return ZoneInfo(self.timezone) if self.timezone else default
 
-    def timetable(self, default: ZoneInfo) -> Timetable:
+    def timetable(self, default: ZoneInfo) -> "Timetable":
+        from hub.features.jobs import timetable  # a hub with no job does without it
+
         kind, text = self.schedule.given
         try:
             if kind == "at":

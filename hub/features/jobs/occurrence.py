@@ -22,7 +22,6 @@ from hub.api import (
 from hub.features.jobs import checks, kept_env, reminders
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.model import Job
-from hub.features.jobs.timetable import Once
 
 log = logging.getLogger(__name__)
 GRACE = timedelta(hours=1)  # a recurring job that is later than this is missed
@@ -59,7 +58,7 @@ async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: dateti
     chat = hub.chat(chat_id)
     latest, following = entry.timetable.around(entry.due, now, GRACE)
     name = timestamp(latest or entry.due) + (f"#{entry.rewinds}" if entry.rewinds else "")
-    due = Occurrence(chat, job, name, isinstance(entry.timetable, Once))
+    due = Occurrence(chat, job, name, one_off=job.schedule.at is not None)
     spoken = partial(dates.spoken, hub.workspace, zone=job.zone(dates.zone(hub.workspace)))
     if latest:
         due = replace(due, late=spoken(latest) if now - latest > LATE else "", has_replied=entry.replied == name)

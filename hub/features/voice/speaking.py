@@ -21,7 +21,6 @@ from hub.api import (
     shown,
 )
 from hub.features.voice.engines import Engines, install_command, require_installed
-from hub.features.voice.script import speakable
 from hub.features.voice.settings import Speech, tts_mode, voice_settings
 
 MODES = {
@@ -94,6 +93,8 @@ class Speaking:
         return mode == "always" or (mode == "tagged" and is_tagged)
 
     async def _speak(self, chat: Chat, notice: Notice, answer: str) -> None:
+        from hub.features.voice.script import speakable
+
         speech = self._speech()
         text, whole = await asyncio.to_thread(speakable, answer, speech.max_chars)
         if not text:

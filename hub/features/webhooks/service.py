@@ -28,7 +28,6 @@ from hub.api import (
 )
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable
 from hub.features.webhooks import store
-from hub.features.webhooks.receiver import Receiver
 
 USAGE = "`/hooks add NAME` makes one that notifies you, and `/hooks add NAME INSTRUCTION` one that wakes the agent."
 
@@ -47,7 +46,6 @@ class Webhooks:
     def __init__(self, hub: Hub) -> None:
         self._hub = hub
         self._workspace = hub.workspace
-        self._receiver = Receiver(hub)
         self._listener = AsyncExitStack()
         self._listening_on: tuple[str, int] | None = None
         self._changing = asyncio.Lock()
@@ -66,7 +64,9 @@ class Webhooks:
             await self.close()
             if not wanted:
                 return
-            server = web.Server(self._receiver.handle, auto_decompress=False, **HANDLING)
+            from hub.features.webhooks.receiver import Receiver
+
+            server = web.Server(Receiver(self._hub).handle, auto_decompress=False, **HANDLING)
             runner = web.ServerRunner(server, shutdown_timeout=SHUTDOWN_SECONDS)
             listening = listen(runner, *wanted, "Webhooks", 'Change "webhooks" in the settings.')
             _, port = await self._listener.enter_async_context(listening)
