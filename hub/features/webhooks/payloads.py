@@ -1,5 +1,6 @@
 """A request's body as text, whether it is JSON, a form or anything else."""
 
+import contextlib
 import json
 from typing import Any
 from urllib.parse import parse_qsl
@@ -12,10 +13,9 @@ _SUBJECTS = ("workflow_run", "check_run", "pull_request", "issue", "release", "h
 def parsed(body: bytes, content_type: str) -> Any:
     """JSON if it is that, whatever it is called: `curl -d` calls everything a form."""
     text = body.decode("utf-8-sig", "replace")
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        pass
+    if text.lstrip().startswith(("{", "[", '"')):  # a bare 1.10 is more likely a version than the number 1.1
+        with contextlib.suppress(ValueError, RecursionError):
+            return json.loads(text)
     if content_type != "application/x-www-form-urlencoded" or "=" not in text or " " in text.strip():
         return text
     fields = dict(parse_qsl(text.strip(), keep_blank_values=True))
@@ -33,7 +33,7 @@ def summary(payload: Any, event: str) -> str:
     if not isinstance(payload, dict):
         return as_text(payload)
     if not event:
-        headlines = [as_text(payload[key]) for key in _HEADLINES if key in payload]
+        headlines = [as_text(payload[key]) for key in _HEADLINES if payload.get(key) not in (None, "")]
         rest = {key: value for key, value in payload.items() if key not in _HEADLINES}
         return "\n".join([*headlines, as_text(rest)] if rest else headlines)
     subject: dict[str, Any] = next((payload[key] for key in _SUBJECTS if isinstance(payload.get(key), dict)), {})

@@ -32,6 +32,8 @@ def notices(hub):
     [
         ({"json": {"text": "disk is full"}}, "disk is full"),
         ({"json": {"id": 7, "message": "95%", "title": "Disk"}}, 'Disk\n95%\n{\n "id": 7\n}'),
+        ({"json": {"title": None, "text": "disk is full"}}, "disk is full"),
+        ({"content": "1.10"}, "1.10"),
         ({"data": {"message": "disk is full"}}, "disk is full"),
         ({"data": {"payload": '{"text": "disk is full"}'}}, "disk is full"),
         ({"content": "a=1 is down", "headers": {"Content-Type": "application/x-www-form-urlencoded"}}, "a=1 is down"),
