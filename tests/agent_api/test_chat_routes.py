@@ -69,6 +69,7 @@ def test_history_pages_through_this_chat_only(hub):
 
 
 def test_history_holds_no_answer_to_the_owners_commands(hub):
+    hub.agent("clawmini-lite history")
     hub.start()
     address = hub.send("/hooks add ci")["content"].split()[-2]
     assert "/hooks/ci/" in address

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 
 from hub.api import Stamp, Workspace, chats, stamp
 
@@ -9,7 +10,7 @@ from hub.api import Stamp, Workspace, chats, stamp
 class Edits:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._stamps: dict[str, Stamp] = {}
+        self._stamps: Mapping[str, Stamp] = {}
         self._shared: Stamp = None
 
     def look(self) -> tuple[set[str], float]:

@@ -68,9 +68,8 @@ async def managed(budgets: Budgets, call: Invocation) -> Reply | str:
             await _save(chat, _configured(chat, current, pairs))
         case ["budget", amount, *split] if len(split) < 2:
             dollars = None if amount == "off" else amount.removeprefix("$")
-            await _save(
-                chat, current | {"budgetUsd": dollars, "managerPercent": split[0].rstrip("%") if split else None}
-            )
+            percent = split[0].rstrip("%") if split else None
+            await _save(chat, current | {"budgetUsd": dollars, "managerPercent": percent})
             await budgets.reset(chat)
         case ["enable" | "disable" as word]:
             await _save(chat, current | {"enabled": word == "enable"})
@@ -110,7 +109,7 @@ def _configured(chat: Chat, settings: Json, pairs: list[str]) -> Json:
 def _preset(chat: Chat, name: str, current: Json) -> Json:
     if name not in PRESETS:
         raise ClawError(f"There is no such preset. The presets are: {', '.join(PRESETS)}.")
-    (managing, executing) = PRESETS[name]
+    managing, executing = PRESETS[name]
     manager = resolve(chat.workspace, chat.settings.default_agent)
     if not _runs(manager, managing):
         raise ClawError(f"In this preset {managing.cli} manages. Switch the chat to such an agent with /agent first.")
