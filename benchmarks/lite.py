@@ -11,16 +11,20 @@ AGENT = '[ "$CLAW_CHAT_ID" = default ] || exec echo hi; echo "$CLAW_API_URL $CLA
 
 
 def hold(hub):
+    """Begin a turn that goes on. Gives a function that makes a `clawmini-lite` command for it."""
+    given = hub.root / "given"
+    given.unlink(missing_ok=True)
     hub.agent(AGENT)
-    hub.start().post("hold on")
-    url, token = until(lambda: (hub.root / "given").exists() and (hub.root / "given").read_text().split())
+    hub.post("hold on")
+    url, token = until(lambda: given.exists() and given.read_text().split())
     hub.env |= {"CLAW_API_URL": url, "CLAW_API_TOKEN": token}
     return lambda *words: command(hub, hub.workspace.run / "bin/clawmini-lite", *words)
 
 
 def main():
     with workspace() as hub, workspace() as full:
-        lite, bare = hold(hub), command(hub, *BARE_PYTHON)
+        lite = hold(hub.start())
+        bare = command(hub, *BARE_PYTHON)
         exported = hub.cli("export-lite").stdout.strip()
         own, copy, base = medians(
             lite("log", "hi"), command(hub, sys.executable, exported, "log", "hi"), bare, rounds=45
@@ -32,7 +36,8 @@ def main():
         (hub.root / "file").write_bytes(os.urandom(20_000_000))
         figure("clawmini-lite reply with 20 MB", medians(lite("reply", "-f", "file"), rounds=9)[0] * 1000, "ms")
         fill_log(full, 1_000_000)
-        ratio("clawmini-lite history with 1,000,000 records", *medians(hold(full)("history"), lite("history")), 1.2)
+        long_history = hold(full.start())("history")
+        ratio("clawmini-lite history with 1,000,000 records", *medians(long_history, lite("history")), 1.2)
 
 
 if __name__ == "__main__":

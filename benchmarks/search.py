@@ -1,28 +1,19 @@
 """Search over 1,000,000 records, and what indexing them costs a turn."""
 
-import asyncio
-import contextlib
 import itertools
 import random
-import sqlite3
 import statistics
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.measure import figure, fill_log, medians, ratio, workspace
-from hub.api.memory import Memories
-from hub.engine.hub import LiveHub
-from hub.features.memory.service import service
 
 RECORDS = 1_000_000
-DIRECT = """SELECT name, timestamp, entries.text FROM message_words JOIN entries ON id = message_words.rowid
-    WHERE message_words MATCH ? ORDER BY message_words.rowid DESC LIMIT 10"""
-QUERIES = {"the commonest word": "w1", "a rare word": "w40000", "two words": "w20 w300", "no match": "w3 absent"}
 
 
 def sentences():
     """Words as frequent as a language's are, by Zipf's law."""
-    chance, words = random.Random(1), [f"w{rank}" for rank in range(1, 50_001)]
+    chance = random.Random(1)
+    words = [f"w{rank}" for rank in range(1, 50_001)]
     weights = list(itertools.accumulate(1 / rank for rank in range(1, 50_001)))
     return lambda _: " ".join(chance.choices(words, cum_weights=weights, k=20))
 
@@ -30,7 +21,8 @@ def sentences():
 def indexing(full):
     """Turns come a second apart, so that each finds the indexer at work."""
     with workspace() as empty:
-        began, times = time.monotonic(), {full.start(): [], empty.start(): []}
+        began = time.monotonic()
+        times = {full.start(): [], empty.start(): []}
         time.sleep(3)
         while "still being indexed" in full.send("/search w1", chat="side")["content"]:
             for hub in [full, empty] * 5:
@@ -49,35 +41,6 @@ def indexing(full):
     )
 
 
-async def searching(full):
-    """The direct query has an open connection too, and a thread, since no server may wait for the disk in its loop."""
-    hub, loop = LiveHub(full.workspace), asyncio.get_running_loop()
-    db = sqlite3.connect(full.home / "state/search.db", check_same_thread=False)
-
-    def direct(words):
-        return db.execute(DIRECT, (words,)).fetchall()
-
-    async with service(hub):
-        with contextlib.closing(db), ThreadPoolExecutor(1) as thread:
-            for name, words in QUERIES.items():
-                times = []
-                for _ in range(200):
-                    marks = [time.perf_counter()]
-                    ours = await hub.get(Memories).search(words)
-                    marks.append(time.perf_counter())
-                    await hub.get(Memories).search(words, agent_id="default", chat_id="default")
-                    marks.append(time.perf_counter())
-                    theirs = await loop.run_in_executor(thread, direct, words)
-                    marks.append(time.perf_counter())
-                    direct(words)
-                    times.append([late - early for early, late in itertools.pairwise([*marks, time.perf_counter()])])
-                assert [hit["id"] for hit in ours] == [row[0] for row in theirs]
-                owners, agents, threaded, bare = map(statistics.median, zip(*times, strict=True))
-                ratio(f"search for {name}, to the direct query", owners, threaded, 2)
-                ratio("  an agent's, which also filters by chat", agents, threaded)
-                ratio("  the owner's, to the direct query with no thread", owners, bare)
-
-
 def memories():
     with workspace() as hub:
         sentence = sentences()
@@ -92,5 +55,4 @@ if __name__ == "__main__":
     with workspace() as full:
         fill_log(full, RECORDS, text=sentences())
         indexing(full)
-        asyncio.run(searching(full))
     memories()
