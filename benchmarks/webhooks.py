@@ -5,6 +5,7 @@ import urllib.request
 from functools import partial
 
 from benchmarks.measure import command, medians, ratio, workspace
+from hub.control import client
 from tests.harness import CLAWMINI
 
 HOOKS = 10
@@ -26,7 +27,8 @@ class Sender:
 
     def add(self, name, chat, instruction):
         self.hub.send("hi", chat=chat)
-        return self.hub.call("hooks", action="add", name=name, chat=chat, instruction=instruction, secret="")["url"]
+        body = {"action": "add", "name": name, "chat": chat, "instruction": instruction, "secret": ""}
+        return client.call(self.hub.workspace, "hooks", body)["url"]
 
     def deliver(self, url):
         urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, self.body).close()
