@@ -117,9 +117,7 @@ class Index:
 
     async def search(self, text: str, agent_id: str | None, chat_id: str | None, limit: int) -> list[Json]:
         phrases = words.phrases(text)
-        if not phrases:
-            return []
-        model, vector = await self._meaning(text)
+        model, vector = await self._meaning(text) if phrases else ("", None)
         query = Query(phrases, limit, agent_id, chat_id, model, vector)
         self._backlog.touch(urgent=True)  # for what this search has no time for
         deadline = time.monotonic() + CATCH_UP

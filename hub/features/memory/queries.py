@@ -26,6 +26,8 @@ class Query:
 
 def find(db: Connection, query: Query, with_memories: bool) -> list[Json]:
     """Memories by how well they match, then messages, the newest first. Each kind can have half the places."""
+    if not query.words:
+        return []
     memories = _ranked(db, query, "memory", query.agent_id) if with_memories else []
     if with_memories and query.agent_id:
         pairs = itertools.zip_longest(memories, _ranked(db, query, "memory", SHARED))
