@@ -21,7 +21,6 @@ from hub.api import (
     shown,
 )
 from hub.features.voice.engines import Engines, install_command, require_installed
-from hub.features.voice.script import speakable
 from hub.features.voice.settings import Speech, tts_mode, voice_settings
 
 MODES = {
@@ -37,11 +36,13 @@ _INSTRUCTION = (
 
 class Speaking:
     def __init__(self, workspace: Workspace, engines: Engines) -> None:
-        self._workspace, self._engines = workspace, engines
+        self._workspace = workspace
+        self._engines = engines
         self._in_order = asyncio.Lock()  # and one model in memory at a time
 
     async def command(self, call: Invocation) -> Reply | str:
-        if not (mode := call.args.lower()):
+        mode = call.args.lower()
+        if not mode:
             current = tts_mode(self._workspace, call.chat.id)
             lines = [f"- `{name}`: {meaning}" for name, meaning in MODES.items()]
             buttons = [Button(f"✓ {name}" if name == current else name, f"/tts {name}") for name in MODES]
@@ -92,6 +93,8 @@ class Speaking:
         return mode == "always" or (mode == "tagged" and is_tagged)
 
     async def _speak(self, chat: Chat, notice: Notice, answer: str) -> None:
+        from hub.features.voice.script import speakable
+
         speech = self._speech()
         text, whole = await asyncio.to_thread(speakable, answer, speech.max_chars)
         if not text:
