@@ -25,6 +25,11 @@ def stop_key(chat_id: str) -> Key:
     return Key("Stop", f"{_tag(chat_id)}:stop")
 
 
+def is_stop(data: str) -> bool:
+    match = _DATA.fullmatch(data)
+    return match is not None and not match["id"]
+
+
 def chat_stopped_by(link: Link, data: str) -> str | None:
     return next((chat_id for chat_id in link.store.state.cursors if stop_key(chat_id).data == data), None)
 

@@ -13,11 +13,12 @@ MOST_OFFERED = 5
 _NUMBER = re.compile("([1-9][0-9]?)\ufe0f?\u20e3?")
 
 
-def with_choices(piece: Piece, keys: Sequence[Key], dialect: Dialect) -> Piece:
+def with_choices(piece: Piece, keys: Sequence[Key], dialect: Dialect, by_reaction: bool = True) -> Piece:
     if not keys:
         return piece
     lines = [f"{_sign(number)} {key.label}" for number, key in enumerate(keys, 1)]
-    return joined(piece, dialect.write([Run("\n".join([*lines, "React or reply with the number."]))]))
+    hint = "React or reply with the number." if by_reaction else "Reply with the number."
+    return joined(piece, dialect.write([Run("\n".join([*lines, hint]))]))
 
 
 def reactions_to_offer(keys: Sequence[Key]) -> list[str]:
