@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from adapters.markdown.runs import FOLDED, Dialect, Mark, Piece, Run, nested, plain
 
-_LIMIT = 8000  # characters; our own choice, as a phone is slow to lay out more
+_LIMIT = 4000  # characters; our own choice, so that an answer is split and becomes a file as in the other apps
 _MAX_BYTES = 32000  # of both forms. An event holds 65,536, and encryption adds a third
 _WIDEST = 12  # bytes that one more character can add to both forms together
 _TAGS = {"bold": "strong", "italic": "em", "strike": "del", "code": "code", "quote": "blockquote"}

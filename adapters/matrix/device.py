@@ -2,17 +2,16 @@
 
 import asyncio
 import logging
-import secrets
 from pathlib import Path
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from vodozemac import Account
 
 from adapters.core.errors import Misconfigured, Refused
 from adapters.matrix.client import Client
+from adapters.matrix.identity import Peer, identity_of
 from adapters.matrix.saved import Saved
 from adapters.matrix.service import NOT_CROSS_SIGNED
-from adapters.matrix.signatures import from_base64, is_signed, signed_part, to_base64, with_signature
+from adapters.matrix.signatures import signed
 from hub.api import Json
 
 log = logging.getLogger(__name__)
@@ -39,14 +38,15 @@ class Device:
         self.kept = self._file.data
         pickle = self.kept.get("account")
         self.account = Account.from_pickle(pickle, PICKLE_KEY) if pickle else Account()
-        self.identity_key: str = self.account.curve25519_key.to_base64()
-        self.signing_key: str = self.account.ed25519_key.to_base64()
+        self.keys = Peer(device_id, self.account.curve25519_key.to_base64(), _public_key(self.account))
         self._is_published = False
         self._publishing = asyncio.Lock()
 
-    async def save(self, account_changed: bool = False) -> None:
-        if account_changed:
-            self.kept["account"] = self.account.pickle(PICKLE_KEY)
+    def note_account(self) -> None:
+        """Call it after each change of the account, so that the next save has it."""
+        self.kept["account"] = self.account.pickle(PICKLE_KEY)
+
+    async def save(self) -> None:
         await self._file.save()
 
     async def publish(self, password: str = "") -> None:
@@ -54,13 +54,14 @@ class Device:
         async with self._publishing:
             if self._is_published:
                 return
-            known = (await self._query())["device_keys"].get(self.user_id, {}).get(self.id)
-            if known and known["keys"] != self._description()["keys"]:
-                raise Misconfigured(FOREIGN_KEYS)
-            if not known:
+            listed = await identity_of(self._client, self.user_id)
+            if self.keys not in listed.devices:
+                if any(each.id == self.id for each in listed.devices):
+                    raise Misconfigured(FOREIGN_KEYS)
                 await self.top_up(0, has_fallback=False)
             try:
-                await self._cross_sign(password)
+                if self.keys not in listed.cross_signed:
+                    await self._cross_sign(password)
             except Refused as refusal:
                 log.warning("matrix: %s The homeserver says: %s", NOT_CROSS_SIGNED, refusal)
             self._is_published = True
@@ -72,7 +73,8 @@ class Device:
         self.account.generate_one_time_keys(max(0, ONE_TIME_KEYS - left - len(self.account.one_time_keys)))
         if not (has_fallback or self.account.fallback_key):
             self.account.generate_fallback_key()
-        await self.save(account_changed=True)
+        self.note_account()
+        await self.save()
         body = {
             "device_keys": self._signed(self._description()),
             "one_time_keys": self._offered(self.account.one_time_keys, {}),
@@ -80,38 +82,29 @@ class Device:
         }
         await self._client.post("keys", "upload", body=body)
         self.account.mark_keys_as_published()
-        await self.save(account_changed=True)
+        self.note_account()
+        await self.save()
 
     async def is_cross_signed(self) -> bool:
-        found = await self._query()
-        device = found["device_keys"].get(self.user_id, {}).get(self.id, {})
-        keys = found.get("self_signing_keys", {}).get(self.user_id, {}).get("keys", {})
-        return any(is_signed(device, self.user_id, key, key) for key in keys.values())
+        return self.keys in (await identity_of(self._client, self.user_id)).cross_signed
 
     async def _cross_sign(self, password: str) -> None:
-        if await self.is_cross_signed():
-            return
-        usages = ("master", "self_signing", "user_signing")
-        seeds = self.kept.setdefault("crossSigning", {usage: to_base64(secrets.token_bytes(32)) for usage in usages})
+        """Each cross-signing key is the signing key of an account that is used for nothing else."""
+        fresh = {usage: Account().pickle(PICKLE_KEY) for usage in ("master", "self_signing", "user_signing")}
+        pickles = self.kept.setdefault("crossSigning", fresh)
         await self.save()
-        body = {}
-        for usage, seed in seeds.items():
-            key = _public_key(seed)
+        signers = {usage: Account.from_pickle(pickle, PICKLE_KEY) for usage, pickle in pickles.items()}
+        body = {"auth": password_login(self.user_id, password)} if password else {}
+        for usage, signer in signers.items():
+            key = _public_key(signer)
             described = {"user_id": self.user_id, "usage": [usage], "keys": {f"ed25519:{key}": key}}
-            body[f"{usage}_key"] = self._signed_by(seeds["master"], described)
-        if password:
-            body["auth"] = password_login(self.user_id, password)
+            body[f"{usage}_key"] = self._signed_by(signers["master"], described)
         await self._client.post("keys", "device_signing", "upload", body=body)
-        device = self._signed_by(seeds["self_signing"], self._description())
+        device = self._signed_by(signers["self_signing"], self._description())
         await self._client.post("keys", "signatures", "upload", body={self.user_id: {self.id: device}})
 
-    async def _query(self) -> Json:
-        return {"device_keys": {}} | dict(
-            await self._client.post("keys", "query", body={"device_keys": {self.user_id: []}})
-        )
-
     def _description(self) -> Json:
-        keys = {f"curve25519:{self.id}": self.identity_key, f"ed25519:{self.id}": self.signing_key}
+        keys = {f"curve25519:{self.id}": self.keys.identity_key, f"ed25519:{self.id}": self.keys.signing_key}
         return {"user_id": self.user_id, "device_id": self.id, "algorithms": [OLM, MEGOLM], "keys": keys}
 
     def _offered(self, keys: Json, fields: Json) -> Json:
@@ -122,16 +115,15 @@ class Device:
         }
 
     def _signed(self, value: Json) -> Json:
-        return with_signature(value, self.user_id, self.id, self.account.sign(signed_part(value)).to_base64())
+        return signed(value, self.user_id, self.id, self.account)
 
-    def _signed_by(self, seed: str, value: Json) -> Json:
-        signature = Ed25519PrivateKey.from_private_bytes(from_base64(seed)).sign(signed_part(value))
-        return with_signature(value, self.user_id, _public_key(seed), to_base64(signature))
+    def _signed_by(self, signer: Account, value: Json) -> Json:
+        return signed(value, self.user_id, _public_key(signer), signer)
 
 
 def password_login(user: str, password: str) -> Json:
     return {"type": "m.login.password", "identifier": {"type": "m.id.user", "user": user}, "password": password}
 
 
-def _public_key(seed: str) -> str:
-    return to_base64(Ed25519PrivateKey.from_private_bytes(from_base64(seed)).public_key().public_bytes_raw())
+def _public_key(account: Account) -> str:
+    return str(account.ed25519_key.to_base64())

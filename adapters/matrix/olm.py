@@ -4,28 +4,18 @@ import json
 import logging
 import secrets
 from contextlib import suppress
-from dataclasses import dataclass
 
 from vodozemac import AnyOlmMessage, Curve25519PublicKey, OlmDecryptionException, Session
 
-from adapters.core.errors import TryAgain
 from adapters.matrix.client import Client, encoded
 from adapters.matrix.device import OLM, ONE_TIME, PICKLE_KEY, Device
+from adapters.matrix.identity import Peer
 from adapters.matrix.signatures import from_base64, is_signed, to_base64
-from hub.api import Json
+from hub.api import Json, StorageError
 
 log = logging.getLogger(__name__)
 
 SESSIONS_KEPT = 20  # for each device
-
-
-@dataclass(frozen=True)
-class Peer:
-    """A device of the owner's."""
-
-    id: str
-    identity_key: str
-    signing_key: str
 
 
 class Olm:
@@ -36,41 +26,23 @@ class Olm:
         self._device = device
         self._owner = owner
         self._sessions: dict[str, list[str]] = device.kept.setdefault("olm", {})  # by identity key, newest first
-        self._peers: set[Peer] | None = None
         # The others get a new session: a saved one may be from a backup, and so behind what the device has seen.
         self.in_step: set[Peer] = set()
 
-    def forget_peers(self) -> None:
-        self._peers = None
-
-    async def peers(self) -> set[Peer]:
-        if not self._peers:
-            found = await self._client.post("keys", "query", body={"device_keys": {self._owner: []}})
-            if found.get("failures"):  # or a key that has just come would be dropped as a stranger's
-                raise TryAgain("The bot's homeserver can't reach the owner's")
-            devices = found.get("device_keys", {}).get(self._owner, {})
-            self._peers = {peer for name, keys in devices.items() if (peer := self._peer(name, keys))}
-        return self._peers
-
-    def _peer(self, device_id: str, described: Json) -> Peer | None:
-        keys = described.get("keys", {})
-        peer = Peer(device_id, keys.get(f"curve25519:{device_id}", ""), keys.get(f"ed25519:{device_id}", ""))
-        is_as_listed = (described.get("user_id"), described.get("device_id")) == (self._owner, device_id)
-        return peer if is_as_listed and is_signed(described, self._owner, device_id, peer.signing_key) else None
-
-    async def send(self, peers: set[Peer], kind: str, content: Json) -> set[Peer]:
+    async def send(self, peers: frozenset[Peer], kind: str, content: Json) -> set[Peer]:
         """Returns those that it went to. A device that offers no key to open a session with is left out."""
         if out_of_step := peers - self.in_step:
             await self._open_sessions(out_of_step)
         reached = {peer for peer in peers if peer.identity_key in self._sessions}
         if reached:
             messages = {peer.id: self._encrypt(peer, kind, content) for peer in reached}
-            await self._device.save()
+            with suppress(StorageError):  # answers go out on a full disk too, and the sync loop saves it later
+                await self._device.save()
             body = {"messages": {self._owner: messages}}
             await self._client.put("sendToDevice", "m.room.encrypted", secrets.token_hex(12), body=body)
         return reached
 
-    async def _open_sessions(self, peers: set[Peer]) -> None:
+    async def _open_sessions(self, peers: frozenset[Peer]) -> None:
         wanted = {self._owner: {peer.id: ONE_TIME for peer in peers}}
         claimed = await self._client.post("keys", "claim", body={"one_time_keys": wanted})
         for peer in peers:
@@ -86,7 +58,7 @@ class Olm:
             "type": kind,
             "content": content,
             "sender": device.user_id,
-            "keys": {"ed25519": device.signing_key},
+            "keys": {"ed25519": device.keys.signing_key},
             "recipient": self._owner,
             "recipient_keys": {"ed25519": peer.signing_key},
         }
@@ -95,18 +67,12 @@ class Olm:
         message_type, body = session.encrypt(encoded(payload)).to_parts()
         self._keep(peer, session, replacing=pickle)
         ciphertext = {peer.identity_key: {"type": message_type, "body": to_base64(body)}}
-        return {"algorithm": OLM, "sender_key": device.identity_key, "ciphertext": ciphertext}
+        return {"algorithm": OLM, "sender_key": device.keys.identity_key, "ciphertext": ciphertext}
 
-    async def read(self, event: Json) -> Json | None:
-        """What a device of the owner's sent to this one, or else None. The caller saves the device."""
-        if event.get("sender") != self._owner or event.get("type") != "m.room.encrypted":
-            return None
-        content = event["content"]
-        peer = await self._peer_with(content.get("sender_key"))
-        if not peer:
-            return None
+    def read(self, peer: Peer, content: Json) -> Json | None:
+        """What that device sent to this one, or else None. The caller saves the device."""
         try:
-            part = content["ciphertext"][self._device.identity_key]
+            part = content["ciphertext"][self._device.keys.identity_key]
             message = AnyOlmMessage.from_parts(part["type"], from_base64(part["body"]))
             payload: Json = json.loads(self._decrypt(peer, message))
             claimed = (
@@ -119,13 +85,8 @@ class Olm:
             log.info("matrix: a message from the owner's device %.64r could not be decrypted", peer.id)
             self.in_step.discard(peer)
             return None
-        expected = (self._owner, peer.signing_key, self._device.user_id, self._device.signing_key)
+        expected = (self._owner, peer.signing_key, self._device.user_id, self._device.keys.signing_key)
         return payload if claimed == expected else None
-
-    async def _peer_with(self, identity_key: object) -> Peer | None:
-        if all(peer.identity_key != identity_key for peer in self._peers or ()):
-            self.forget_peers()
-        return next((peer for peer in await self.peers() if peer.identity_key == identity_key), None)
 
     def _decrypt(self, peer: Peer, message: AnyOlmMessage) -> bytes:
         opening = message.to_pre_key()
@@ -141,6 +102,7 @@ class Olm:
             raise ValueError("no session fits")
         identity_key = Curve25519PublicKey.from_base64(peer.identity_key)
         session, plaintext = self._device.account.create_inbound_session(identity_key, opening)
+        self._device.note_account()
         self._keep(peer, session)
         return bytes(plaintext)
 

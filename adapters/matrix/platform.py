@@ -7,7 +7,6 @@ from pathlib import Path
 
 from adapters.core.choices import reactions_to_offer, with_choices
 from adapters.core.clock import ServiceClock
-from adapters.core.config import AdapterConfig
 from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
 from adapters.core.messages import MenuItem, Outgoing
 from adapters.core.pieces import nonce
@@ -17,10 +16,12 @@ from adapters.markdown.matrix import MATRIX, as_html
 from adapters.matrix import media
 from adapters.matrix.client import NO_ADDRESS, Client, open_client
 from adapters.matrix.device import Device
+from adapters.matrix.identity import Owner
 from adapters.matrix.megolm import RELATION, Megolm
 from adapters.matrix.reading import KEYS, PREFIX
 from adapters.matrix.receiver import SEEN, Receiver
 from adapters.matrix.rooms import Rooms
+from adapters.matrix.service import MatrixConfig
 from hub.api import Json, StorageError
 
 TYPING_MS = 8000
@@ -40,9 +41,9 @@ class Matrix:
         command_prefix=PREFIX,
         has_buttons=False,
     )
-    _client: Client
+    client: Client
 
-    def __init__(self, config: AdapterConfig, folder: Path) -> None:
+    def __init__(self, config: MatrixConfig, folder: Path) -> None:
         self._config = config
         self._folder = folder
         self.clock = ServiceClock()
@@ -51,36 +52,38 @@ class Matrix:
     async def connect(self) -> AsyncIterator[str]:
         """It writes nothing, since `doctor` connects beside a running hub."""
         owner = self._config.authorized_user_id
-        async with open_client(self._config, self.clock) as self._client:
-            bot, device_id = await identify(self._client)
+        async with open_client(self._config, self.clock) as self.client:
+            bot, device_id = await identify(self.client)
             if bot == owner:
                 raise Misconfigured("The token is the owner's own. The bot needs a Matrix account of its own.")
             self._logged_in_at = self.clock.now()
-            self.device = await asyncio.to_thread(Device, self._client, self._folder, bot, device_id)
-            self._megolm = Megolm(self._client, self.device, owner)
-            self._rooms = await asyncio.to_thread(Rooms, self._client, self._megolm, self._folder, bot, owner)
+            self.device = await asyncio.to_thread(Device, self.client, self._folder, bot, device_id)
+            self.owner = await asyncio.to_thread(Owner, self.client, self._folder, owner)
+            self._megolm = Megolm(self.client, self.device, self.owner)
+            self.rooms = await asyncio.to_thread(Rooms, self.client, self._megolm, self._folder, bot, self._config)
             yield bot
 
     async def receive(self, inbox: Inbox) -> None:
         """A fault that passes ends no connection, so that a send and the next try work on the same keys."""
         try:
             await self.device.publish()
-            await Receiver(self._client, self._megolm, self._rooms, inbox, self._logged_in_at).run()
+            parts = (self.client, self.device, self.owner, self._megolm, self.rooms)
+            await Receiver(*parts, inbox, self._logged_in_at).run()
         except TryAgain as fault:
             raise TryAgain(str(fault), after=fault.after, still_connected=True) from None
         except (Refused, StorageError) as fault:
             raise TryAgain(str(fault), still_connected=True) from None
 
     async def send(self, conversation: str, message: Outgoing) -> str:
-        room, thread = await self._rooms.place(conversation)
+        room, thread = await self.rooms.place(conversation)
         if isinstance(body := message.body, Piece):
-            content = _text(body, message)
+            content = self._text(body, message)
         else:
-            content = await media.upload(self._client, body, "file" if message.simple else body.kind, room.is_encrypted)
+            content = await media.upload(self.client, body, "file" if message.simple else body.kind, room.is_encrypted)
         content |= _placement(thread, message.reply_to)
         content |= {"m.mentions": {}, KEYS: [key.data for key in message.keys]}  # so an "@room" in it calls nobody
-        event_id = await self._rooms.send(room, "m.room.message", content, message.nonce)
-        if len(message.keys) > 1:
+        event_id = await self.rooms.send(room, content, message.nonce)
+        if len(message.keys) > 1 and self._config.trust_homeserver:
             with suppress(PlatformError):  # they only save the owner a tap or two
                 for sign in reactions_to_offer(message.keys):
                     await self._annotate(conversation, event_id, sign)
@@ -88,19 +91,26 @@ class Matrix:
 
     async def edit(self, conversation: str, message_id: str, message: Outgoing) -> None:
         assert isinstance(message.body, Piece)
-        room, _ = await self._rooms.place(conversation)
+        room, _ = await self.rooms.place(conversation)
         content = {
             "msgtype": "m.notice",
             "body": f"* {message.body.plain[:EDIT_PREVIEW]}",
             "m.mentions": {},
-            "m.new_content": _text(message.body, message),
+            "m.new_content": self._text(message.body, message),
             RELATION: {"rel_type": "m.replace", "event_id": message_id},
         }
-        await self._rooms.send(room, "m.room.message", content)
+        await self.rooms.send(room, content)
+
+    def _text(self, piece: Piece, message: Outgoing) -> Json:
+        piece = with_choices(piece, message.keys, MATRIX, by_reaction=self._config.trust_homeserver)
+        content = {"msgtype": "m.notice" if message.silent else "m.text", "body": piece.plain}
+        if message.simple:
+            return content
+        return content | {"format": "org.matrix.custom.html", "formatted_body": as_html(piece)}
 
     async def delete(self, conversation: str, message_id: str) -> None:
-        room, _ = await self._rooms.place(conversation)
-        await self._client.put("rooms", room.id, "redact", message_id, nonce("redact", message_id), body={})
+        room, _ = await self.rooms.place(conversation)
+        await self.client.put("rooms", room.id, "redact", message_id, nonce("redact", message_id), body={})
 
     async def react(self, conversation: str, message_id: str) -> None:
         await self._annotate(conversation, message_id, SEEN)
@@ -109,16 +119,16 @@ class Matrix:
         await self._annotate(conversation, message_id, "👌")
 
     async def _annotate(self, conversation: str, message_id: str, sign: str) -> None:
-        room, _ = await self._rooms.place(conversation)
+        room, _ = await self.rooms.place(conversation)
         content = {RELATION: {"rel_type": "m.annotation", "event_id": message_id, "key": sign}}
-        await self._rooms.send(room, "m.reaction", content, nonce(message_id, sign))
+        await self.rooms.send_plain(room.id, "m.reaction", content, nonce(message_id, sign))
 
     async def typing(self, conversation: str) -> None:
-        room, _ = await self._rooms.place(conversation)
-        await self._client.put("rooms", room.id, "typing", self._rooms.bot, body={"typing": True, "timeout": TYPING_MS})
+        room, _ = await self.rooms.place(conversation)
+        await self.client.put("rooms", room.id, "typing", self.rooms.bot, body={"typing": True, "timeout": TYPING_MS})
 
     async def download(self, ref: str, target: Path) -> None:
-        await media.download(self._client, ref, target, self.limits.download_bytes)
+        await media.download(self.client, ref, target, self.limits.download_bytes)
 
     async def set_menu(self, items: Sequence[MenuItem]) -> None:
         """Matrix has no command menu."""
@@ -127,9 +137,9 @@ class Matrix:
         return True
 
     async def make_topic(self, beside: str, title: str) -> str:
-        room, _ = await self._rooms.place(beside)
-        root = await self._rooms.send(room, "m.room.message", {"msgtype": "m.notice", "body": title, "m.mentions": {}})
-        return self._rooms.conversation(room.id, root)
+        room, _ = await self.rooms.place(beside)
+        root = await self.rooms.send(room, {"msgtype": "m.notice", "body": title, "m.mentions": {}})
+        return self.rooms.conversation(room.id, root)
 
 
 async def identify(client: Client) -> tuple[str, str]:
@@ -141,14 +151,6 @@ async def identify(client: Client) -> tuple[str, str]:
     if "device_id" not in me:
         raise Misconfigured("This token has no device, so it can't encrypt. Run `clawmini pair matrix` to log in.")
     return me["user_id"], me["device_id"]
-
-
-def _text(piece: Piece, message: Outgoing) -> Json:
-    piece = with_choices(piece, message.keys, MATRIX)
-    content = {"msgtype": "m.notice" if message.silent else "m.text", "body": piece.plain}
-    if message.simple:
-        return content
-    return content | {"format": "org.matrix.custom.html", "formatted_body": as_html(piece)}
 
 
 def _placement(thread: str, reply_to: str) -> Json:

@@ -5,23 +5,37 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from adapters.core.buttons import is_stop
 from adapters.core.choices import chosen
 from adapters.core.errors import Refused
 from adapters.core.messages import Attachment, Received
 from adapters.core.prefix import with_slash
 from adapters.matrix.client import Client
 from adapters.matrix.media import VOICE
-from adapters.matrix.megolm import RELATION, Megolm
+from adapters.matrix.megolm import ENCRYPTED, RELATION, Megolm
 from adapters.matrix.rooms import Room, Rooms
 from hub.api import Json
 
 PREFIX = "!"  # Element keeps `/` for its own commands
 KEYS = "clawmini.keys"  # in the bot's message: the data of its keys, so that a choice needs nothing kept here
-NO_KEY = "that message, as its encryption key never came (if this goes on, type /discardsession in Element)"
-NOT_ENCRYPTED = "a message that came unencrypted into an encrypted room"
+NO_KEY = "I could not read this, as its encryption key never came. Please send it again."
+NOT_ENCRYPTED = (
+    "This was not run: it came unencrypted, so a homeserver could have written it. "
+    "Turn on encryption in this room's settings, and send it again."
+)
+NOT_TRUSTED = (
+    "This was not run: it came from a session that I don't trust. Verify that session in your Matrix app, and send it "
+    "again. If your account has no cross-signing, run `clawmini pair matrix` instead. If you did not send this, sign "
+    "that session out."
+)
+REACTION = "That chose nothing, since a homeserver could forge a reaction. Reply to the message with the number."
 UNSUPPORTED = {"m.sticker": "a sticker", "m.poll.start": "a poll", "org.matrix.msc3381.poll.start": "a poll"}
-HEARD = ("m.room.message", "m.room.encrypted", "m.reaction", *UNSUPPORTED)
+HEARD = ("m.room.message", ENCRYPTED, "m.reaction", *UNSUPPORTED)
 _QUOTE_OF_OLD_CLIENTS = re.compile(r"\A> (\* )?<@.*\n(>.*\n)*\n")
+
+
+class Unheard(Exception):
+    """Nothing shows that the owner sent the event. The text tells them so."""
 
 
 class Reader:
@@ -31,16 +45,30 @@ class Reader:
         self._rooms = rooms
 
     async def read(self, room: Room, event: Json) -> Received | None:
-        """None if it means nothing to the hub. One that can't be decrypted is given as unsupported."""
+        """None if it means nothing to the hub."""
         bare = Received(event["event_id"], event["sender"], "", sent_at(event), private=not room.others)
-        opened = self._megolm.decrypted(room.id, event)
-        if opened is None:
-            return replace(await self._placed(room, bare, event), unsupported=NO_KEY)
+        try:
+            return await self._read(room, bare, event)
+        except (AttributeError, KeyError, TypeError, ValueError):  # no server checks the shape of an event's content
+            return replace(bare, conversation=self._rooms.conversation(room.id), unsupported="a malformed message")
+
+    def _opened(self, room: Room, event: Json) -> Json:
+        if event["type"] != ENCRYPTED:
+            if room.is_encrypted:
+                raise Unheard(NOT_ENCRYPTED)
+            return event
+        decrypted = self._megolm.decrypted(room.id, event)
+        if not decrypted:
+            raise Unheard(NO_KEY)
+        if not decrypted.is_trusted:
+            raise Unheard(NOT_TRUSTED)
+        return decrypted.event
+
+    async def _read(self, room: Room, bare: Received, event: Json) -> Received | None:
+        opened = event if event["type"] == "m.reaction" else self._opened(room, event)
         if opened["type"] == "m.reaction":
             return await self._reaction(room, bare, relation(opened))
         received = await self._placed(room, bare, opened)
-        if room.is_encrypted and event["type"] != "m.room.encrypted":
-            return replace(received, unsupported=NOT_ENCRYPTED)
         if opened["type"] in UNSUPPORTED:
             return replace(received, unsupported=UNSUPPORTED[opened["type"]])
         if opened["type"] != "m.room.message":
@@ -61,7 +89,9 @@ class Reader:
         text = with_slash(_QUOTE_OF_OLD_CLIENTS.sub("", received.text), PREFIX)
         if not received.attachments and (data := self._choice(replied_to, text)):
             return replace(received, kind="action", text=data)
-        quoted = str(replied_to["content"].get("body", ""))
+        quoted = _text(replied_to["content"])
+        if replied_to["type"] in UNSUPPORTED:
+            quoted = f"[{UNSUPPORTED[replied_to['type']]}] {replied_to['content'].get('body', '')}"
         files = _attachments(replied_to["content"])
         return replace(received, text=text, quoted=quoted, quoted_attachments=files, replies_to=replied_to["event_id"])
 
@@ -74,9 +104,12 @@ class Reader:
         return await self._placed(room, edit, original)
 
     async def _reaction(self, room: Room, bare: Received, related: Json) -> Received | None:
+        """No app encrypts which sign it is. A homeserver can hold the bot up anyway, so it may as well stop a turn."""
         target = await self._fetch(room, related)
         if not (target and (data := self._choice(target, str(related.get("key"))))):
             return None
+        if not (is_stop(data) or self._rooms.trusts_homeserver):
+            raise Unheard(REACTION)
         return await self._placed(room, replace(bare, kind="action", text=data), target)
 
     def _choice(self, offer: Json, answer: str) -> str | None:
@@ -92,16 +125,17 @@ class Reader:
         return replace(received, conversation=self._rooms.conversation(room.id, related["event_id"]), title=title)
 
     async def _fetch(self, room: Room, reference: Json | None) -> Json | None:
-        """The event that a relation names, decrypted if it can be."""
+        """The event that a relation names. It has no words unless they can be trusted."""
         if not (reference and reference.get("event_id")):
             return None
         try:
             event: Json = await self._client.get("rooms", room.id, "event", reference["event_id"])
         except Refused:
             return None
-        if room.is_encrypted and event["type"] != "m.room.encrypted":
-            return event | {"content": {}}  # nothing vouches for its words
-        return self._megolm.decrypted(room.id, event) or event | {"content": {RELATION: relation(event)}}
+        try:
+            return self._opened(room, event)
+        except Unheard:
+            return event | {"content": {RELATION: relation(event)}}
 
 
 def sent_at(event: Json) -> datetime:

@@ -1,35 +1,54 @@
 """The sync loop. Its position moves only once the keys and the messages that came with it are on disk."""
 
+import asyncio
 import json
 import secrets
 import time
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from adapters.core.messages import Received
+from adapters.core.errors import PlatformError
+from adapters.core.messages import DM, Received
+from adapters.core.pieces import nonce
 from adapters.core.platform import Inbox
 from adapters.matrix.client import Client
-from adapters.matrix.megolm import Megolm
-from adapters.matrix.reading import HEARD, Reader, relation, sent_at
+from adapters.matrix.device import ONE_TIME, Device
+from adapters.matrix.identity import Owner
+from adapters.matrix.megolm import ENCRYPTED, Megolm
+from adapters.matrix.reading import HEARD, NO_KEY, NOT_TRUSTED, PREFIX, Reader, Unheard, relation, sent_at
 from adapters.matrix.rooms import Room, Rooms
-from hub.api import Json
+from adapters.matrix.service import CHANGED_IDENTITY
+from hub.api import Json, cancel
 
 POLL_SECONDS = 25
+PREVIEW_EVERY = 2  # seconds between looks for a /stop, while a message can't be stored
 KEY_WAIT = 60  # seconds that a message waits for its key, before the owner is told
 PAGE = 100
 SEEN = "👀"
 
 
 class Receiver:
-    def __init__(self, client: Client, megolm: Megolm, rooms: Rooms, inbox: Inbox, logged_in_at: datetime) -> None:
+    def __init__(
+        self,
+        client: Client,
+        device: Device,
+        owner: Owner,
+        megolm: Megolm,
+        rooms: Rooms,
+        inbox: Inbox,
+        logged_in_at: datetime,
+    ) -> None:
         self._client = client
+        self._device = device
+        self._owner = owner
         self._megolm = megolm
         self._rooms = rooms
         self._inbox = inbox
         self._logged_in_at = logged_in_at
         self._reader = Reader(client, megolm, rooms)
         self._position = rooms.file.path.stem  # its name: another bot or owner begins anew
-        self._filter = _sync_filter()
+        self._filter = sync_filter()
         self._catching_up = True
         self._deadlines: dict[str, float] = {}  # of the events that wait for a key
 
@@ -37,9 +56,16 @@ class Receiver:
         since = self._inbox.position(self._position)
         while True:
             sync = await self._sync(since)
-            await self._take_in(sync, since)
-            await self._rooms.file.save()
-            await self._megolm.save()
+            previewing = asyncio.create_task(self._preview(since))
+            try:
+                await self._take_in(sync, since)
+            finally:
+                await cancel(previewing)
+            await self._tell_news()
+            for changed in (self._owner.file, self._rooms.file, self._device):
+                await changed.save()
+            left = sync.get("device_one_time_keys_count", {}).get(ONE_TIME, 0)
+            await self._device.top_up(left, ONE_TIME in sync.get("device_unused_fallback_key_types", [ONE_TIME]))
             since = sync["next_batch"]
             if sync.get("rooms") or sync.get("to_device"):  # an idle bot leaves the disk alone
                 await self._inbox.advance(self._position, sync["next_batch"])
@@ -54,6 +80,34 @@ class Receiver:
         query = {"filter": self._filter, "timeout": round(seconds * 1000)}
         return dict(await self._client.get("sync", query=query | {"since": since} if since else query))
 
+    async def _preview(self, since: str | None) -> None:
+        """A sync from the same position confirms nothing."""
+        while since:
+            await asyncio.sleep(PREVIEW_EVERY)
+            with suppress(PlatformError):
+                sync = await self._client.get("sync", query={"filter": sync_filter(), "since": since})
+                await self._megolm.take_in(sync)
+                joined = sync.get("rooms", {}).get("join", {})
+                for room_id in joined.keys() & self._rooms.joined.keys():
+                    events = [each for each in joined[room_id]["timeline"]["events"] if self._is_heard(each)]
+                    news, _ = await self._read_all(await self._rooms.room(room_id), events)
+                    for received in news:
+                        self._inbox.preview(received)
+
+    async def _tell_news(self) -> None:
+        """In the DM: that the owner's identity has changed, and the welcome that pairing left."""
+        kept = self._owner.file.data
+        keys = self._owner.identity.keys_to_pin
+        with suppress(PlatformError):  # it is tried again after the next sync
+            if self._owner.has_changed and kept.get("warnedOf") != keys:
+                room, _ = await self._rooms.place(DM)
+                await self._rooms.warn(room.id, CHANGED_IDENTITY, nonce(keys))
+                kept["warnedOf"] = keys
+            if welcome := kept.get("welcome"):
+                room, _ = await self._rooms.place(DM)
+                await self._rooms.send(room, {"msgtype": "m.text", "body": welcome["text"]}, welcome["transaction"])
+                del kept["welcome"]
+
     async def _take_in(self, sync: Json, since: str | None) -> None:
         await self._megolm.take_in(sync)
         rooms = sync.get("rooms", {})
@@ -64,7 +118,7 @@ class Receiver:
             if news or kept.get("waiting"):
                 await self._take_in_room(room_id, news or {}, since)
         for room_id, invitation in rooms.get("invite", {}).items():
-            await self._rooms.consider_invitation(room_id, invitation["invite_state"]["events"])
+            await self._rooms.consider_invitation(room_id, invitation)
 
     async def _take_in_room(self, room_id: str, news: Json, since: str | None) -> None:
         kept = self._rooms.joined[room_id]
@@ -73,14 +127,16 @@ class Receiver:
             await self._rooms.review(room_id)
         room = await self._rooms.room(room_id)
         events = [each for each in events if self._is_ours(each) and not self._is_old(each)]
+        own = [each for each in events if each["sender"] == self._rooms.bot and "state_key" not in each]
         waiting: dict[str, Json] = kept.setdefault("waiting", {})
         owners = {each["event_id"]: each for each in events if self._is_heard(each)}
-        waiting |= {name: each for name, each in owners.items() if not self._megolm.decrypted(room_id, each)}
+        keyless = {name for name, each in owners.items() if self._lacks_key(room_id, each)}
+        waiting |= {name: owners[name] for name in owners if name in keyless - _marked(own)}
         if waiting:
             await self._rooms.file.save()  # before any later message is stored, which would vouch for these
         late = [each for each in waiting.values() if self._has_waited_enough(room_id, each)]
-        prompt = [each for name, each in owners.items() if name not in waiting]
-        await self._pass_on(await self._read_all(room, late) + await self._sifted(room, prompt, events))
+        prompt = [each for name, each in owners.items() if name not in waiting and name not in keyless]
+        await self._pass_on(room, late, prompt, own)
         for event in late:
             del waiting[event["event_id"]]
         kept.pop("new", None)
@@ -112,6 +168,9 @@ class Receiver:
         """The content of a deleted event is empty."""
         return event["sender"] == self._rooms.owner and event["type"] in HEARD and bool(event["content"])
 
+    def _lacks_key(self, room_id: str, event: Json) -> bool:
+        return event["type"] == ENCRYPTED and not self._megolm.decrypted(room_id, event)
+
     def _has_waited_enough(self, room_id: str, event: Json) -> bool:
         deadline = self._deadlines.pop(event["event_id"], time.monotonic() + KEY_WAIT)
         if self._megolm.decrypted(room_id, event) or time.monotonic() >= deadline:
@@ -119,39 +178,60 @@ class Receiver:
         self._deadlines[event["event_id"]] = deadline
         return False
 
-    async def _read_all(self, room: Room, events: list[Json]) -> list[Received]:
-        return [received for event in events if (received := await self._read(room, event))]
-
-    async def _read(self, room: Room, event: Json) -> Received | None:
-        try:
-            return await self._reader.read(room, event)
-        except (AttributeError, KeyError, TypeError, ValueError):  # no server checks the shape of an event's content
-            unreadable = Received(event["event_id"], event["sender"], "", sent_at(event), private=not room.others)
-            return replace(
-                unreadable, conversation=self._rooms.conversation(room.id), unsupported="a malformed message"
-            )
-
-    async def _pass_on(self, news: list[Received]) -> None:
+    async def _pass_on(self, room: Room, late: list[Json], prompt: list[Json], own: list[Json]) -> None:
+        events = {each["event_id"]: each for each in late + prompt}
+        news, unheard = await self._read_all(room, list(events.values()))
+        if self._catching_up:
+            news = await self._sifted(news, {each["event_id"] for each in late}, own)
         for received in news:
             self._inbox.preview(received)
         for received in news:
             await self._inbox.accept(received)
+            await self._megolm.spend(room.id, events[received.revision or received.id])
+        for reason, event in unheard:
+            await self._report(room, reason, event)
+        for event in events.values():
+            await self._megolm.spend(room.id, event)
 
-    async def _sifted(self, room: Room, owners: list[Json], events: list[Json]) -> list[Received]:
+    async def _read_all(self, room: Room, events: list[Json]) -> tuple[list[Received], list[tuple[str, Json]]]:
+        """What is new to the hub, and each event that is not heard, with the reason."""
+        news = []
+        unheard = []
+        steps = set()
+        for event in events:
+            if decrypted := self._megolm.decrypted(room.id, event):
+                if decrypted.is_spent or decrypted.step in steps:
+                    continue
+                steps.add(decrypted.step)
+            try:
+                if received := await self._reader.read(room, event):
+                    news.append(received)
+            except Unheard as reason:
+                unheard.append((str(reason), event))
+        return news, unheard
+
+    async def _report(self, room: Room, reason: str, event: Json) -> None:
+        """Among other people, only what may have been meant for the bot."""
+        has_chat = any(each.startswith(room.id) for each in self._inbox.conversations)
+        if room.others and not (has_chat or str(event["content"].get("body")).startswith(PREFIX)):
+            return
+        if reason == NO_KEY:
+            await self._megolm.ask_for_keys()
+        if reason == NOT_TRUSTED and self._owner.has_changed:
+            reason = f"This was not run. {CHANGED_IDENTITY}"
+        await self._rooms.warn(room.id, reason, nonce("unheard", event["event_id"]), about=event["event_id"])
+
+    async def _sifted(self, news: list[Received], late: set[str], own: list[Json]) -> list[Received]:
         """A restored backup has an old position, from which the homeserver tells everything again."""
-        news = await self._read_all(room, owners)
-        if not self._catching_up:
-            return news
-        own = [each for each in events if each["sender"] == self._rooms.bot and "state_key" not in each]
-        marked = {relation(each).get("event_id") for each in own if relation(each).get("key") == SEEN}
+        marked = _marked(own)
         earlier = [sent_at(each) for each in own if sent_at(each) < self._logged_in_at]
         last_word = max(earlier, default=self._inbox.since)
         history = [
             replace(each, marked=each.id in marked, followed=each.sent_at < last_word)
             for each in news
-            if self._can_be_sifted(each)
+            if self._can_be_sifted(each) and each.id not in late
         ]
-        new = {each.id for each in await self._inbox.sift(history)}
+        new = late | {each.id for each in await self._inbox.sift(history)}
         return [each for each in news if each.id in new or not self._can_be_sifted(each)]
 
     def _can_be_sifted(self, received: Received) -> bool:
@@ -159,7 +239,12 @@ class Receiver:
         return received.kind != "edit" and (received.private or received.conversation in self._inbox.conversations)
 
 
-def _sync_filter() -> str:
+def _marked(own: list[Json]) -> set[str]:
+    """The events that the bot has marked as stored."""
+    return {str(relation(each).get("event_id")) for each in own if relation(each).get("key") == SEEN}
+
+
+def sync_filter() -> str:
     """Each is unlike the last, or Synapse would give an answer from its cache, which lacks what has happened since."""
     nothing = {"not_types": ["*", secrets.token_hex(4)]}
     room = {"ephemeral": nothing, "account_data": nothing, "timeline": {"limit": 20}}

@@ -10,8 +10,9 @@ from adapters.core.messages import DM
 from adapters.core.pieces import nonce
 from adapters.core.strangers import Strangers
 from adapters.matrix.client import Client
-from adapters.matrix.megolm import Megolm
+from adapters.matrix.megolm import ENCRYPTED, RELATION, Megolm
 from adapters.matrix.saved import Saved
+from adapters.matrix.service import MatrixConfig
 from hub.api import Json
 
 log = logging.getLogger(__name__)
@@ -24,18 +25,19 @@ OTHERS_LISTED = 10
 class Room:
     id: str
     name: str
-    is_encrypted: bool
+    is_encrypted: bool  # whether the bot encrypts there, and hears only what is encrypted
     has_owner: bool
     others: tuple[str, ...]  # who else is in it, or invited
 
 
 class Rooms:
-    def __init__(self, client: Client, megolm: Megolm, folder: Path, bot: str, owner: str) -> None:
+    def __init__(self, client: Client, megolm: Megolm, folder: Path, bot: str, config: MatrixConfig) -> None:
         self._client = client
         self._megolm = megolm
         self.bot = bot
-        self.owner = owner
-        self.file = Saved(folder, "rooms", bot, owner)
+        self.owner = config.authorized_user_id
+        self.trusts_homeserver = config.trust_homeserver
+        self.file = Saved(folder, "rooms", bot, self.owner)
         self.joined: dict[str, Json] = self.file.data.setdefault("joined", {})
         self._current: dict[str, Room] = {}
         self._strangers = Strangers("matrix")
@@ -71,17 +73,12 @@ class Rooms:
             kept["encrypted"] = True  # for good, whatever the homeserver says later
         name = str(state.get("m.room.name", {}).get("name", ""))
         others = tuple(sorted(members - {self.bot, self.owner}))
-        return Room(room_id, name, "encrypted" in kept, self.owner in members, others)
+        return Room(room_id, name, "encrypted" in kept or not self.trusts_homeserver, self.owner in members, others)
 
-    async def consider_invitation(self, room_id: str, events: list[Json]) -> None:
-        """Beside the true invitation, `events` holds whatever the inviter's homeserver cares to put there."""
-        inviters = set()
-        for event in events:
-            match event:
-                case {"type": "m.room.member", "state_key": self.bot, "content": {"membership": "invite"}}:
-                    inviters.add(str(event.get("sender")))
-        if inviters != {self.owner}:
-            self._strangers.turned_away(" ".join(sorted(inviters - {self.owner})))
+    async def consider_invitation(self, room_id: str, invitation: Json) -> None:
+        senders = inviters(invitation, self.bot)
+        if senders != {self.owner}:
+            self._strangers.turned_away(" ".join(sorted(senders - {self.owner})))
             return
         self.joined[room_id] = {"new": True}
         await self.file.save()  # or after a crash the bot would be in a room, and not know why
@@ -98,11 +95,7 @@ class Rooms:
         if not (room.others or self.file.data.get("dm")) and room.has_owner and "new" in kept:
             self.file.data["dm"] = room_id
         if set(room.others) - set(kept.get("others", ())):
-            notice = {"msgtype": "m.text", "body": _company(room), "m.mentions": {}}
-            try:
-                await self.send(room, "m.room.message", notice, nonce(room.others, kept.get("warnings")))
-            except Refused as refusal:
-                log.warning("matrix: could not say that others are in %s: %s", room_id, refusal)
+            await self.warn(room_id, _company(room), nonce(room.others, kept.get("warnings")))
             kept["warnings"] = kept.get("warnings", 0) + 1
         kept["others"] = list(room.others)
 
@@ -115,15 +108,37 @@ class Rooms:
         if self.file.data.get("dm") == room_id:
             del self.file.data["dm"]
 
-    async def send(self, room: Room, kind: str, content: Json, transaction: str = "") -> str:
+    async def warn(self, room_id: str, text: str, transaction: str, about: str = "") -> None:
+        """Unencrypted, so that a session that gets no keys can read it. `text` must hold nothing private."""
+        content: Json = {"msgtype": "m.text", "body": text, "m.mentions": {}}
+        if about:
+            content[RELATION] = {"m.in_reply_to": {"event_id": about}}
+        try:
+            await self.send_plain(room_id, "m.room.message", content, transaction)
+        except Refused as refusal:
+            log.warning("matrix: could not say in %s: %s The homeserver says: %s", room_id, text, refusal)
+
+    async def send(self, room: Room, content: Json, transaction: str = "") -> str:
+        if not room.is_encrypted:
+            return await self.send_plain(room.id, "m.room.message", content, transaction)
+        encrypted = await self._megolm.encrypted(room.id, "m.room.message", content)
+        return await self.send_plain(room.id, ENCRYPTED, encrypted, transaction)
+
+    async def send_plain(self, room_id: str, kind: str, content: Json, transaction: str) -> str:
         """The homeserver answers a transaction id that it knows with the event that it made the first time."""
-        if room.is_encrypted and kind != "m.reaction":  # the whole of a reaction is its relation, which is never hidden
-            content = await self._megolm.encrypted(room.id, kind, content)
-            kind = "m.room.encrypted"
-        sent = await self._client.put(
-            "rooms", room.id, "send", kind, transaction or secrets.token_hex(12), body=content
-        )
+        transaction = transaction or secrets.token_hex(12)
+        sent = await self._client.put("rooms", room_id, "send", kind, transaction, body=content)
         return str(sent["event_id"])
+
+
+def inviters(invitation: Json, bot: str) -> set[str]:
+    """Beside the true one, an invitation names whoever the inviter's homeserver cares to put there."""
+    senders = set()
+    for event in invitation["invite_state"]["events"]:
+        match event:
+            case {"type": "m.room.member", "state_key": invited, "content": {"membership": "invite"}} if invited == bot:
+                senders.add(str(event.get("sender")))
+    return senders
 
 
 def _company(room: Room) -> str:

@@ -23,9 +23,16 @@ NOT_CROSS_SIGNED = (
     "The bot's device is not cross-signed, so some clients won't share keys with it. "
     "Run `clawmini pair matrix` in a terminal, and log in with the bot's password."
 )
+CHANGED_IDENTITY = (
+    "Your Matrix identity is not the one that the bot was paired with, so it does not trust your new sessions. If you "
+    "reset your identity or set up a new one, run `clawmini pair matrix` in a terminal. If you did not, someone else "
+    "has your account or your homeserver."
+)
 
 
 class MatrixConfig(AdapterConfig):
+    trust_homeserver: bool = False  # hear what is not encrypted: reactions, and rooms without encryption
+
     @field_validator("authorized_user_id")
     @classmethod
     def _is_user_id(cls, value: str) -> str:
@@ -50,6 +57,9 @@ async def check(workspace: Workspace) -> AsyncIterator[Finding]:
             async with matrix.connect():
                 if not await matrix.device.is_cross_signed():
                     yield Finding(NAME, NOT_CROSS_SIGNED, fault=True)
+                await matrix.owner.refresh()
+                if matrix.owner.has_changed:
+                    yield Finding(NAME, CHANGED_IDENTITY, fault=True)
 
 
 def require_extra() -> None:
@@ -57,7 +67,7 @@ def require_extra() -> None:
         raise ClawError("Matrix needs an extra. In clawmini's folder and environment, run: pip install '.[matrix]'")
 
 
-def platform(workspace: Workspace, config: AdapterConfig) -> "Matrix":
+def platform(workspace: Workspace, config: MatrixConfig) -> "Matrix":
     require_extra()
     from adapters.matrix.platform import Matrix  # not until there is a token
 
