@@ -17,7 +17,7 @@ def with_choices(piece: Piece, keys: Sequence[Key], dialect: Dialect, by_reactio
     if not keys:
         return piece
     lines = [f"{_sign(number)} {key.label}" for number, key in enumerate(keys, 1)]
-    hint = "React or reply with the number." if by_reaction else "Reply with the number."
+    hint = "React or reply with the number." if by_reaction else "Reply to this message with the number."
     return joined(piece, dialect.write([Run("\n".join([*lines, hint]))]))
 
 
