@@ -15,7 +15,7 @@ from adapters.matrix.device import MEGOLM, PICKLE_KEY, Device
 from adapters.matrix.identity import Owner, Peer
 from adapters.matrix.olm import Olm
 from adapters.matrix.service import CHANGED_IDENTITY
-from hub.api import Json
+from hub.api import Json, StorageError
 
 RELATION = "m.relates_to"
 ENCRYPTED = "m.room.encrypted"
@@ -100,7 +100,7 @@ class Megolm:
             session = InboundGroupSession.from_pickle(key["session"], PICKLE_KEY)
             message = session.decrypt(MegolmMessage.from_base64(outer["ciphertext"]))
             inner = json.loads(message.plaintext)
-            opened = event | {"type": inner["type"], "content": inner["content"] | _relation_of(outer)}
+            opened = event | {"type": inner["type"], "content": _relation_of(outer) | inner["content"]}
         except (KeyError, TypeError, ValueError):
             return None
         if inner.get("room_id") != room_id:
@@ -115,7 +115,8 @@ class Megolm:
         if decrypted and not decrypted.is_spent:
             name, index = decrypted.step
             self._keys[name]["spent"] += f"{index} "  # one string, since each save copies them all
-            await self._device.save()
+            with suppress(StorageError):  # a /stop may follow, and the sync loop saves it later
+                await self._device.save()
 
     async def encrypted(self, room_id: str, kind: str, content: Json) -> Json:
         await self._device.publish()
@@ -156,5 +157,5 @@ class Megolm:
 
 
 def _relation_of(content: Json) -> Json:
-    """It travels outside the encryption, for the homeserver to group threads and edits by."""
+    """It travels outside the encryption, for the homeserver to group threads and edits by, and may be inside too."""
     return {RELATION: content[RELATION]} if RELATION in content else {}

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from adapters.core.buttons import is_stop
 from adapters.core.choices import reactions_to_offer, with_choices
 from adapters.core.clock import ServiceClock
 from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
@@ -67,8 +68,10 @@ class Matrix:
         """A fault that passes ends no connection, so that a send and the next try work on the same keys."""
         try:
             await self.device.publish()
-            parts = (self.client, self.device, self.owner, self._megolm, self.rooms)
-            await Receiver(*parts, inbox, self._logged_in_at).run()
+            receiver = Receiver(
+                self.client, self.device, self.owner, self._megolm, self.rooms, inbox, self._logged_in_at
+            )
+            await receiver.run()
         except TryAgain as fault:
             raise TryAgain(str(fault), after=fault.after, still_connected=True) from None
         except (Refused, StorageError) as fault:
@@ -102,7 +105,8 @@ class Matrix:
         await self.rooms.send(room, content)
 
     def _text(self, piece: Piece, message: Outgoing) -> Json:
-        piece = with_choices(piece, message.keys, MATRIX, by_reaction=self._config.trust_homeserver)
+        by_reaction = self._config.trust_homeserver or all(is_stop(key.data) for key in message.keys)
+        piece = with_choices(piece, message.keys, MATRIX, by_reaction)
         content = {"msgtype": "m.notice" if message.silent else "m.text", "body": piece.plain}
         if message.simple:
             return content

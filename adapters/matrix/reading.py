@@ -88,7 +88,7 @@ class Reader:
             return received
         text = with_slash(_QUOTE_OF_OLD_CLIENTS.sub("", received.text), PREFIX)
         if not received.attachments and (data := self._choice(replied_to, text)):
-            return replace(received, kind="action", text=data)
+            return await self._placed(room, replace(received, kind="action", text=data), replied_to)
         quoted = _text(replied_to["content"])
         if replied_to["type"] in UNSUPPORTED:
             quoted = f"[{UNSUPPORTED[replied_to['type']]}] {replied_to['content'].get('body', '')}"

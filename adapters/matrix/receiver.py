@@ -131,7 +131,8 @@ class Receiver:
         waiting: dict[str, Json] = kept.setdefault("waiting", {})
         owners = {each["event_id"]: each for each in events if self._is_heard(each)}
         keyless = {name for name, each in owners.items() if self._lacks_key(room_id, each)}
-        waiting |= {name: owners[name] for name in owners if name in keyless - _marked(own)}
+        marked = _marked(own)  # read before a backup was restored, which lacks their keys
+        waiting |= {name: each for name, each in owners.items() if name in keyless and name not in marked}
         if waiting:
             await self._rooms.file.save()  # before any later message is stored, which would vouch for these
         late = [each for each in waiting.values() if self._has_waited_enough(room_id, each)]
