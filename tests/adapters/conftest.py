@@ -2,8 +2,10 @@ import socket
 
 import pytest
 
+from tests.adapters.matrix import synapse
 from tests.adapters.rig import Bot
 from tests.emulators.telegram import FakeTelegram
+from tests.hub.drivers.isolation import loopback_only
 
 
 @pytest.fixture
@@ -21,3 +23,13 @@ def deaf():
     with socket.socket() as bound:
         bound.bind(("127.0.0.1", 0))
         yield f"127.0.0.1:{bound.getsockname()[1]}"
+
+
+@pytest.fixture(scope="session")
+def matrix_owner(tmp_path_factory):
+    """One homeserver and one owner for all tests. Each test has a bot account of its own."""
+    folder = tmp_path_factory.mktemp("matrix")
+    with loopback_only(), synapse.homeserver(folder):
+        synapse.register("owner")
+        with synapse.session(folder, "owner") as client:
+            yield client

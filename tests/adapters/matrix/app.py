@@ -1,71 +1,93 @@
-"""The real Synapse and owner in the shape of an emulator, so that the adapter contract runs on them.
+"""The real Synapse and owner in the shape of an emulator, so that the adapter contract runs on them."""
 
-The bot reaches Synapse through a relay, which is where the faults are made.
-"""
-
-import asyncio
 import base64
-import json
 import re
 import secrets
 
-import aiohttp
-from aiohttp import web
-from yarl import URL
-
 from tests.adapters.matrix import synapse
+from tests.adapters.matrix.relay import Relay
 from tests.adapters.rig import OWNER
-from tests.emulators.events import Event, Recorder, until
+from tests.emulators import events
+from tests.emulators.events import Event
 
-CHOICE = re.compile("^(\\d\ufe0f\u20e3) (.*)$", re.MULTILINE)
+CHOICE = re.compile("^(\\d\ufe0f\u20e3|\\d\\d\\.) (.*)$", re.MULTILINE)
+NOTHING = "org.example.nothing"  # an event that means nothing to the bot
+STOP = "1\ufe0f\u20e3"
 
 
-class RealMatrix(Recorder):
+class RealMatrix(Relay):
+    """Given a hub, it begins as pairing leaves things: the bot has keys, and is invited to an encrypted DM."""
+
     name = "matrix"
-    nonce_seconds = 1800
     prefix = "!"
+    splits_pastes = False
 
-    def __init__(self, owner):
+    def __init__(self, owner, hub=None):
         super().__init__()
         self.owner = owner
         self.account = synapse.register(f"bot{secrets.token_hex(4)}")
         self.token = self.account["access_token"]
         self.bot_id = self.account["user_id"]
-        self.ready = asyncio.Event()
-        self.offline = self.downloads_held = False
-        self.failing_downloads = 0
         self.room = None
-        self.alter = None  # is given each JSON object of a sync, and returns what the bot gets in its place
-        self._faults = []
-        owner.listener = self._note
+        self._hub = hub
+        self._group = None
+        self._strangers_room = None
+        owner.listener = self.note
 
     async def __aenter__(self):
-        app = web.Application(client_max_size=8 << 20)
-        app.router.add_route("*", "/{path:.*}", self._relay)
-        self._session = aiohttp.ClientSession()
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        await super().__aenter__()
+        if self._hub:
+            from adapters.matrix.service import MatrixConfig, platform
+
+            matrix = platform(self._hub.workspace, MatrixConfig.model_validate(self.config(OWNER)))
+            async with matrix.connect():
+                await matrix.device.publish()
+            self.open_room()
+            self.send({}, NOTHING)
         return self
 
-    async def __aexit__(self, *_):
-        await self._runner.cleanup()
-        await self._session.close()
-
     def config(self, _):
-        url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        return {"botToken": self.token, "authorizedUserId": synapse.OWNER_ID, "apiBaseUrl": url}
+        return {"botToken": self.token, "authorizedUserId": self.owner.id, "apiBaseUrl": self.url}
 
     def open_room(self, *others, encrypted=True):
         self.room = self.owner("room", [self.bot_id, *others], encrypted)
         return self.room
 
-    def send(self, content, kind="m.room.message"):
-        return self.owner("send", self.room or self.open_room(), kind, content)
+    def send(self, content, kind="m.room.message", room=None):
+        event_id = self.owner("send", room or self.room, kind, content)
+        self._clock_offsets[event_id] = events.CLOCK_AHEAD
+        self._hidden.add(event_id)
+        self._dispatch_message(event_id)
+        return event_id
 
-    def dm(self, _, text, related=None):
-        text = re.sub("^/", self.prefix, text)
-        return self.send({"msgtype": "m.text", "body": text} | ({"m.relates_to": related} if related else {}))
+    def _dispatch_message(self, event_id):
+        self._hidden.remove(event_id)
+
+    def redeliver(self, event_id):
+        self._repeats[self.room].append(synapse.call("GET", f"rooms/{self.room}/event/{event_id}", self.owner("token")))
+        self.owner("send", self.room, NOTHING, {})
+
+    def dm(self, user, text, related=None, thread=None, room=None):
+        if user != OWNER:
+            self._strangers_room = self._strangers_room or synapse.room_of(synapse.stranger(), self.bot_id)
+            return synapse.send_plain(synapse.stranger()["access_token"], self._strangers_room, text)
+        if thread:
+            related = {"rel_type": "m.thread", "event_id": thread}
+        content = {"msgtype": "m.text", "body": re.sub("^/", self.prefix, text)}
+        return self.send(content | ({"m.relates_to": related} if related else {}), room=room)
+
+    def open_thread(self, user, title, in_group):
+        if not self._group:
+            stranger = synapse.stranger()
+            self._group = self.owner("room", [self.bot_id, stranger["user_id"]], True)
+            synapse.call("POST", f"rooms/{self._group}/join", stranger["access_token"])
+        return self.dm(user, title, room=self._group)
+
+    def in_group(self, user, text, thread):
+        if user == OWNER:
+            return self.dm(user, text, thread=thread, room=self._group)
+        related = {"m.relates_to": {"rel_type": "m.thread", "event_id": thread}}
+        return synapse.send_plain(synapse.stranger()["access_token"], self._group, text, **related)
 
     def reply(self, user, message_id, text):
         return self.dm(user, text, {"m.in_reply_to": {"event_id": message_id}})
@@ -74,8 +96,25 @@ class RealMatrix(Recorder):
         content = {"msgtype": "m.text", "body": f"* {text}", "m.new_content": {"msgtype": "m.text", "body": text}}
         self.send(content | {"m.relates_to": {"rel_type": "m.replace", "event_id": message_id}})
 
-    def press(self, _, message_id, sign):
-        self.send({"m.relates_to": {"rel_type": "m.annotation", "event_id": message_id, "key": sign}}, "m.reaction")
+    def react(self, message_id, sign):
+        related = {"rel_type": "m.annotation", "event_id": message_id, "key": sign}
+        return self.send({"m.relates_to": related}, "m.reaction")
+
+    def press(self, user, message_id, sign):
+        """Stop by a reaction, and the rest by a reply. A stranger can't get into the DM, so the relay makes one."""
+        offer = next(each for each in self.of_kind("send") if each.message_id == message_id)
+        if user != OWNER:
+            self._senders[self.react(message_id, sign.removesuffix("\ufe0f\u20e3"))] = synapse.stranger()["user_id"]
+        elif offer.buttons == {"Stop": STOP}:
+            self.react(message_id, sign)
+        else:
+            related = {"m.in_reply_to": {"event_id": message_id}}
+            self.dm(user, re.sub("[^0-9]", "", sign), related, room=offer.raw["room_id"])
+
+    def clear_reactions(self, message_id):
+        for each in self.of_kind("reaction"):
+            if each.message_id == message_id:
+                synapse.call("PUT", f"rooms/{self.room}/redact/{each.raw['event_id']}/1", self.owner("token"))
 
     def document(self, _, name, data, mime="text/plain", text="", fields=None):
         file = self.owner("upload", base64.b64encode(data).decode())
@@ -83,73 +122,45 @@ class RealMatrix(Recorder):
         content = {"msgtype": "m.file", "body": text or name, "filename": name, "file": file, "info": info}
         return self.send(content | (fields or {}))
 
-    def photo(self, user, data):
-        self.document(user, "photo.jpg", data, "image/jpeg", fields={"msgtype": "m.image"})
+    def photo(self, user, data, text=""):
+        return self.document(user, "photo.jpg", data, "image/jpeg", text, {"msgtype": "m.image"})
 
     def voice(self, user, data):
-        self.document(
-            user, "voice.ogg", data, "audio/ogg", fields={"msgtype": "m.audio", "org.matrix.msc3245.voice": {}}
-        )
+        fields = {"msgtype": "m.audio", "org.matrix.msc3245.voice": {}}
+        self.document(user, "voice.ogg", data, "audio/ogg", fields=fields)
 
-    def pass_next(self, n=1):
-        self._faults += [None] * n
+    def sticker(self, _):
+        return self.send({"body": "wave"}, "m.sticker")
 
-    def fail_next(self, n=1, status=429):
-        self._faults += [status] * n
-
-    def hold_next(self, after):
-        self._faults.append("hold after" if after else "hold before")
-
-    def _note(self, event):
+    def note(self, event):
+        """What the owner's client has read."""
         if event["sender"] != self.bot_id:
             return
         content = event["content"]
         related = content.get("m.relates_to") or {}
-        kind, message_id = "send", event["event_id"]
+        kind = "send"
+        message_id = event["event_id"]
+        thread = related["event_id"] if related.get("rel_type") == "m.thread" else 0
         if event["type"] == "m.room.redaction":
-            kind, message_id = "delete", content.get("redacts") or event["redacts"]
+            kind = "delete"
+            message_id = content.get("redacts") or event["redacts"]
         elif event["type"] == "m.reaction":
-            kind, message_id = "reaction", related["event_id"]
+            kind = "reaction"
+            message_id = related["event_id"]
         elif related.get("rel_type") == "m.replace":
-            kind, message_id, content = "edit", related["event_id"], content["m.new_content"]
+            kind = "edit"
+            message_id = related["event_id"]
+            content = content["m.new_content"]
+        elif content.get("body", "").startswith("Also in this room"):
+            kind = "company"
+        elif content.get("msgtype") == "m.notice" and "clawmini.keys" not in content:
+            kind = "topic"
+            thread = message_id
         body = content.get("body", related.get("key", ""))
-        files = {content["filename"]: base64.b64decode(event["data"])} if "data" in event else {}
         shown = {
             "buttons": {label: sign for sign, label in CHOICE.findall(body)},
-            "files": files,
-            "silent": content.get("msgtype") == "m.notice",
-            "thread": related["event_id"] if related.get("rel_type") == "m.thread" else 0,
+            "files": {content["filename"]: base64.b64decode(event["data"])} if "data" in event else {},
+            "silent": not event["notifies"],
+            "thread": thread,
         }
-        self.events.append(Event(kind, OWNER, message_id, body.partition("\n\n1\ufe0f\u20e3")[0], event, **shown))
-
-    async def _relay(self, request):
-        if self.offline:
-            raise web.HTTPServiceUnavailable
-        if "/media/download/" in request.path:
-            await self._before_download()
-        if request.query.get("timeout", "0") != "0":
-            self.ready.set()
-        fault = self._faults.pop(0) if self._faults and "/send/m.room." in request.path else None
-        if isinstance(fault, int):
-            return web.json_response({"errcode": "M_LIMIT_EXCEEDED", "retry_after_ms": 200}, status=fault)
-        response = None if fault == "hold before" else await self._pass_on(request)
-        if fault:
-            self.events.append(Event("held", OWNER, 0, "", {}))
-            await asyncio.Future()
-        return response
-
-    async def _before_download(self):
-        self.events.append(Event("download", OWNER, 0, "", {}))
-        if self.failing_downloads:
-            self.failing_downloads -= 1
-            raise web.HTTPBadGateway
-        await until(lambda: not self.downloads_held)
-
-    async def _pass_on(self, request):
-        url = URL(synapse.URL + request.raw_path, encoded=True)
-        headers = {name: request.headers[name] for name in ("Authorization", "Content-Type") if name in request.headers}
-        async with self._session.request(request.method, url, headers=headers, data=await request.read()) as answer:
-            body = await answer.read()
-            if self.alter and request.path.endswith("/sync"):
-                body = json.dumps(json.loads(body, object_hook=self.alter)).encode()
-            return web.Response(status=answer.status, body=body, content_type=answer.content_type)
+        self.events.append(Event(kind, OWNER, message_id, body.partition(f"\n\n{STOP}")[0], event, **shown))

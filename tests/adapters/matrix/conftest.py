@@ -1,24 +1,28 @@
 import pytest
 
-from tests.adapters.contract.conftest import probed  # noqa: F401
-from tests.adapters.matrix import synapse
 from tests.adapters.matrix.app import RealMatrix
 from tests.adapters.rig import Bot
-from tests.hub.drivers.isolation import loopback_only
+from tests.emulators.events import until
 
 
-@pytest.fixture(scope="session")
-def owner(tmp_path_factory):
-    """One homeserver and one owner for all tests. Each test has a bot account of its own."""
-    folder = tmp_path_factory.mktemp("matrix")
-    with loopback_only(), synapse.homeserver(folder), synapse.owners_client(folder) as client:
-        yield client
+@pytest.fixture
+def owner(matrix_owner):
+    return matrix_owner
 
 
 @pytest.fixture
 async def bot(owner, hub):
-    """Not started yet. The owner's first message opens an encrypted DM."""
-    async with RealMatrix(owner) as app:
+    """Not started yet."""
+    async with RealMatrix(owner, hub) as app:
         yield Bot(hub, app)
         hub.close()
     assert app.token not in hub.log
+
+
+@pytest.fixture
+async def talking(bot):
+    """Started, and with a DM in which one message has been answered."""
+    await bot.start()
+    await bot.quiet()
+    await until(lambda: bot.app.of_kind("reaction"))
+    return bot

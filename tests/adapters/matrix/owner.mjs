@@ -3,7 +3,7 @@
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 
-const [installed, baseUrl, user, password] = process.argv.slice(2);
+const [installed, baseUrl, user, password, crossSigning] = process.argv.slice(2);
 const write = (line) => process.stdout.write(JSON.stringify(line) + "\n");
 for (const level of ["log", "info", "debug", "trace", "warn"]) console[level] = () => {};
 const load = (name) => import(createRequire(`${installed}/`).resolve(name));
@@ -26,9 +26,11 @@ function withhold(url, options) {
 }
 await client.initRustCrypto({ useIndexedDB: false });
 const encryption = client.getCrypto();
-await encryption.bootstrapCrossSigning({ authUploadDeviceSigningKeys: (request) => request(null) });
-// As strict as a client can be: it gives no key to a device that is not cross-signed, and reads nothing from one.
-encryption.setDeviceIsolationMode(new OnlySignedDevicesIsolationMode());
+if (JSON.parse(crossSigning)) {
+  await encryption.bootstrapCrossSigning({ authUploadDeviceSigningKeys: (request) => request(null) });
+  // As strict as a client can be: it gives no key to a device that is not cross-signed, and reads nothing from one.
+  encryption.setDeviceIsolationMode(new OnlySignedDevicesIsolationMode());
+}
 
 const pause = () => new Promise((resolve) => setTimeout(resolve, 20));
 const unpadded = (bytes) => Buffer.from(bytes).toString("base64").replace(/=+$/, "");
@@ -53,7 +55,8 @@ async function report(raw) {
   }
   const content = { ...event.getContent(), "m.relates_to": raw.content["m.relates_to"] };
   const data = content.file || content.url ? Buffer.from(await download(content)).toString("base64") : undefined;
-  write({ event: { ...raw, type: event.getType(), content, encrypted: event.isEncrypted(), data } });
+  const notifies = client.getPushActionsForEvent(event, true)?.notify ?? false;
+  write({ event: { ...raw, type: event.getType(), content, encrypted: event.isEncrypted(), data, notifies } });
 }
 
 // The SDK's own timeline folds edits and threads in, so the events are taken as they arrive.
@@ -68,14 +71,33 @@ client.on(sdk.ClientEvent.Event, (event) => {
   reported[room] = Promise.resolve(reported[room]).then(() => report(raw));
 });
 
+const megolm = { algorithm: "m.megolm.v1.aes-sha2" };
 const commands = {
   async room(invite, encrypted) {
-    const state = { type: "m.room.encryption", state_key: "", content: { algorithm: "m.megolm.v1.aes-sha2" } };
+    const state = { type: "m.room.encryption", state_key: "", content: megolm };
     const { room_id } = await client.createRoom({ invite, is_direct: true, initial_state: encrypted ? [state] : [] });
     while (!invite.every((id) => client.getRoom(room_id)?.getMember(id))) await pause();
     while (encrypted && !(await encryption.isEncryptionEnabledInRoom(room_id))) await pause();
     return room_id;
   },
+  async encrypt(room) {
+    await client.sendStateEvent(room, "m.room.encryption", megolm);
+    while (!(await encryption.isEncryptionEnabledInRoom(room))) await pause();
+  },
+  async device() {
+    const published = () => client.downloadKeysForUsers([login.user_id]);
+    while (!(await published()).device_keys[login.user_id]?.[login.device_id]) await pause();
+    return login.device_id;
+  },
+  async verify(device) {
+    while (!(await encryption.getDeviceVerificationStatus(login.user_id, device))) await pause();
+    await encryption.crossSignDevice(device);
+  },
+  resetIdentity: () =>
+    encryption.bootstrapCrossSigning({
+      setupNewCrossSigning: true,
+      authUploadDeviceSigningKeys: (request) => request({ type: "m.login.password", identifier, password }),
+    }),
   send: async (room, type, content) => (await client.sendEvent(room, type, content)).event_id,
   async upload(data) {
     const key = await crypto.subtle.generateKey({ name: "AES-CTR", length: 256 }, true, ["encrypt", "decrypt"]);

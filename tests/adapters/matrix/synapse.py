@@ -1,7 +1,9 @@
 """The real Synapse, and the owner's client, as `.ci/install-matrix` installed them."""
 
+import functools
 import json
 import queue
+import secrets
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
@@ -15,7 +17,6 @@ INSTALLED = Path(__file__).parents[3] / ".cache/matrix"
 PORT = 8008  # the network namespace is the tests' own
 URL = f"http://127.0.0.1:{PORT}"
 PASSWORD = "made-up password"
-OWNER_ID = "@owner:localhost"
 UNLIMITED = {"per_second": 1000, "burst_count": 1000}
 
 
@@ -32,9 +33,23 @@ def register(name):
     return call("POST", "register", username=name, password=PASSWORD, auth={"type": "m.login.dummy"})
 
 
+@functools.cache
+def stranger():
+    return register("stranger")
+
+
+def room_of(account, invited):
+    return call("POST", "createRoom", account["access_token"], invite=[invited])["room_id"]
+
+
+def send_plain(token, room, text, **fields):
+    path = f"rooms/{room}/send/m.room.message/{secrets.token_hex(8)}"
+    return call("PUT", path, token, msgtype="m.text", body=text, **fields)["event_id"]
+
+
 @contextmanager
 def running(command, folder, **pipes):
-    with (folder / f"{Path(command[0]).name}.log").open("w") as log:
+    with (folder / f"{Path(command[0]).name}.log").open("a") as log:
         process = subprocess.Popen(command, cwd=folder, env={"HOME": str(folder)}, stderr=log, text=True, **pipes)
     with process:
         try:
@@ -54,6 +69,8 @@ def homeserver(folder):
         "media_store_path": str(folder / "media"),
         "signing_key": "ed25519 test " + "A" * 43,
         "macaroon_secret_key": "made up",
+        "log_config": str(folder / "log.yaml"),
+        "presence": {"enabled": False},
         "report_stats": False,
         "trusted_key_servers": [],
         "enable_registration": True,
@@ -66,6 +83,7 @@ def homeserver(folder):
         "rc_joins": {"local": UNLIMITED},
         "rc_invites": {"per_room": UNLIMITED, "per_user": UNLIMITED, "per_issuer": UNLIMITED},
     }
+    (folder / "log.yaml").write_text(json.dumps({"version": 1, "disable_existing_loggers": False}))  # only warnings
     (folder / "synapse.yaml").write_text(json.dumps(config))
     command = [INSTALLED / "synapse/bin/python", "-m", "synapse.app.homeserver", "-c", "synapse.yaml"]
     with running(command, folder) as process:
@@ -82,7 +100,8 @@ def homeserver(folder):
 class Owner:
     """`owner.mjs`. Calling it runs one of its commands, and `listener` is given each event that it reads."""
 
-    def __init__(self, process):
+    def __init__(self, process, user_id):
+        self.id = user_id
         self._process = process
         self._results = queue.Queue()
         self.listener = lambda event: None
@@ -104,9 +123,11 @@ class Owner:
 
 
 @contextmanager
-def owners_client(folder):
-    register("owner")
+def session(folder, name, cross_signing=True):
+    """A new login of that user. With `cross_signing`, it makes the account's identity, and is as strict as can be."""
     script = Path(__file__).with_name("owner.mjs")
-    command = [INSTALLED / "node_modules/.bin/node", script, INSTALLED, URL, "owner", PASSWORD]
+    command = [INSTALLED / "node_modules/.bin/node", script, INSTALLED, URL, name, PASSWORD, json.dumps(cross_signing)]
     with running(command, folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        yield Owner(process)
+        client = Owner(process, f"@{name}:localhost")
+        client("device")  # waits until it has published its keys
+        yield client
