@@ -43,6 +43,8 @@ async def until(condition, timeout=TIMEOUT, explain=lambda: "the condition never
 
 
 class Recorder:
+    splits_pastes = True  # its app sends a long text as several messages
+
     def __init__(self):
         self.events: list[Event] = []
 

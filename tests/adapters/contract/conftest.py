@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.adapters.matrix.app import RealMatrix
 from tests.adapters.rig import Bot
 from tests.emulators.discord import FakeDiscord
 from tests.emulators.pigeon import FakePigeon
@@ -20,22 +21,25 @@ PROBE = Path(__file__).parents[1] / "probe"
 def emulators():
     if named := os.environ.get("CONTRACT_EMULATOR"):
         return [pkgutil.resolve_name(named)]
-    return [FakeTelegram, FakeDiscord, FakeSlack, FakePigeon]
+    return [FakeTelegram, FakeDiscord, FakeSlack, FakePigeon, RealMatrix]
 
 
 def pytest_generate_tests(metafunc):
     if "emulator" in metafunc.fixturenames:
         needed = [name for mark in metafunc.definition.iter_markers("needs") for name in mark.args]
-        able = [each for each in emulators() if all(hasattr(each, name) for name in needed)]
-        metafunc.parametrize("emulator", able, ids=lambda each: each.name)
+        able = [each for each in emulators() if all(getattr(each, name, False) for name in needed)]
+        marks = {RealMatrix: pytest.mark.real_matrix}
+        cases = [pytest.param(each, id=each.name, marks=marks.get(each, ())) for each in able]
+        metafunc.parametrize("emulator", cases)
 
 
 @pytest.fixture
-async def bot(hub, emulator, tmp_path):
+async def bot(hub, emulator, tmp_path, request):
     """Not started yet."""
     if emulator is FakePigeon:
         hub.env["PYTHONPATH"] = os.pathsep.join(map(str, [PIGEON, register(PIGEON, tmp_path / "site")]))
-    async with emulator() as app:
+    arguments = (request.getfixturevalue("matrix_owner"), hub) if emulator is RealMatrix else ()
+    async with emulator(*arguments) as app:
         yield Bot(hub, app)
         hub.close()
     assert app.token not in hub.log

@@ -51,6 +51,7 @@ async def test_a_burst_is_one_turn_and_a_command_is_not_held(bot):
     assert len(bot.texts) == 2 and "Waiting" in bot.texts[0]
 
 
+@pytest.mark.needs("splits_pastes")
 async def test_the_parts_of_a_split_paste_are_waited_for(bot):
     bot.configure(debounceMs=100)
     bot.hub.agent('wc -l < "$CLAW_MESSAGE_FILE"; cut -c1-4 "$CLAW_MESSAGE_FILE" >> runs')
