@@ -89,9 +89,7 @@ class Reader:
         text = with_slash(_QUOTE_OF_OLD_CLIENTS.sub("", received.text), PREFIX)
         if not received.attachments and (data := self._choice(replied_to, text)):
             return await self._placed(room, replace(received, kind="action", text=data), replied_to)
-        quoted = _text(replied_to["content"])
-        if replied_to["type"] in UNSUPPORTED:
-            quoted = f"[{UNSUPPORTED[replied_to['type']]}] {replied_to['content'].get('body', '')}"
+        quoted = _quote(replied_to)
         files = _attachments(replied_to["content"])
         return replace(received, text=text, quoted=quoted, quoted_attachments=files, replies_to=replied_to["event_id"])
 
@@ -153,6 +151,16 @@ def _text(content: Json) -> str:
     if content.get("msgtype") == "m.location":
         return f"[Location] {str(content.get('geo_uri')).removeprefix('geo:')}"
     return "" if _attachments(content) and content.get("filename", body) == body else body
+
+
+def _quote(event: Json) -> str:
+    content = event["content"]
+    if event["type"] in UNSUPPORTED:
+        return f"[{UNSUPPORTED[event['type']]}] {content.get('body', '')}"
+    if "body" not in content:
+        return "[a message that is gone, or can't be read]"
+    labels = [f"[{file.name}]" for file in _attachments(content)]
+    return " ".join([*labels, _text(content)]).strip()
 
 
 def _attachments(content: Json) -> tuple[Attachment, ...]:
