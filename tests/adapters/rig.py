@@ -63,7 +63,7 @@ class Bot:
         ]
 
     def lacks(self, what):
-        """Whether the service has no such thing: "silence" (a message without a notification) or "typing"."""
+        """Whether the service has no such thing: "silence" (no notification), "silent files" or "typing"."""
         return what in getattr(self.app, "lacks", ())
 
     def dm(self, text, **options):

@@ -91,7 +91,8 @@ async def test_a_long_request_is_readable_whole_and_ends_with_its_buttons(probed
     readable = " ".join([*bot.texts, *(data.decode() for each in bot.messages for data in each.files.values())])
     assert all(f"part{number} " in readable for number in range(parts))
     assert bot.messages[-1] == request
-    assert sum(not each.silent for each in bot.messages) == 1 or bot.lacks("silence")
+    can_be_silent = [each for each in bot.messages if not (each.files and bot.lacks("silent files"))]
+    assert sum(not each.silent for each in can_be_silent) == 1 or bot.lacks("silence")
 
     bot.dm("none of those")
     assert (await edited(bot, request, "none of those")).text.startswith(request.text)

@@ -21,6 +21,7 @@ class RealMatrix(Relay):
     name = "matrix"
     prefix = "!"
     splits_pastes = False
+    lacks = ("silent files",)  # only a notice is quiet, and a file can't be one
 
     def __init__(self, owner, hub=None):
         super().__init__()
