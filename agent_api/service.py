@@ -10,7 +10,7 @@ from aiohttp import web
 from pydantic import Field, field_validator
 
 from agent_api import export
-from agent_api.routes import Door
+from agent_api.door import Door
 from agent_api.tokens import Tokens
 from hub.api import Hub, Model, Plan, Provision, is_sandboxed, load, paragraphs, traits_of
 from hub.api.http import HANDLING, SHUTDOWN_SECONDS, listen, reachable
@@ -56,7 +56,9 @@ class _Settings(Model):
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    address, tokens, folder = load(_Settings, hub.workspace.settings).api, Tokens(), hub.workspace.run / "bin"
+    address = load(_Settings, hub.workspace.settings).api
+    tokens = Tokens()
+    folder = hub.workspace.run / "bin"
     export.install(folder)
     server = web.Server(Door(hub, tokens).handle, auto_decompress=False, **HANDLING)
     runner = web.ServerRunner(server, shutdown_timeout=SHUTDOWN_SECONDS)

@@ -1,23 +1,25 @@
 """What differs between two trees of a store."""
 
-import asyncio
 import os
 from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
-from hub.git.repository import locate
+from hub.git.checkout import locate
 from hub.git.running import separated
 from hub.git.snapshots import ancestry
 from hub.git.store import Store
 from hub.processes.capture import Capture
+from hub.runtime.text import counted
 
 LONGEST_PATCH = 4 << 20
 Status = Literal["added", "changed", "deleted"]
 _STATUSES: dict[str, Status] = {"A": "added", "D": "deleted"}
 _SUBMODULE = "160000"
 _RENAMES = "--find-renames"
+_HUNK = "\n@@ "
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,17 @@ class FileDiff:
     added: int
     removed: int
     is_binary: bool
-    hunks: tuple[Hunk, ...] = ()
+    sections: tuple[bytes, ...] = ()  # its parts of the patch. A file that became a link has two
     renamed_from: str = ""  # its status is then "changed"
+
+    @property
+    def has_hunks(self) -> bool:
+        return any(_HUNK.encode() in section for section in self.sections)
+
+    @cached_property
+    def hunks(self) -> tuple[Hunk, ...]:
+        """Parsed only for the file that is shown, since it is slow."""
+        return tuple(hunk for section in self.sections for hunk in _hunks(section.decode(errors="replace")))
 
 
 @dataclass(frozen=True)
@@ -98,7 +109,8 @@ class Comparison:
             added, removed, path = fields.popleft().split("\t", 2)
             old_path = "" if path else fields.popleft()
             path = path or fields.popleft()
-            files.append(replace(_file(path, letters[path], added, removed), renamed_from=old_path))
+            status = _STATUSES.get(letters[path], "changed")
+            files.append(replace(file_diff(added, removed, path, status), renamed_from=old_path))
         return files, submodules
 
     async def diff(self, without: Collection[str] = (), only: str = "") -> Diff:
@@ -111,15 +123,27 @@ class Comparison:
         is_cut = output.size > len(patch)
         if is_cut:
             patch = patch[: patch.rfind(b"\ndiff --git ") + 1]
-        parsed = await asyncio.to_thread(_hunks_by_file, patch)
-        hunks = dict(zip((file.path for file in files), parsed, strict=False))
-        return Diff(tuple(replace(file, hunks=hunks.get(file.path, ())) for file in files), patch, is_cut)
+        sections = dict(zip((file.path for file in files), _sections_by_file(patch), strict=False))
+        return Diff(tuple(replace(file, sections=sections.get(file.path, ())) for file in files), patch, is_cut)
 
 
 async def differing(store: Store, old: str, new: str) -> Mapping[str, bool]:
     """Each path that differs, and whether the new tree has it."""
     fields = separated(await store.git("diff-tree", "-r", "-z", "--no-renames", "--name-status", old, new))
     return {path: letter != "D" for letter, path in zip(fields[::2], fields[1::2], strict=True)}
+
+
+def line_counts(added: int, removed: int) -> str:
+    return f"+{added:,} −{removed:,}"
+
+
+def summary(files: Sequence[FileDiff]) -> str:
+    """Such as "3 files, +40 −2"."""
+    added = sum(file.added for file in files)
+    removed = sum(file.removed for file in files)
+    if not (added or removed):
+        return counted(len(files), "file")
+    return f"{counted(len(files), 'file')}, {line_counts(added, removed)}"
 
 
 def printable(path: str) -> str:
@@ -132,26 +156,26 @@ def _limit(only: str, hidden: Collection[str] = ()) -> list[str]:
     return ["--", *included, *(f":(exclude,literal){path}" for path in hidden)]
 
 
-def _file(path: str, letter: str, added: str, removed: str) -> FileDiff:
-    status = _STATUSES.get(letter, "changed")
+def file_diff(added: str, removed: str, path: str, status: Status = "changed") -> FileDiff:
+    """From a line of `--numstat`."""
     if added == "-":
         return FileDiff(path, status, 0, 0, is_binary=True)
     return FileDiff(path, status, int(added), int(removed), is_binary=False)
 
 
-def _hunks_by_file(patch: bytes) -> list[tuple[Hunk, ...]]:
-    """In git's order, which needs no reading of quoted names. A file that became a link has two sections."""
-    by_header: dict[bytes, tuple[Hunk, ...]] = {}
+def _sections_by_file(patch: bytes) -> list[tuple[bytes, ...]]:
+    """In git's order, which needs no reading of quoted names."""
+    by_header: dict[bytes, tuple[bytes, ...]] = {}
     for section in (b"\n" + patch).split(b"\ndiff --git ")[1:]:
         header = section.partition(b"\n")[0]
-        by_header[header] = by_header.get(header, ()) + _hunks(section.decode(errors="replace"))
+        by_header[header] = (*by_header.get(header, ()), section)
     return list(by_header.values())
 
 
 def _hunks(section: str) -> tuple[Hunk, ...]:
     from unidiff.patch import PatchSet
 
-    _, found, body = section.partition("\n@@ ")
+    _, found, body = section.partition(_HUNK)
     if not found:
         return ()
     [file] = PatchSet("--- a\n+++ b\n@@ " + body.removesuffix("\n") + "\n")

@@ -49,6 +49,10 @@ class Workspace:
         """A path from the settings: absolute, under `~`, or relative to the workspace."""
         return self.root / os.path.expanduser(written)
 
+    def portable(self, folder: Path) -> str:
+        """A folder as it is stored: from the root if it lies inside, so that the workspace can be moved."""
+        return str(folder.relative_to(self.root) if folder.is_relative_to(self.root) else folder)
+
     def chat(self, chat_id: str) -> Path:
         return _named(self.chats, "chat", chat_id)
 

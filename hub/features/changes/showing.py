@@ -6,6 +6,7 @@ import re
 
 from hub.api import Button, Chat, File, Invocation, Reply, fenced, paragraphs, redact, revealed, write_bytes
 from hub.api.changes import Changes, FileDiff, Review
+from hub.api.snapshots import line_counts, summary
 from hub.features.changes import wording
 from hub.features.changes.review import NoTurn
 
@@ -19,6 +20,12 @@ def split_turn(args: str) -> tuple[str, str]:
     """The id of the turn that a button names, if any, and the rest."""
     match = re.fullmatch(r"#([0-9a-f]{8})(?:\s+(.*))?", args, re.DOTALL)
     return (match[1], match[2] or "") if match else ("", args)
+
+
+def undo_or_redo(turn_id: str, is_undone: bool) -> Button:
+    if is_undone:
+        return Button("Redo", f"/redo #{turn_id}")
+    return Button("Undo", f"/undo #{turn_id}")
 
 
 async def attached(chat: Chat, name: str, content: bytes) -> File:
@@ -58,10 +65,10 @@ async def _reply(chat: Chat, review: Review, path: str) -> Reply:
     if not files:
         where = f" in {wording.code(path)}" if path else ""
         return Reply(paragraphs(f"{review.title}: nothing has changed{where}.", *notes))
-    heading = f"{review.title}{' (undone)' * review.is_undone}: {wording.summary(files)}"
+    title = f"{review.title} (undone)" if review.is_undone else review.title
+    heading = f"{title}: {summary(files)}"
     buttons = _turn_buttons(review)
-    inline = paragraphs(*map(_with_hunks, files))
-    if len(inline) <= LONGEST_INLINE and inline.count("\n") <= MOST_INLINE_LINES and not review.diff.is_cut:
+    if inline := _inline(review):
         return Reply(paragraphs(heading, inline, *notes), buttons)
     listing = [f"- {_about(file)}" for file in files[:MOST_LISTED]]
     if len(files) > MOST_LISTED:
@@ -74,16 +81,24 @@ async def _reply(chat: Chat, review: Review, path: str) -> Reply:
     return Reply(paragraphs(heading, "\n".join(listing), *notes), buttons, patches)
 
 
+def _inline(review: Review) -> str:
+    """Empty if the diff is too long for a message."""
+    files = review.diff.files
+    if review.diff.is_cut or sum(file.added + file.removed for file in files) > MOST_INLINE_LINES:
+        return ""
+    text = paragraphs(*map(_with_hunks, files))
+    return text if len(text) <= LONGEST_INLINE and text.count("\n") <= MOST_INLINE_LINES else ""
+
+
 def _turn_buttons(review: Review) -> list[Button]:
     if not review.turn_id:
         return []
-    label = "Redo" if review.is_undone else "Undo"
-    return [Button(label, f"/{label.lower()} #{review.turn_id}"), Button("All changes", "/diff all")]
+    return [undo_or_redo(review.turn_id, review.is_undone), Button("All changes", "/diff all")]
 
 
 def _file_buttons(review: Review) -> list[Button]:
     scope = f"#{review.turn_id}" if review.turn_id else "all"
-    paths = [file.path for file in review.diff.files if file.hunks and file.path.isprintable()]
+    paths = [file.path for file in review.diff.files if file.has_hunks and file.path.isprintable()]
     return [Button(path.rpartition("/")[2][-30:], f"/diff {scope} ./{path}") for path in paths]
 
 
@@ -94,7 +109,7 @@ def _about(file: FileDiff) -> str:
     if file.is_binary:
         parts.append("binary")
     elif file.added or file.removed:
-        parts.append(wording.line_counts(file.added, file.removed))
+        parts.append(line_counts(file.added, file.removed))
     elif not file.renamed_from:
         parts.append("permissions" if file.status == "changed" else "empty")
     return f"{wording.code(file.path)} {', '.join(parts)}"

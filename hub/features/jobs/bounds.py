@@ -3,12 +3,12 @@
 import asyncio
 import itertools
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from hub.api import Chat, Forbidden, Invalid, Json, Limits, Message, Notice, OverLimit, reader
 from hub.api.jobs import Maker
 from hub.features.jobs.book import Book, Entry
 from hub.features.jobs.model import Job
-from hub.features.jobs.timetable import Timetable
 
 MOST_JOBS = 50  # for one agent in one chat
 SHORTEST_GAP = timedelta(minutes=5)
@@ -27,7 +27,8 @@ async def signed(chat: Chat, given: Json, maker: Maker) -> Json:
         raise Forbidden("A sub-agent can't add jobs. Ask for it in your result.")
     if refused := sorted(key for key, value in given.items() if key not in KEYS and value is not None):
         raise Invalid(f"Only the owner can set {', '.join(refused)} on a job.", dict.fromkeys(refused, "not allowed"))
-    if (chain := await _chain_so_far(chat) + 1) > LONGEST_CHAIN:
+    chain = await _chain_so_far(chat) + 1
+    if chain > LONGEST_CHAIN:
         text = f"Jobs have made further jobs {LONGEST_CHAIN} times in a row, so the next was refused."
         key = f"chain:{chat.id}:{chat.turn.id if chat.turn else ''}"
         advice = "Ask again, or for a recurring job, if it should go on."
@@ -35,7 +36,8 @@ async def signed(chat: Chat, given: Json, maker: Maker) -> Json:
         raise OverLimit(f"{text} The owner has been told.")
     agent = maker.plan.agent
     origin: Json = {"limits": Limits.of(agent.settings).model_dump(), "chain": chain}
-    origin |= {"directory": str(agent.directory)} if given.get("check") else {}
+    if given.get("check"):
+        origin["directory"] = str(agent.directory)
     return given | {"agentId": agent.id, "madeByAgent": origin}
 
 
@@ -57,10 +59,10 @@ def require_own(book: Book, job_id: str, maker: Maker) -> None:
         raise Forbidden(f'The job "{job_id}" is not yours to replace or delete. Ask the owner.')
 
 
-def require_room(book: Book, job: Job, timetable: Timetable, maker: Maker, now: datetime) -> None:
+def require_room(book: Book, job: Job, zone: ZoneInfo, maker: Maker, now: datetime) -> None:
     require_own(book, job.id, maker)
     if sum(_owns(maker, entry) for name, entry in book.entries.items() if name != job.id) >= MOST_JOBS:
         raise OverLimit(f"An agent can have {MOST_JOBS} jobs in a chat at most. Delete one first.")
-    if timetable.shortest_gap(now) < SHORTEST_GAP:
+    if job.timetable(zone).shortest_gap(now) < SHORTEST_GAP:
         rule = f"an agent's job can run every {SHORTEST_GAP.seconds // 60} minutes at most"
         raise Invalid(f"schedule: {rule}.", {"schedule": rule})

@@ -40,7 +40,8 @@ def find(db: Connection, query: Query, with_memories: bool) -> list[Json]:
 def _ranked(db: Connection, query: Query, kind: str, owner: str | None) -> list[int]:
     scope = ""
     if owner is not None:
-        if not (row := db.execute("SELECT id FROM sources WHERE kind = ? AND owner = ?", (kind, owner)).fetchone()):
+        row = db.execute("SELECT id FROM sources WHERE kind = ? AND owner = ?", (kind, owner)).fetchone()
+        if not row:
             return []
         scope = f'source: "{row[0]}" AND '
 

@@ -1,12 +1,12 @@
-"""Joins it to the hub."""
+"""Joins `/project`, `/sessions`, `/branch` and `/merge` to the hub."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 
-from hub.api import Chat, Command, Draft, Git, Hub, Stage, chats
-from hub.api.projects import Branches
+from hub.api import Chat, Command, Draft, Hub, Stage, chats
+from hub.api.projects import WORKTREES
 from hub.features.projects import branching, making, merging, opening, sessions, sharing, state
 from hub.features.projects.listings import listings
 
@@ -16,9 +16,9 @@ GROUP = "Projects"
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
     clones = making.Clones(hub)
-    branches = Branches(Git(hub.workspace, hub.launcher))
-    branch = partial(branching.branch, hub, branches)
-    merge = partial(merging.merge, hub, branches)
+    branch_chats = branching.BranchChats(hub)
+    branch = branch_chats.command
+    merge = partial(merging.merge, hub, branch_chats)
     hooks = hub.hooks
     with (
         hub.commands.using(
@@ -28,13 +28,15 @@ async def service(hub: Hub) -> AsyncIterator[None]:
             Command("merge", "Bring a branch's work back", merge, group=GROUP, switches=True),
         ),
         hooks.adjust.using(_where_it_joined),
-        hooks.prepare.using(partial(sharing.before_turn, hub), order=Stage.ADMIT),
+        hooks.prepare.using(branch_chats.before_turn, partial(sharing.before_turn, hub), order=Stage.ADMIT),
         hooks.settled.using(partial(sharing.after_turn, hub)),
         hooks.finishing.using(merging.offer_after_resolving),
         hooks.listings.using(*listings(hub), order=1),
         hooks.stopping.using(clones.stop),
         hooks.status.using(partial(state.status, hub), order=-1),
     ):
+        if (hub.workspace.root / WORKTREES).is_dir():
+            hub.supervisor.spawn(branch_chats.mend())
         try:
             yield
         finally:
