@@ -110,14 +110,12 @@ def call(workspace: Workspace, name: str, body: dict[str, Any] | None = None) ->
 def restart(workspace: Workspace) -> None:
     """Returns once the hub is back, with the code that is installed now."""
     first = _socket_stamp(workspace)
-    if call(workspace, "down", {"restart": True}).get("restarts"):  # 0.1.0 only stops, and is started below
-        deadline = time.monotonic() + STOP_LIMIT + START_LIMIT
-        while _socket_stamp(workspace) in (first, None):
-            if time.monotonic() > deadline:
-                raise ClawError("The hub did not come back. `clawmini logs` may say why.")
-            time.sleep(0.01)
-    else:
-        _await_end(workspace)
+    call(workspace, "down", {"restart": True})
+    deadline = time.monotonic() + STOP_LIMIT + START_LIMIT
+    while _socket_stamp(workspace) in (first, None):
+        if time.monotonic() > deadline:
+            raise ClawError("The hub did not come back. `clawmini logs` may say why, and `clawmini up` starts it.")
+        time.sleep(0.01)
     call(workspace, "status")
 
 
@@ -129,9 +127,5 @@ def _socket_stamp(workspace: Workspace) -> int | None:
 
 def stop(workspace: Workspace) -> None:
     call(workspace, "down")
-    _await_end(workspace)
-
-
-def _await_end(workspace: Workspace) -> None:
     if not lock.is_free(workspace, STOP_LIMIT):
         raise ClawError("The hub is still stopping. `clawmini logs` may say why.")

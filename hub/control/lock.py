@@ -1,7 +1,7 @@
 """One hub to a workspace. The kernel drops the lock when its holder dies, so it is never stale.
 
 Two folders are locked. The workspace's root can't be deleted without the workspace. `run` goes along if `.clawmini`
-alone is moved, and is all that version 0.1 locks. `.clawmini` itself is left for `editing`.
+alone is moved. `.clawmini` itself is left for `editing`.
 """
 
 import fcntl
