@@ -104,7 +104,8 @@ def set_aside(workspace: Workspace, chat_id: str) -> tempfile.TemporaryDirectory
     The sessions that are named after it go too, unless another chat uses them.
     """
     require(workspace, chat_id)
-    sharing = _agents_sharing_session(workspace, chat_id)
+    # Sub-agents' chats are deleted in numbers, and no other chat uses their sessions.
+    sharing = set() if _is_hidden(workspace, chat_id) else _agents_sharing_session(workspace, chat_id)
     kept = {workspace.session(agent_id, chat_id).parent for agent_id in sharing}
     kept_names = {stand_in_id(agent_id, chat_id) for agent_id in sharing}
     own = [*workspace.agents.glob(f"*/sessions/{chat_id}"), *stand_ins(workspace, chat_id)]
