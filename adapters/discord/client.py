@@ -11,6 +11,7 @@ from yarl import URL
 
 from adapters.core.clock import ServiceClock
 from adapters.core.config import proxy_for
+from adapters.core.connectors import connector
 from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
 from adapters.discord.config import DiscordConfig
 
@@ -65,6 +66,7 @@ async def open_client(config: DiscordConfig, clock: ServiceClock | None = None) 
         max_messages=None,
         proxy=proxy if proxy.lower().startswith("http") else None,  # the library has no SOCKS
         http_trace=trace,
+        connector=await connector(),
     )
     try:
         try:

@@ -12,6 +12,7 @@ import aiohttp
 import discord
 
 from adapters.core.clock import ServiceClock
+from adapters.core.connectors import connector
 from adapters.core.errors import Misconfigured, Refused, TryAgain
 from adapters.core.messages import DM, Key, MenuItem, Outgoing
 from adapters.core.platform import Inbox, Limits
@@ -123,7 +124,8 @@ class Discord:
         if not address:
             raise Refused("it has been removed from its message")
         # The library would read the whole file into memory.
-        session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_connect=30, sock_read=60))
+        timeout = aiohttp.ClientTimeout(sock_connect=30, sock_read=60)
+        session = aiohttp.ClientSession(connector=await connector(), timeout=timeout)
         async with translated(None), session, session.get(address, proxy=self._client.http.proxy) as response:
             response.raise_for_status()
             with target.open("wb") as file:

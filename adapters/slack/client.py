@@ -17,6 +17,7 @@ from yarl import URL
 
 from adapters.core.clock import ServiceClock
 from adapters.core.config import proxy_for
+from adapters.core.connectors import certificates, connector
 from adapters.core.errors import Misconfigured, PlatformError, Refused, TryAgain
 from adapters.core.messages import DM
 from adapters.slack.config import SlackConfig
@@ -49,6 +50,7 @@ class Api:
         self._clock = clock
         self._root = config.api_base_url or PUBLIC_API
         self.web = AsyncWebClient(config.bot_token.get_secret_value(), self._root, session=session, retry_handlers=[])
+        self.web.ssl = certificates()  # for the socket, which has a session of its own
         self.web.proxy = proxy_for(config, self._root)  # the library's own choice ignores NO_PROXY
         if self.web.proxy and not self.web.proxy.lower().startswith("http"):
             raise Misconfigured('Slack\'s client library needs an HTTP proxy. Set "proxy" in config.json.')
@@ -126,7 +128,7 @@ class Api:
 async def open_api(config: SlackConfig, clock: ServiceClock | None = None) -> AsyncIterator[Api]:
     logging.getLogger("slack_sdk").setLevel(logging.CRITICAL)  # it logs the socket's address, which is a secret
     timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=30, total=1800)
-    async with aiohttp.ClientSession(timeout=timeout) as session:
+    async with aiohttp.ClientSession(connector=await connector(), timeout=timeout) as session:
         api = Api(config, session, clock or ServiceClock())
         await api.log_in()
         yield api

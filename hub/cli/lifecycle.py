@@ -1,6 +1,5 @@
 """Making a workspace, and starting, watching and stopping its hub."""
 
-import gc
 import json
 import os
 import sys
@@ -55,7 +54,9 @@ def _serve(args: Namespace) -> None:
             file.setdefault("web", True)
     if greet := args.init or sys.stderr.isatty():
         say(_next_steps(workspace))
-    gc.disable()  # loading makes little garbage. The hub turns this on again once it serves
+    from hub.server import loading
+
+    loading.begin()
     from hub.server.main import serve
 
     serve(workspace, echo=not args.quiet, greet=greet)

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import os
 import signal
@@ -14,7 +13,7 @@ from hub.api.hooks import ControlCall
 from hub.control.lock import HubLock
 from hub.engine.hub import LiveHub
 from hub.runtime.errors import StorageError
-from hub.server import calls, control, logs, upkeep
+from hub.server import calls, control, loading, logs, upkeep
 from hub.server.plugins import Plugins
 from hub.workspace.creation import keep_private
 from hub.workspace.files import Json
@@ -77,8 +76,7 @@ async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSoc
         hub.start()
         await stack.enter_async_context(control.serving(hub, listener))
         await stack.enter_async_context(hub.supervisor.keep("settings", plugins.watch, quiet=True))
-        gc.freeze()  # what is loaded by now stays, so collections need not walk it
-        gc.enable()
+        asyncio.get_running_loop().call_later(loading.LOADED_AFTER, loading.finish)
         log.info("clawmini %s serves %s.", __version__, workspace.root)
         for line in hub.hooks.greeting if greet else ():
             print(line(), file=sys.stderr)

@@ -4,7 +4,6 @@ import asyncio
 import importlib
 import os
 import socket
-import ssl
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.emulators.certificates import self_signed
 from tests.harness import until
 
 pytestmark = pytest.mark.other_browsers
@@ -22,11 +22,7 @@ TEXTS = "return [...document.querySelectorAll(arguments[0])].map((each) => each.
 @contextmanager
 def https_proxy(port, folder):
     """Takes TLS on a port of its own, which it gives, and passes the bytes on."""
-    pem = folder / "proxy.pem"
-    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=127.0.0.1", "-keyout", pem, "-out", pem]
-    subprocess.run(["openssl", *request], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(pem)
+    context, _ = self_signed(folder)
     finished = threading.Event()
 
     async def copy(reader, writer):

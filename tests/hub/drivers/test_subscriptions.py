@@ -3,13 +3,12 @@
 import base64
 import json
 import os
-import ssl
-import subprocess
 
 import pytest
 from aiohttp import web
 
 from hub.drivers.contract import Next
+from tests.emulators.certificates import self_signed
 from tests.emulators.model import HELLO
 from tests.emulators.proxy import proxy_to
 
@@ -34,12 +33,8 @@ async def issuer(rig):
         renewed = {"access_token": NEW, "id_token": NEW, "refresh_token": "second", "expires_in": 28800}
         return web.json_response(renewed | {"scope": "user:inference user:profile"})
 
-    pem, tls = rig.root / "issuer.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    names = "subjectAltName=DNS:*.claude.com,DNS:*.anthropic.com,DNS:*.openai.com,DNS:chatgpt.com,DNS:*.googleapis.com"
-    options = ["-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=issuer", "-addext", names]
-    options += ["-addext", "basicConstraints=CA:FALSE", "-keyout", rig.root / "issuer.key", "-out", pem]
-    subprocess.run(["openssl", "req", *options], check=True, capture_output=True)
-    tls.load_cert_chain(pem, rig.root / "issuer.key")
+    names = "DNS:*.claude.com,DNS:*.anthropic.com,DNS:*.openai.com,DNS:chatgpt.com,DNS:*.googleapis.com"
+    tls, pem = self_signed(rig.root, names)
     runner = web.ServerRunner(web.Server(answer), shutdown_timeout=0.1)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0, ssl_context=tls).start()
