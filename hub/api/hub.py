@@ -105,6 +105,10 @@ class Hub(Protocol):
         """From then until the hub begins to stop."""
 
     @property
+    def restored_at(self) -> float:
+        """When a start last found the workspace to be a copy, or 0. What was due by then may have been done."""
+
+    @property
     def chats(self) -> Mapping[str, Chat]: ...
 
     def chat(self, chat_id: str) -> Chat:

@@ -223,6 +223,11 @@ class Unparked(Mark):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Restored(Mark):
+    """The log is a copy, and the messages may have run since it was made. They are never run unasked."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Addressed(Mark):
     """The chat is about to choose another agent, model or session."""
 

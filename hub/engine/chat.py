@@ -23,6 +23,7 @@ from hub.chatlog.records import (
     Outcome,
     Record,
     Requeued,
+    Restored,
     Result,
     Unparked,
 )
@@ -280,6 +281,12 @@ class LiveChat:
         return bool(parked)
 
     # Its life
+
+    async def hold_restored(self) -> None:
+        """Before it is first woken: whatever has no outcome in a copy may have had one in the original."""
+        if self.pending:
+            await self.journal.mark(Restored(), self.journal.queue.pending)
+            self._cut_off = self.journal.queue.cut_off()
 
     def wake(self) -> None:
         """Start whichever of its loops has work."""

@@ -21,6 +21,7 @@ from hub.engine.fallbacks import Failover
 from hub.engine.journal import Journal
 from hub.engine.origins import Origins
 from hub.engine.requests import RequestDesk
+from hub.engine.restores import Seal
 from hub.engine.runs import Runner
 from hub.engine.sessions import SessionPool
 from hub.engine.slots import Slots
@@ -58,6 +59,8 @@ class LiveHub:
         self.ready = asyncio.Event()
         self.running = False
         self.chats: dict[str, LiveChat] = {}
+        self._seal = Seal(workspace)
+        self.restored_at = self._seal.restored_at
         self._origins = Origins()
         self._catch_up = CatchUp()
         self._approvals = Approvals(self.requests, lambda chat_id: self.root_of(self.chat(chat_id)))
@@ -152,6 +155,14 @@ class LiveHub:
         """End and remove what the last hub left. It comes before any plug-in, whose children it would end too."""
         await self.launcher.end_all()
         shutil.rmtree(self.workspace.scratch, ignore_errors=True)
+
+    async def hold_restored(self) -> None:
+        """It comes before any plug-in, whose new messages it would hold too."""
+        if self._seal.is_broken:
+            log.warning("The workspace is a copy, such as a restored backup. What waited in it is not run unasked.")
+            for chat in self.chats.values():
+                await chat.hold_restored()
+        await asyncio.to_thread(self._seal.renew)
 
     def start(self) -> None:
         with contextlib.suppress(ClawError):  # the chat's next turn reports it

@@ -24,6 +24,7 @@ from hub.chatlog.records import (
     Parked,
     Record,
     Requeued,
+    Restored,
     Result,
     Started,
     Unparked,
@@ -137,6 +138,8 @@ def _marked(pending: Pending, mark: Mark, offset: int) -> Pending:
             return replace(
                 pending, state=State.WAITING if pending.state is State.PARKED else pending.state, parked_until=0
             )
+        case Restored():
+            return replace(pending, state=State.STARTED, parked_until=0, restored=True)
         case Addressed():
             return replace(pending, address=mark.address)
     return pending

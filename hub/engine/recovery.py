@@ -17,7 +17,7 @@ from hub.engine import planning, prompts
 from hub.engine.journal import Journal
 from hub.engine.results import retry_button
 from hub.runtime.errors import ClawError, NotFound
-from hub.runtime.text import quoted
+from hub.runtime.text import counted, quoted
 from hub.workspace.paths import Workspace
 from hub.workspace.sessions import read_session
 
@@ -36,7 +36,10 @@ class Recovery:
 
     async def after_crash(self, cut_off: Sequence[Pending]) -> None:
         """The turn comes first, then any command that ran beside it."""
-        ordered = sorted(cut_off, key=lambda pending: not pending.plan)
+        restored = [pending for pending in cut_off if pending.restored]
+        for _, group in itertools.groupby(restored, lambda each: (each.message.reply_to, self._can_be_retried(each))):
+            await self._report_restored(list(group))
+        ordered = sorted((pending for pending in cut_off if not pending.restored), key=lambda pending: not pending.plan)
         for _, group in itertools.groupby(ordered, lambda pending: pending.plan or self._can_be_retried(pending)):
             batch = list(group)
             unsent = await asyncio.to_thread(_unsent_passages, self._journal.log.path, batch)
@@ -48,13 +51,8 @@ class Recovery:
     async def report(self, batch: Sequence[Pending], unsent: Sequence[str]) -> None:
         """Tell the owner, with what the agent had said. If its session can be resumed, that is continued once."""
         last = batch[-1]
-        try:
-            messages = await self._journal.read(batch)
-        except NotFound:
-            messages = []
-        asked = "\n".join(message.text for message in messages if not message.own_turn)
-        text = "The hub stopped during this turn, so it was interrupted"
-        text += f": {quoted(asked)}" if asked.strip() else "."
+        messages = await self._read(batch)
+        text = _naming("The hub stopped during this turn, so it was interrupted", messages)
         result = Result(outcome="interrupted", source="hub", earlier=tuple(unsent))
         if last.plan:
             result = replace(result, agent_id=last.plan.agent_id, session_id=last.plan.session_id)
@@ -68,6 +66,21 @@ class Recovery:
             if all(map(self._can_be_retried, batch)):
                 result = replace(result, buttons=(retry_button(last.id),))
         await self._journal.settle([pending.id for pending in batch], result)
+
+    async def _report_restored(self, batch: Sequence[Pending]) -> None:
+        held = counted(len(batch), "unanswered message")
+        text = _naming(f"A restored backup has interrupted {held}", await self._read(batch))
+        text += "\n\nThat may have been done since the backup was made, so it was not run again."
+        result = Result(text, outcome="interrupted", source="hub")
+        if self._can_be_retried(batch[-1]):
+            result = replace(result, buttons=(retry_button(batch[-1].id),))
+        await self._journal.settle([pending.id for pending in batch], result)
+
+    async def _read(self, batch: Sequence[Pending]) -> list[Message]:
+        try:
+            return await self._journal.read(batch)
+        except NotFound:
+            return []
 
     def _is_resumable(self, stored: StoredPlan) -> bool:
         """Whether the session that was at work is there, and is the one that a continuation would get."""
@@ -90,6 +103,11 @@ class Recovery:
             return is_same and traits_of(plan.agent).warm and session is not None and session.fits(plan.agent)
         except ClawError:
             return False
+
+
+def _naming(news: str, messages: Sequence[Message]) -> str:
+    asked = "\n".join(message.text for message in messages if not message.own_turn)
+    return f"{news}: {quoted(asked)}" if asked.strip() else f"{news}."
 
 
 def _continuation(messages: Sequence[Message], plan: StoredPlan) -> Message:

@@ -73,6 +73,7 @@ async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSoc
             hub.hooks.calls.using(*calls.table(hub), ControlCall("down", down), ControlCall("reload", reload))
         )
         await hub.clear_up()
+        await hub.hold_restored()
         await plugins.match_settings()
         hub.start()
         await stack.enter_async_context(control.serving(hub, listener))
