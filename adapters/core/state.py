@@ -27,6 +27,7 @@ class Cursor(_Mutable):
     piece: int = Field(default=0, ge=0)
     heading: str = ""  # of a record that is partly sent, since it decides where the pieces are cut
     unsure_before: int = 0  # the next piece may have arrived already, if its record starts before this offset
+    restored_before: int = 0  # every piece before this offset may have been sent since a backup was made
 
 
 class ShownRequest(_Mutable):
@@ -41,6 +42,7 @@ class ShownRequest(_Mutable):
 class State(_Mutable):
     last_synced_message_id: str | None = None  # the DM's cursor as a record id, which is all that the original kept
     running: bool = False  # still true at a start, after a crash
+    restored_at: float = 0  # the hub's, once the cursors allow for that restore
     owner_id: str = ""
     bot_id: str = ""
     since: AwareDatetime | None = None

@@ -18,6 +18,7 @@ class Cursors:
 
     async def resume(self) -> None:
         """Before the hub stores anything new. A chat that can't be read is left until it can."""
+        self._allow_for_restore()
         for chat_id in list(self._saved):
             if not (self._link.hub.workspace.chat(chat_id).exists() or self._link.conversations.showing(chat_id)):
                 del self._saved[chat_id]
@@ -25,6 +26,14 @@ class Cursors:
             with suppress(ClawError, OSError):
                 await self.open(chat_id)
         self._crashed = self._crashed and bool(self._unplaced & self._saved.keys())
+
+    def _allow_for_restore(self) -> None:
+        hub = self._link.hub
+        state = self._link.store.state
+        if state.restored_at != hub.restored_at:
+            state.restored_at = hub.restored_at
+            for chat_id, cursor in self._saved.items():
+                cursor.restored_before = reader.size(hub.workspace.chat_log(chat_id))
 
     def add(self, chat_id: str) -> None:
         """Follow a new chat from its start, or from its last receipt if it is new only to a restored state."""

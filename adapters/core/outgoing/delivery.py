@@ -48,6 +48,8 @@ class Courier:
             cursor.after = stored.record.id
             cursor.piece = 0
             cursor.heading = ""
+            if stored.end >= cursor.restored_before:
+                cursor.restored_before = 0
             if self._link.conversations.chat_of(DM) == self._chat.id:
                 self._link.store.state.last_synced_message_id = cursor.after
             if has_written:
@@ -149,7 +151,7 @@ class Courier:
             raise
 
     def _in_doubt(self, stored: Stored) -> bool:
-        return stored.start < self._cursor.unsure_before
+        return stored.start < max(self._cursor.unsure_before, self._cursor.restored_before)
 
     async def _set_aside(self, stored: Stored, piece: Outgoing, refusal: Refused) -> None:
         link = self._link
