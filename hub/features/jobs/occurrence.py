@@ -60,7 +60,8 @@ async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: dateti
     name = timestamp(latest or entry.due) + (f"#{entry.rewinds}" if entry.rewinds else "")
     due = Occurrence(chat, job, name, isinstance(entry.timetable, Once))
     spoken = partial(dates.spoken, hub.workspace, zone=job.zone(dates.zone(hub.workspace)))
-    if latest:
+    may_have_run = latest is not None and latest.timestamp() < hub.restored_at <= now.timestamp()
+    if latest and not may_have_run:
         due = replace(due, late=spoken(latest) if now - latest > LATE else "", has_replied=entry.replied == name)
         try:
             await run(hub, due, lambda: job.id in book.entries)
@@ -69,6 +70,7 @@ async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: dateti
                 entry.replied = name
     elif not hub.has_seen(due.key):  # otherwise it ran, and a crash came before its clock moved on
         text = f'Job "{job.id}" was missed: it was due on {spoken(entry.due)}.'
+        text += " It may have run before the backup was restored." if may_have_run else ""
         text += f" Its next run is on {spoken(following)}." if following else ""
         run_now = Button("Run now", f"/jobs run {job.id}")
         await chat.notify(Notice(text, source="job", key=due.reply_key, buttons=(run_now,)))
