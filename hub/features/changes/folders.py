@@ -49,6 +49,12 @@ class Folder:
         self._home = home
         self._is_open = False
         self._turns_unpruned = 0
+        self._latest_time = 0.0
+
+    def now(self) -> float:
+        """Turns are put in order by their times, so each is later than the last even if the clock was set back."""
+        self._latest_time = max(time.time(), self._latest_time + 0.001)
+        return self._latest_time
 
     async def open(self) -> None:
         """The first time, this records the turns that the last hub did not see to their end."""
@@ -58,6 +64,8 @@ class Folder:
         for start in await asyncio.to_thread(self.ledger.starts):
             await self.record(start, CUT_OFF)
             await asyncio.to_thread(self.ledger.delete, start)
+        for change in await asyncio.to_thread(self.ledger.changes):
+            self._latest_time = max(self._latest_time, change.began, change.undone_at)
         self._is_open = True
 
     async def changes_of(self, chat: Chat) -> list[Change]:

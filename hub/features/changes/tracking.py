@@ -97,7 +97,7 @@ class Tracker:
                 raise
             head = await folder.repository.head()
             owner = self._hub.root_of(chat)
-            turn = Running(Start(uuid.uuid4().hex[:8], owner.id, time.time(), snapshot, head))
+            turn = Running(Start(uuid.uuid4().hex[:8], owner.id, folder.now(), snapshot, head))
             folder.running[chat.id] = turn
 
     async def _end(

@@ -1,7 +1,6 @@
 """`/undo` and `/redo`. Each carries out a change's step, and leaves the opposite step in its place."""
 
 import asyncio
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -64,7 +63,7 @@ class Undoer:
         # The way back is on disk before the first file is touched.
         reversed_change = replace(
             change,
-            undone_at=time.time() if verb == "undo" else 0,
+            undone_at=folder.now() if verb == "undo" else 0,
             step=Step(step.wanted, survey.now.tree, paths, modes, step.moves_branch),
             unfinished=replace(step, expected=survey.now.tree, paths=paths),
         )

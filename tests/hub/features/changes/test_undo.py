@@ -27,6 +27,18 @@ def test_undo_goes_back_turn_by_turn_and_redo_forward(project):
     assert project.read("file") == "2\n"
 
 
+def test_undo_takes_the_last_turn_after_the_clock_was_set_back(project):
+    project.say("echo 1 > file")
+    project.hub.stop()
+    [entry] = project.hub.home.rglob("change-*.json")
+    change = json.loads(entry.read_text())
+    entry.write_text(json.dumps(change | {"began": change["began"] + 3600}))
+    project.hub.start()
+    project.say("echo 2 > file")
+    project.say("/undo")
+    assert project.read("file") == "1\n"
+
+
 def test_a_file_that_both_touched_is_asked_about_and_never_lost(project):
     answer = project.hub.send("echo agent > both; echo agent > theirs")
     project.owner("echo owner >> both")
