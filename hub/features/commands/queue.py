@@ -54,6 +54,8 @@ async def retry(hub: Hub, call: Invocation) -> str:
     turn = await asyncio.to_thread(_turn_in, chat.log.path, message_id)
     if not (turn and turn.messages):
         raise ClawError("There is no turn to run again.")
+    if "stand-in" in words and turn.result.outcome != "failed":  # an old button, under a turn that was parked
+        raise ClawError("That turn no longer waits for a quota, so it was not run again.")
     again = [each.again(key=f"retry:{each.id}", reply_to=call.message.reply_to) for each in turn.messages]
     if all(hub.has_seen(message.key) for message in again):
         raise ClawError("That turn has already been run again.")

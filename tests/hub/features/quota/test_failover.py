@@ -33,3 +33,5 @@ def test_a_parked_turn_offers_each_installed_cli_and_goes_on_with_the_one_chosen
     hub.send(buttons["Continue with other-cli"])
     result = hub.outcome(message)
     assert (result["answeredBy"], result["cwd"]) == ("other", str(hub.root))
+    hub.send(buttons["Continue with other-cli"])
+    assert "not run again" in hub.wait_for(outcome="failed", source="command")["error"]
