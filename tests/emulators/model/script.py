@@ -166,14 +166,14 @@ def _greeting(request):
 
 def _call(tools, verb, argument):
     if verb != "call":
-        return _shell(tools, argument, escalate=verb == "escalate")
+        return shell_call(tools, argument, escalate=verb == "escalate")
     wanted, _, arguments = argument.partition(" ")
     namespace, _, suffix = wanted.rpartition("/")
     name = suffix if suffix in tools else next((name for name in tools if name.endswith(suffix)), suffix)
     return Call(name, json.loads(arguments or "{}"), namespace or tools.get(name))
 
 
-def _shell(tools, command, escalate):
+def shell_call(tools, command, escalate):
     name = next((name for name in SHELLS if name in tools), None)
     leave = {"sandbox_permissions": "require_escalated", "justification": "Scripted request"} if escalate else {}
     if name == "exec_command":

@@ -1,6 +1,7 @@
 """The transport: Anthropic Messages, OpenAI Responses and Chat Completions, and Gemini's generateContent."""
 
 import asyncio
+import contextlib
 import json
 import re
 from dataclasses import replace
@@ -58,6 +59,10 @@ class ModelServer:
         """Whether any request held this text."""
         return any(json.dumps(fragment, ensure_ascii=False)[1:-1] in request.text for request in self.requests)
 
+    def respond(self, request):
+        """A subclass may decide in another way than by markers."""
+        return decide(request, self.default_script)
+
     async def _answer(self, http):
         if http.path.endswith(("count_tokens", "countTokens")):
             return web.json_response({"input_tokens": dialects.INPUT_TOKENS, "totalTokens": dialects.INPUT_TOKENS})
@@ -66,7 +71,7 @@ class ModelServer:
             return web.json_response({"error": {"message": "Not scripted"}}, status=404)
         body = await http.json()
         request = Request(dialect.__name__, body.get("model") or http.path.rpartition("/")[2].partition(":")[0], body)
-        response = self._standing_refusal(request, http.headers) or decide(request, self.default_script)
+        response = self._standing_refusal(request, http.headers) or self.respond(request)
         self.requests.append(request)  # only now, so that a test that waits for it can't change its answer
         if isinstance(response, Refusal):
             return self._refuse(request.api, response.why, response.detail)
@@ -129,14 +134,15 @@ class ModelServer:
 
 async def _stream(http, events, headers=None):
     response = web.StreamResponse(headers={"content-type": "text/event-stream"} | (headers or {}))
-    await response.prepare(http)
-    for event in events:
-        frame = _frame(event).encode()
-        middle = len(frame) // 2  # a network cuts anywhere, even inside a character
-        await response.write(frame[:middle])
-        await response.write(frame[middle:])
-        if f'"{dialects.TICK}"'.encode() in frame:
-            await asyncio.sleep(0.5)
+    with contextlib.suppress(ConnectionResetError):  # the client was killed
+        await response.prepare(http)
+        for event in events:
+            frame = _frame(event).encode()
+            middle = len(frame) // 2  # a network cuts anywhere, even inside a character
+            await response.write(frame[:middle])
+            await response.write(frame[middle:])
+            if f'"{dialects.TICK}"'.encode() in frame:
+                await asyncio.sleep(0.5)
     return response
 
 
