@@ -26,7 +26,9 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
 chaos: .venv/installed-dev
-	$(BIN)/python -m tests.chaos
+	.ci/install-agent-clis
+	$(BIN)/python -m tests.chaos warm
+	$(BIN)/python -m tests.chaos shell
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "clawmini needs Python 3.11 or later: make PYTHON=python3.11 ...")'

@@ -21,21 +21,48 @@ def outcomes(evidence):
 
 
 def audit(evidence):
-    """One line for each broken promise."""
-    messages = [record for log in evidence.logs.values() for record in log if record["role"] == "user"]
-    settled, tasks = outcomes(evidence), defaultdict(list)
+    """One line for each broken promise of the run with a shell agent."""
+    yield from audit_of_any_run(evidence)
+    results = _results(evidence)
+    yield from _run_by_the_shell(evidence, results)
+    for platform in evidence.sent:
+        yield from _answered(evidence, platform, results)
+
+
+def is_sent_again(message):
+    """Whether the hub made it from an earlier message: after a crash, or because its request had ended."""
+    return message.get("origin", "").startswith(("continue:", "unasked:"))
+
+
+def _messages(evidence):
+    return [record for log in evidence.logs.values() for record in log if record["role"] == "user"]
+
+
+def _tasks(evidence):
+    """Name -> the messages that hold it."""
+    tasks = defaultdict(list)
+    for message in _messages(evidence):
+        for name in () if is_sent_again(message) else TASK.findall(message["content"]):
+            tasks[name].append(message)
+    return tasks
+
+
+def _results(evidence):
+    settled = outcomes(evidence)
+    return {name: settled[found[0]["id"]][0] for name, found in _tasks(evidence).items() if settled[found[0]["id"]]}
+
+
+def audit_of_any_run(evidence):
+    messages = _messages(evidence)
+    settled = outcomes(evidence)
     for message in messages:
         if (count := len(settled[message["id"]])) != 1:
             yield f"outcome: {message['content'][:40]!r} has {count} outcomes"
-        for name in TASK.findall(message["content"]):
-            tasks[name].append(message)
-    results = {name: settled[found[0]["id"]][0] for name, found in tasks.items() if settled[found[0]["id"]]}
-    yield from _stored_once(evidence, tasks, messages)
-    yield from _run_once(evidence, results)
-    for platform in evidence.sent:
-        yield from _in_order(evidence, platform)
-        yield from _answered(evidence, platform, results)
-        yield from _delivered(evidence, platform)
+    yield from _stored_once(evidence, _tasks(evidence), messages)
+    yield from (f"run twice: {name}" for name, count in Counter(evidence.diary["ran"]).items() if count > 1)
+    for chat in evidence.sent:
+        yield from _in_order(evidence, chat)
+        yield from _delivered(evidence, chat)
     shown = {name for texts in evidence.shown.values() for text in texts for name in ANSWER.findall(text)}
     yield from (f"undelivered: file {name}" for name in evidence.diary["uploaded"] if name not in shown)
 
@@ -44,7 +71,7 @@ def _stored_once(evidence, tasks, messages):
     promised = [name for sent in evidence.sent.values() for name, _ in sent] + evidence.diary["made"]
     reported = [message for message in messages if message.get("origin", "").startswith("subagent:")]
     # The hub deletes the chats of old sub-agents, so the report is what shows that one was not lost.
-    known = {name for name in tasks if name[0] != "s"}
+    known = {name for name in tasks if name[0] != "s"} | evidence.rolled_back
     known |= {name for message in reported for name in re.findall(r"\bs\d+\b", message["content"])}
     yield from (f"lost: {name}" for name in promised if name not in known)
     yield from (f"let in: {name}" for name in tasks.keys() - set(promised) if name[0] == "m")
@@ -55,9 +82,8 @@ def _stored_once(evidence, tasks, messages):
     yield from (f"unreported: {chat}" for chat in children if chat not in reports)
 
 
-def _run_once(evidence, results):
+def _run_by_the_shell(evidence, results):
     runs = Counter(evidence.diary["ran"])
-    yield from (f"run twice: {name}" for name, count in runs.items() if count > 1)
     for name, result in results.items():
         if result["outcome"] == "answered" and not (runs[name] and name in _answers_in(result)):
             yield f"not run: {name} counts as answered"
@@ -67,7 +93,8 @@ def _run_once(evidence, results):
 
 def _in_order(evidence, platform):
     place = {name: index for index, (name, _) in enumerate(evidence.sent[platform])}
-    ran = [name for name in evidence.diary["ran"] if name in place]
+    names = (step.partition("-")[0] for step in evidence.diary["ran"])
+    ran = [name for name in names if name in place]
     yield from (f"order: {b} ran after {a}" for a, b in pairwise(ran) if place[b] < place[a])
 
 
@@ -95,4 +122,5 @@ def _delivered(evidence, platform):
 
 
 def _answers_in(record):
-    return ANSWER.findall(record["content"]) if record.get("outcome") == "answered" else []
+    is_answer = record.get("outcome") == "answered" and not record.get("alreadySent")
+    return ANSWER.findall(record["content"]) if is_answer else []

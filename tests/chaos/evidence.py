@@ -3,23 +3,27 @@
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
 class Evidence:
-    sent: dict  # platform -> [(name, kind)], in the order sent. Each platform's DM is the chat of the same name
+    sent: dict  # chat -> [(name, kind)], in the order sent
     logs: dict  # chat -> records
     diary: dict  # ran, made or uploaded -> names
-    shown: dict  # platform -> the text and files of each message that the bot has left there
+    shown: dict  # chat -> the text and files of each message that the bot has left in its conversation
+    rolled_back: set = field(default_factory=set)  # the names of messages that went with a replaced workspace
 
-    @classmethod
-    def gather(cls, home, diary, sent, apps):
-        logs = {path.parent.name: _records(path.read_bytes()) for path in home.glob("chats/*/chat.jsonl")}
-        notes = defaultdict(list)
-        for line in diary.read_text().splitlines():
-            notes[line.split()[0]].append(line.split()[1])
-        return cls(sent, logs, notes, {app.name: _left_on(app) for app in apps})
+
+def logs_in(home):
+    return {path.parent.name: _records(path.read_bytes()) for path in home.glob("chats/*/chat.jsonl")}
+
+
+def notes_in(diary):
+    notes = defaultdict(list)
+    for line in diary.read_text().splitlines():
+        notes[line.split()[0]].append(line.split()[1])
+    return notes
 
 
 def _records(data):
@@ -32,25 +36,42 @@ def _records(data):
     return records
 
 
-def _left_on(app):
+def left_on(app, thread=0):
+    """Less progress, which a kill can strand."""
     deleted = {event.message_id for event in app.of_kind("delete")}
-    left = [event for event in app.of_kind("send") if event.message_id not in deleted]
+    sent = [event for event in app.of_kind("send") if event.thread == thread and list(event.buttons) != ["Stop"]]
+    left = [event for event in sent if event.message_id not in deleted]
     return ["\n".join([event.text, *(data.decode() for data in event.files.values())]) for event in left]
+
+
+class Follower:
+    """Reads a log as it grows."""
+
+    def __init__(self, path):
+        self._path = path
+        self._offset = 0
+
+    def news(self):
+        if not self._path.exists():
+            return []
+        with self._path.open("rb") as file:
+            file.seek(self._offset)
+            data = b"".join(file.read().rpartition(b"\n")[:2])
+        self._offset += len(data)
+        return _records(data)
 
 
 class Tally:
     """Follows the logs, so that the sender can keep pace with the hub."""
 
     def __init__(self, paths):
-        self._offsets, self._waiting, self._settled = dict.fromkeys(paths, 0), set(), 0
+        self._followers = [Follower(path) for path in paths]
+        self._waiting = set()
+        self._settled = 0
 
     def settled(self):
-        for path in filter(lambda path: path.exists(), self._offsets):
-            with path.open("rb") as file:
-                file.seek(self._offsets[path])
-                data = b"".join(file.read().rpartition(b"\n")[:2])
-            self._offsets[path] += len(data)
-            for record in _records(data):
+        for follower in self._followers:
+            for record in follower.news():
                 if record["role"] == "user" and re.match(r"m\d", record["content"]):
                     self._waiting.add(record["id"])
                 done = self._waiting.intersection(record.get("messageIds", ()) if "outcome" in record else ())

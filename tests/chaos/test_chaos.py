@@ -5,13 +5,13 @@ import pytest
 
 from tests.chaos.audit import ANSWER, REPEAT, audit
 from tests.chaos.evidence import Evidence
-from tests.chaos.storm import storm_in
+from tests.chaos.shell_storm import shell_storm_in
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the full disk is made with prlimit")
 @pytest.mark.timeout(600)
 async def test_no_promise_is_broken_in_a_short_storm(tmp_path):
-    async with storm_in(tmp_path, seed=1) as storm:
+    async with shell_storm_in(tmp_path, seed=1) as storm:
         assert await storm.run(messages=200, kills=5) == []
         shown = " ".join(text for texts in storm.evidence().shown.values() for text in texts)
         assert {name[0] for name in ANSWER.findall(shown)} >= set("mjfu")  # messages, jobs, files in and files out
