@@ -39,6 +39,7 @@ class Pending:
     acted: bool = False  # a tool has run for it
     parked_until: float = 0
     parkings: int = 0
+    parked_untold: bool = False  # a turn has parked it, and has yet to store the notice that says so
     restored: bool = False  # it had no outcome in a backup that was put back
 
     @property

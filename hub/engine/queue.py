@@ -59,7 +59,8 @@ class Queue:
                 self.pending[edited.id] = replace(edited, command=command, edit_id=record.id, edit_offset=offset)
             case Notice():
                 for each in self.among(record.waiting):
-                    self.pending[each.id] = replace(each, announced_at=each.announced_at or record.stored_at)
+                    announced_at = each.announced_at or record.stored_at
+                    self.pending[each.id] = replace(each, announced_at=announced_at, parked_untold=False)
             case Result():
                 self.remove(record.message_ids)
             case Mark():
@@ -111,7 +112,8 @@ class Queue:
 
     def cut_off(self) -> list[Pending]:
         """At a start: those that the last hub had begun. A CLI's own turn has begun before it is stored."""
-        return [each for each in self.pending.values() if each.state is State.STARTED or each.message.own_turn]
+        pending = self.pending.values()
+        return [each for each in pending if each.state is State.STARTED or each.message.own_turn or each.parked_untold]
 
     def durable(self) -> list[Pending]:
         """As the log has them."""
@@ -133,7 +135,8 @@ def _marked(pending: Pending, mark: Mark, offset: int) -> Pending:
             return replace(pending, state=State.WAITING, parked_until=0)
         case Parked():
             parkings = pending.parkings + (pending.parked_until != mark.until)  # a conversion may repeat the mark
-            return replace(pending, state=State.PARKED, parked_until=mark.until, parkings=parkings)
+            parked = replace(pending, state=State.PARKED, parked_until=mark.until, parkings=parkings)
+            return replace(parked, parked_untold=pending.plan is not None)
         case Unparked():
             return replace(
                 pending, state=State.WAITING if pending.state is State.PARKED else pending.state, parked_until=0

@@ -76,6 +76,14 @@ def test_a_turn_stays_parked_and_is_known_to_have_acted_without_a_checkpoint(hub
     assert ["repeat none of it" in prompt["text"] for prompt in prompts(hub)] == [False, True]
 
 
+def test_a_crash_before_the_notice_leaves_no_turn_parked_untold(hub):
+    message = make_warm(hub).start().post("exhaust")
+    hub.wait_for(source="parked")
+    hub.kill()
+    rewrite_log(hub, lambda text: "".join(line for line in text.splitlines(True) if '"source": "parked"' not in line))
+    assert hub.start().outcome(message)["outcome"] == "interrupted"
+
+
 @pytest.mark.parametrize("damaged", ['{"2027-01-02": {"tur', "", '{"today": 3}', '{"2027-01-02": {"turns": null}}'])
 def test_the_days_use_is_counted_again_from_the_logs(hub, damaged):
     make_warm(hub).start().send("one")
