@@ -36,6 +36,7 @@ class Lane:
     rolled_back: set = field(default_factory=set)  # the ids of the records that a restore has removed
     pending: set = field(default_factory=set)  # the ids of the messages with no outcome
     unheard: set = field(default_factory=set)  # the tasks that the log has not mentioned
+    waits_for_owner: bool = False  # a request is open, or a turn is parked
     _ids: set = field(default_factory=set)
     _follower: Follower = None
 
@@ -72,7 +73,14 @@ class Lane:
                 self.timeline.append(record)
                 self.unheard.difference_update(TASK.findall(record["content"]), doubted_in(record))
                 self._note_stops(record)
+                self._note_waiting(record)
         return records
+
+    def _note_waiting(self, record):
+        if record.get("source") in ("approval", "parked"):
+            self.waits_for_owner = True
+        elif record.get("mark") in ("closed", "unparked") or ("outcome" in record and "agentId" in record):
+            self.waits_for_owner = False
 
     def _note_stops(self, record):
         for stop in (stop for stop in self.stops if not stop.answered_at):

@@ -51,7 +51,7 @@ class Owner:
     def _answer(self, lane, event):
         is_first = lane.name in self._untouched
         self._untouched.discard(lane.name)
-        if lane.catch_up().is_idle:
+        if not (lane.catch_up().waits_for_owner or is_first):
             del self._due[lane.name]
             return
         task = re.search(r"\bm\d+", event.text)

@@ -362,9 +362,10 @@ class WarmStorm(Storm):
             lane = self.random.choice([lane for lane in self.lanes if lane.app is app])
             self._command(lane, self.random.choice(COMMANDS))
 
-    async def _outage(self, app):
-        self._outage_at = time.monotonic()
-        await super()._outage(app)
+    async def _cause(self, fault):
+        if fault in ("outage", "commands_offline", "gateway", "session"):
+            self._outage_at = time.monotonic()
+        await super()._cause(fault)
 
     async def _commands_offline(self, app):
         await self._outage(app)
