@@ -83,13 +83,14 @@ class Steering:
         """All that the owner has typed since the last look, up to anything that has to wait for a turn of its own."""
         batch: list[Pending] = []
         for pending in self._turn.journal.queue.unsettled():
-            is_new = pending.id not in self._passed_over and pending.id not in self._turn.ids
             if command := self._commands.immediate(pending.command):
                 if command.urgent:
                     continue
                 break  # it may choose another agent for what follows
-            if not (is_new and pending.message.live):
+            if pending.id in self._turn.ids or not pending.message.live:
                 continue
+            if pending.id in self._passed_over:
+                break  # what the owner typed after it must not overtake it
             if pending.command or (batch and pending.address != batch[0].address):
                 break
             batch.append(pending)

@@ -57,3 +57,17 @@ def test_a_turn_that_the_cli_began_is_continued_once(hub):
     (report,) = hub.records(outcome="interrupted")
     assert report["earlier"] == ["The build failed.", "Mending it."]
     assert sum("cut off" in prompt["text"] for prompt in prompts(hub)) == 1
+
+
+def test_a_message_does_not_join_ahead_of_what_the_owner_typed_before_it(hub):
+    hub.post("work")
+    wait_until_at_work(hub)
+    running = hub.post("listen")
+    hub.post("/new", live=True)
+    hub.kill()
+    hub.start().wait_for(content="finished")
+    wait_until_at_work(hub)
+    later = hub.post("done", live=True)
+    hub.send("/status")
+    hub.send("/stop")
+    assert later not in hub.outcome(running)["messageIds"]
