@@ -41,6 +41,7 @@ class Passage:
     task: str  # empty if it answers none
     place: int  # in the chat's timeline, when it was written
     returned_at: float = 0  # when the CLI came back with the result of the tool that followed it
+    dropped: bool = False  # the CLI went on with the turn without it, as Codex does when it is steered in mid-response
 
 
 @dataclass
@@ -63,6 +64,7 @@ class TaskModel(ModelServer):
         self.waiting_in = set()  # the tasks whose slow command it has called
         self.refused = set()  # the tasks that have met the end of a quota
         self.asked_at = 0
+        self._latest = {}  # chat -> the passages of its last response
         self._numbers = itertools.count(1)
 
     def respond(self, request):
@@ -73,6 +75,7 @@ class TaskModel(ModelServer):
         self.asked_at = time.monotonic()
         turn = _current_turn(request.conversation)
         self._note_what_came(turn)
+        self._note_dropped(self._latest.pop(chat[1], ()), turn)
         task, kind, prompt, done = _latest_task(turn)
         steps = STEPS.get(kind, [])
         if "quota" in steps[done : done + 1] and not (
@@ -102,9 +105,16 @@ class TaskModel(ModelServer):
             for passage in (self.passages[name] for name in said):
                 passage.returned_at = passage.returned_at or time.monotonic()
 
+    def _note_dropped(self, passages, turn):
+        texts = "\n".join(text for _, text in turn)
+        tasks = [task for task, _ in OWNERS_LINE.findall(texts)]
+        for passage in passages:
+            passage.dropped = bool(passage.task) and passage.task in tasks and f"ok-{passage.name}." not in texts
+
     def _passage(self, chat, task, words):
         name = f"p{next(self._numbers)}"
         self.passages[name] = Passage(name, chat, task, self.place_in(chat))
+        self._latest.setdefault(chat, []).append(self.passages[name])
         return f"ok-{name}. {words}"
 
     def _call(self, request, chat, task, step, number, checks_first):

@@ -85,4 +85,5 @@ def test_a_kill_may_cost_only_what_the_cli_had_not_handed_over(killed_at, owed):
 
 def test_a_calm_turn_meets_no_other_situation():
     met = {name for name, count in situations(calm()).items() if count}
-    assert met == {"turn", "turn answered", "answer by claude", "approved command outside", "host through the gate"}
+    usual = {"turn", "turn answered", "answer by claude", "passage"}
+    assert met - usual == {"approved command outside", "host through the gate"}

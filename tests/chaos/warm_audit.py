@@ -1,7 +1,8 @@
 """What must also be true after a run with warm agents, and how often that run met each situation.
 
-Every passage that the model wrote is owed to its chat's conversation, with two exceptions:
+Every passage that the model wrote is owed to its chat's conversation, with three exceptions:
 
+- The CLI threw it away: its next request to the model, in the same turn, does not hold it.
 - Its run was cut off, by the hub's end, /stop, /interrupt or a message that followed at once. It is then owed only if
   the CLI had handed it over: the CLI had run the tool that followed it and come back to the model. If the hub ended,
   that must have been at least WRITE_TIME earlier. So a cut may cost the response in hand, and nothing before it.
@@ -73,6 +74,8 @@ def _passages(evidence):
 
 
 def _is_owed(passage, lane, tasks):
+    if passage.dropped:
+        return False
     # A turn that a CLI begins by itself can overlap the end of the one before, whose result then comes first.
     results_to_come = 1 if passage.task else 2
     for index in range(passage.place, len(lane.timeline)):
@@ -141,6 +144,8 @@ def situations(evidence):
     met["command in the sandbox"] = sum(trace.where == "inside" for trace in evidence.traces)
     met["approved command outside"] = sum(trace.where == "outside" for trace in evidence.traces)
     met["host through the gate"] = len(evidence.fetched)
+    met["passage"] = len(evidence.passages)
+    met["passage that the CLI dropped"] = sum(passage.dropped for passage in evidence.passages.values())
     met["typed answer"] = len(evidence.typed_answers)
     met["possible repeat"] = sum(REPEAT in text for texts in evidence.shown.values() for text in texts)
     return met
@@ -157,7 +162,8 @@ def _in_timeline(lane):
         marked = set(record.get("marked", ()))
         match record:
             case {"mark": "started", "plan": _}:
-                yield from ["steering"] * bool(marked & started and marked - started and not marked & parked)
+                if marked & started and marked - started and not marked & parked:
+                    yield "steering"
                 started |= marked
             case {"mark": "requeued"}:
                 started -= marked
@@ -173,7 +179,10 @@ def _in_timeline(lane):
                 yield f"turn {outcome}"
                 yield from _in_answer(record, messages, parked) if outcome == "answered" else ()
     for stop in lane.stops:
-        yield from ["stop during an outage"] * bool(stop.is_ahead_of_work and stop.answered_at)
+        if stop.found_hub_down and stop.answered_at:
+            yield "stop during an outage"
+        if stop.is_ahead_of_work:
+            yield "stop ahead of waiting work"
     times = [datetime.fromisoformat(record["timestamp"]).timestamp() for record in records]
     yield from ("clock forward" for before, after in pairwise(times) if after - before > JUMP)
     yield from ("clock back" for before, after in pairwise(times) if before - after > JUMP)

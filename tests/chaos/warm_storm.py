@@ -288,7 +288,12 @@ class WarmStorm(Storm):
             raise TimeoutError(f"waiting for {what}")
 
     async def _until_idle(self, lane):
-        await until(lambda: self._looked_at(lane).is_idle, PATIENCE, lambda: f"{lane.name} after {lane.sent[-1:]}")
+        """Other chats' answers are no sign of progress in this one, but each new hub gets the whole time."""
+        began = time.monotonic()
+        while not self._looked_at(lane).is_idle:
+            if time.monotonic() - max(began, self._started_at) > PATIENCE:
+                raise TimeoutError(f"{lane.name} after {lane.sent[-1:]}")
+            await asyncio.sleep(0.01)
 
     def _looked_at(self, lane):
         for stop in lane.catch_up().stops[-3:]:
