@@ -3,7 +3,7 @@ WORKSPACE ?= $(HOME)/clawmini
 BIN := .venv/bin
 WEB_BIN := .cache/web-tools/node_modules/.bin
 
-.PHONY: run test lint bench chaos
+.PHONY: run test lint bench chaos chaos-shell
 
 run: .venv/installed
 	$(BIN)/clawmini --workspace "$(WORKSPACE)" serve --init
@@ -28,6 +28,8 @@ bench: .venv/installed-dev
 chaos: .venv/installed-dev
 	.ci/install-agent-clis
 	$(BIN)/python -m tests.chaos warm
+
+chaos-shell: .venv/installed-dev
 	$(BIN)/python -m tests.chaos shell
 
 $(BIN)/python:

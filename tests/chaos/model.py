@@ -31,7 +31,7 @@ STEPS = {
 OWNERS_LINE = re.compile(r"^(?:(m\d+) ([a-z]+)|a\d+ coffee|yes)$", re.MULTILINE)
 NEWS = ("<task-notification>", "[Your background command")
 CHECK_FIRST = "repeat none of it"
-SHORT_WAIT = 3  # seconds until a quota returns
+SHORT_WAIT = {"responses": 3, "anthropic": 7}  # seconds until a quota returns. Claude Code sits out less by itself
 
 
 @dataclass
@@ -82,7 +82,8 @@ class TaskModel(ModelServer):
             task in self.refused and CHECK_FIRST in prompt
         ):  # until it runs anew
             self.refused.add(task)
-            self.resets_at = int(time.time() + self.clock_ahead) + (SHORT_WAIT if kind == "park" else 3600)
+            wait = SHORT_WAIT[request.api] if kind == "park" else 3600
+            self.resets_at = int(time.time() + self.clock_ahead) + wait
             return Refusal("quota")
         steps = [step for step in steps if step != "quota"]
         if done >= len(steps):

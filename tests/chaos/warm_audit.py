@@ -130,9 +130,9 @@ def _results(evidence, lane):
         about = [task for message_id in result["messageIds"] for task in tasks.get(message_id, ())]
         if result["outcome"] == "answered":
             yield from (f"not run: {task} counts as answered" for task in about if task not in evidence.heard)
-        # A turn that the CLI began is not parked, and nor is one whose quota has returned by the time it ends.
-        is_quota = evidence.refused and re.search("quota|usage limit|rate limit", result.get("error", ""))
-        if result["outcome"] == "failed" and not (is_quota and (not about or evidence.refused.intersection(about))):
+        # A turn is not parked if its quota has returned by the time it ends, as after a jump of the clock.
+        is_quota = evidence.refused.intersection(about) and re.search("quota|rate limit", result.get("error", ""))
+        if result["outcome"] == "failed" and not is_quota:
             yield f"failed: {about} in {lane.name}: {result.get('error')}"
 
 
