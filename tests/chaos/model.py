@@ -31,6 +31,7 @@ STEPS = {
 OWNERS_LINE = re.compile(r"^(?:(m\d+) ([a-z]+)|a\d+ coffee|yes)$", re.MULTILINE)
 NEWS = ("<task-notification>", "[Your background command")
 CHECK_FIRST = "repeat none of it"
+LONG_WAIT = 50
 SHORT_WAIT = {"responses": 3, "anthropic": 7}  # seconds until a quota returns. Claude Code sits out less by itself
 
 
@@ -82,9 +83,10 @@ class TaskModel(ModelServer):
             task in self.refused and CHECK_FIRST in prompt
         ):  # until it runs anew
             self.refused.add(task)
-            wait = SHORT_WAIT[request.api] if kind == "park" else 3600
+            wait = SHORT_WAIT[request.api] if kind == "park" else LONG_WAIT
             self.resets_at = int(time.time() + self.clock_ahead) + wait
-            return Refusal("quota")
+            # With a key in place of a subscription, Claude Code goes only by Retry-After.
+            return Refusal("429", str(wait)) if request.api == "anthropic" else Refusal("quota")
         steps = [step for step in steps if step != "quota"]
         if done >= len(steps):
             texts = [self._passage(chat[1], task, "That is all done, and nothing is left to say about it.")]

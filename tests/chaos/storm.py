@@ -79,7 +79,7 @@ class Storm:
             if self.hub.process.poll() is not None:
                 self.problems.append(f"the hub ended by itself, with code {self.hub.process.returncode}")
                 self._start()
-            latest = max((event.at for app in self.apps for event in app.of_kind("send")[-1:]), default=0)
+            latest = max(map(_last_sent_at, self.apps))
             if time.monotonic() - max(since, latest) > PATIENCE:
                 return False
             await asyncio.sleep(every)
@@ -155,3 +155,7 @@ class Storm:
 
     async def _stranger(self, app):
         app.dm(STRANGER, "m99999999 plain")
+
+
+def _last_sent_at(app):
+    return next((event.at for event in reversed(app.events) if event.kind == "send"), 0)

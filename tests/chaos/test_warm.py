@@ -85,5 +85,5 @@ def test_a_kill_may_cost_only_what_the_cli_had_not_handed_over(killed_at, owed):
 
 def test_a_calm_turn_meets_no_other_situation():
     met = {name for name, count in situations(calm()).items() if count}
-    usual = {"turn", "turn answered", "answer by claude", "passage"}
+    usual = {"turn", "turn answered", "answer by claude", "passage owed"}
     assert met - usual == {"approved command outside", "host through the gate"}

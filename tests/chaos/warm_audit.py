@@ -19,6 +19,9 @@ from tests.chaos.audit import ANSWER, REPEAT, TASK, audit_of_any_run
 from tests.chaos.evidence import Evidence
 
 WRITE_TIME = 0.25  # seconds that the hub has to store what a CLI has handed over
+OWED = "passage owed"
+OWED_THROUGH_A_KILL = "passage owed through a kill"
+EXCUSED = "passage excused"
 JUMP = 1800  # seconds between two records that only a jump of the clock explains
 
 
@@ -69,30 +72,30 @@ def _passages(evidence):
         for passage in (passage for passage in evidence.passages.values() if passage.chat == lane.name):
             for chat in (chat for chat in shown if chat != lane.name and passage.name in shown[chat]):
                 yield f"astray: {passage.name} of {lane.name} was shown in {chat}"
-            if passage.name not in shown[lane.name] and _is_owed(passage, lane, tasks):
+            if passage.name not in shown[lane.name] and _fate(passage, lane, tasks) != EXCUSED:
                 yield f"undelivered: passage {passage.name} of {passage.task or 'no task'} in {lane.name}"
 
 
-def _is_owed(passage, lane, tasks):
+def _fate(passage, lane, tasks):
     if passage.dropped:
-        return False
+        return EXCUSED
     # A turn that a CLI begins by itself can overlap the end of the one before, whose result then comes first.
     results_to_come = 1 if passage.task else 2
     for index in range(passage.place, len(lane.timeline)):
         record = lane.timeline[index]
         if record.get("id") in lane.rolled_back:
-            return False
+            return EXCUSED
         if "hubEnded" in record:
             is_handed_over = 0 < passage.returned_at < record["hubEnded"] - WRITE_TIME
-            return is_handed_over and not _is_rolled_back_next(lane, index)
+            return OWED_THROUGH_A_KILL if is_handed_over and not _is_rolled_back_next(lane, index) else EXCUSED
         about = [task for each in record.get("messageIds") or record.get("marked", ()) for task in tasks.get(each, ())]
         is_its_turn = passage.task in about if passage.task else "agentId" in record or "mark" in record
         if is_its_turn and (record.get("outcome") in ("stopped", "interrupted") or record.get("mark") == "requeued"):
-            return passage.returned_at > 0
+            return OWED if passage.returned_at else EXCUSED
         results_to_come -= is_its_turn and "outcome" in record
         if not results_to_come:
             break
-    return True
+    return OWED
 
 
 def _is_rolled_back_next(lane, index):
@@ -141,11 +144,11 @@ def situations(evidence):
     met = Counter()
     for lane in evidence.lanes:
         met.update(_in_timeline(lane))
+        tasks = _tasks_by_message(lane)
+        met.update(_fate(passage, lane, tasks) for passage in evidence.passages.values() if passage.chat == lane.name)
     met["command in the sandbox"] = sum(trace.where == "inside" for trace in evidence.traces)
     met["approved command outside"] = sum(trace.where == "outside" for trace in evidence.traces)
     met["host through the gate"] = len(evidence.fetched)
-    met["passage"] = len(evidence.passages)
-    met["passage that the CLI dropped"] = sum(passage.dropped for passage in evidence.passages.values())
     met["typed answer"] = len(evidence.typed_answers)
     met["possible repeat"] = sum(REPEAT in text for texts in evidence.shown.values() for text in texts)
     return met

@@ -53,6 +53,7 @@ SITUATIONS = {
     "background report": "background",
     "turn stopped": "stop",
     "continued after a kill": "kill_at_work",
+    "passage owed through a kill": "kill_at_work",
     "stop during an outage": "stop_while_down",
     "restore with work waiting": "restore",
     "clock forward": "clock",
@@ -134,9 +135,10 @@ class WarmStorm(Storm):
         await self._wait(lambda: self._count_turns() >= turns, "the last turn")
 
     async def _meet_the_rest(self):
+        met = self.met_in_the_storm
         for attempt in range(TRIES):
             for name, way in SITUATIONS.items():
-                if self.met()[name]:
+                if met[name]:
                     continue
                 lanes = self.lanes[2:] if name.startswith("tool ") else self.lanes[:2]
                 lane = lanes[(attempt + name.endswith("codex")) % 2]
@@ -144,6 +146,7 @@ class WarmStorm(Storm):
                     await self._cause(way)
                 await self._play(lane, way if way in KINDS else "plain")
                 await asyncio.gather(*map(self._until_idle, self.lanes))
+                met = self.met()
 
     async def _undo_a_turn(self, lane):
         """After all that, snapshots still work."""
@@ -383,7 +386,7 @@ class WarmStorm(Storm):
 
     async def _kill_at_work(self, app):
         await self._set_to_work(self._dm_of(app))
-        await asyncio.sleep(self.random.uniform(0, 0.5))
+        await asyncio.sleep(self.random.uniform(0.3, 0.7))
         self._crash()
         self._start()
 
