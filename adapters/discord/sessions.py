@@ -23,7 +23,6 @@ class SessionBudget:
         if self._debt(inbox) > BURST * REFILL_SECONDS:
             reason = "Connected to Discord too often today: slowing down, so that Discord doesn't reset the token"
             wait = min(self._debt(inbox) - BURST * REFILL_SECONDS, REFILL_SECONDS)
-            self._empty_at = time.time() + BURST * REFILL_SECONDS + wait  # in case the clock was set back
             raise TryAgain(reason, after=wait)
 
     async def spend(self, inbox: Inbox, initial: bool) -> None:
@@ -38,4 +37,6 @@ class SessionBudget:
         await inbox.advance(POSITION, f"{self._empty_at:.0f}")
 
     def _debt(self, inbox: Inbox) -> float:
-        return max(0, (self._empty_at or float(inbox.position(POSITION) or 0)) - time.time())
+        """More than sessions can run up shows that the clock was set back, and is forgotten."""
+        debt = (self._empty_at or float(inbox.position(POSITION) or 0)) - time.time()
+        return debt if 0 < debt <= (BURST + 2) * REFILL_SECONDS else 0

@@ -1,4 +1,5 @@
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -81,6 +82,12 @@ async def test_sessions_are_rationed_across_restarts_before_discord_would_reset_
     await bot.start(connected=False)
     await bot.problem("too often")
     assert len(bot.app.of_kind("identify")) == 2
+
+
+def test_a_clock_that_was_set_back_uses_up_no_sessions():
+    paid_at = str(time.time() + 26 * 3600)
+    inbox = SimpleNamespace(position=lambda name: paid_at)
+    assert sessions.SessionBudget().require(inbox) is None
 
 
 @pytest.mark.parametrize("where", ["config", "environment"])
