@@ -132,6 +132,8 @@ class Executor:
         """The outcome; None if the messages are not to be settled with one."""
         error = None if work.cancelled() else work.exception()
         if turn.halted is Halt.RESTART or (turn.halted is Halt.SHUTDOWN and not turn.plan):
+            if turn.acted and (said := turn.take_unsent()):  # it came to a tool before it could be stopped
+                await turn.notify(Notice(source="hub", earlier=said, silent=True))
             await turn.journal.mark(Requeued(), turn.ids)
             return None
         if turn.halted is Halt.SHUTDOWN:

@@ -97,6 +97,10 @@ def act(line):
         answering.append(joining["uuid"])
         send(type="command_lifecycle", command_uuid=joining["uuid"], state="started")
         return act(joining["message"]["content"])
+    if word == "late":  # it comes to a tool just as it is interrupted
+        wait_for_interrupt()
+        assistant({"type": "text", "text": rest}, {"type": "tool_use", "name": "Bash", "input": {"command": "make"}})
+        return None
     if word == "bulky":
         assistant({"type": "tool_use", "name": "Write", "input": {"content": "x" * 5_000_000}})
     if word == "work":

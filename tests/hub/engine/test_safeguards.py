@@ -164,6 +164,18 @@ async def test_a_turn_that_has_spawned_is_not_restarted_by_a_quick_second_messag
         hub.close()
 
 
+async def test_a_turn_that_acts_just_as_it_is_restarted_loses_no_words(hub):
+    async with FakeTelegram() as app:
+        bot = Bot(hub, app)
+        make_warm(hub, approvals="never")
+        bot.configure(debounceMs=600_000)
+        await bot.start()
+        bot.dm("late Building it.")
+        await asyncio.to_thread(until, (hub.root / "prompts.jsonl").exists)
+        await bot.ask("and this")
+        assert bot.texts == ["Building it.", "got and this"]
+
+
 def test_a_stand_in_that_had_acted_is_the_one_that_is_continued_after_a_crash(hub):
     add_warm(hub, "spare")
     make_warm(hub, fallbacks=[{"agent": "spare", "retries": 0, "delayMs": 0}]).start().send("hello")
