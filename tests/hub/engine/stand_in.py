@@ -97,10 +97,6 @@ def act(line):
         answering.append(joining["uuid"])
         send(type="command_lifecycle", command_uuid=joining["uuid"], state="started")
         return act(joining["message"]["content"])
-    if word == "late":  # it comes to a tool just as it is interrupted
-        wait_for_interrupt()
-        assistant({"type": "text", "text": rest}, {"type": "tool_use", "name": "Bash", "input": {"command": "make"}})
-        return None
     if word == "bulky":
         assistant({"type": "tool_use", "name": "Write", "input": {"content": "x" * 5_000_000}})
     if word == "work":
@@ -142,6 +138,11 @@ while True:
         continue
     if prompt.endswith("refuse the picture"):
         finish("API Error: 400 Could not process image", is_error=True, user_message_uuids=answering)
+        continue
+    if prompt == "late":  # it comes to a tool just as it is interrupted
+        wait_for_interrupt()
+        assistant({"type": "text", "text": "Building it."}, {"type": "tool_use", "name": "Bash", "input": {}})
+        finish(None, terminal_reason="aborted_streaming", user_message_uuids=answering)
         continue
     total += 0.25
     answer = "finished" if "cut off" in prompt else act(prompt.splitlines()[-1])

@@ -170,7 +170,7 @@ async def test_a_turn_that_acts_just_as_it_is_restarted_loses_no_words(hub):
         make_warm(hub, approvals="never")
         bot.configure(debounceMs=600_000)
         await bot.start()
-        bot.dm("late Building it.")
+        bot.dm("late")
         await asyncio.to_thread(until, (hub.root / "prompts.jsonl").exists)
         await bot.ask("and this")
         assert bot.texts == ["Building it.", "got and this"]
