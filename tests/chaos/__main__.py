@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import json
 import shutil
 import sys
 import tempfile
@@ -33,12 +32,6 @@ async def with_warm_agents(folder, args):
     print(f"{'Met':28}{'in the storm':>12}{'in all':>8}")
     for name, count in sorted(met.items()):
         print(f"{name:28}{storm.met_in_the_storm.get(name, 0):12}{count:8}")
-    for lane in evidence.lanes:
-        lines = [json.dumps(each | {"rolledBack": each.get("id") in lane.rolled_back}) for each in lane.timeline]
-        (folder / f"timeline-{lane.name}.jsonl").write_text("\n".join(lines))
-    stops = [stop for lane in evidence.lanes for stop in lane.stops]
-    written = [*evidence.passages.values(), *evidence.commands.values(), *evidence.traces, *stops]
-    (folder / "model.txt").write_text("".join(f"{each}\n" for each in written))
     return storm, evidence, problems
 
 
@@ -47,7 +40,7 @@ async def main(args):
     started = time.monotonic()
     print(f"Seed {args.seed}, in {folder}, which is kept if a promise is broken.", flush=True)
     storm, evidence, problems = await args.run(folder, args)
-    (folder / "shown.txt").write_text("".join(f"{app}: {t!r}\n" for app, all in evidence.shown.items() for t in all))
+    evidence.save(folder)
     print("Faults:", dict(storm.caused))
     print(*problems[:100], f"{len(problems)} broken promises in {time.monotonic() - started:.0f} s.", sep="\n")
     if not (problems or args.keep):

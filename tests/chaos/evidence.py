@@ -14,6 +14,11 @@ class Evidence:
     shown: dict  # chat -> the text and files of each message that the bot has left in its conversation
     rolled_back: set = field(default_factory=set)  # the names of messages that went with a replaced workspace
 
+    def save(self, folder):
+        """What is not on disk already."""
+        lines = [f"{chat}: {text!r}\n" for chat, texts in self.shown.items() for text in texts]
+        (folder / "shown.txt").write_text("".join(lines))
+
 
 def logs_in(home):
     return {path.parent.name: _records(path.read_bytes()) for path in home.glob("chats/*/chat.jsonl")}

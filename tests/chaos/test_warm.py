@@ -1,3 +1,4 @@
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -12,9 +13,12 @@ from tests.chaos.warm_storm import warm_storm_in
 @pytest.mark.real_cli
 @pytest.mark.timeout(900)
 async def test_no_promise_is_broken_in_a_short_storm():
-    with tempfile.TemporaryDirectory() as name:
-        async with warm_storm_in(Path(name).resolve(), seed=1, turns=30) as storm:
-            assert await storm.run(turns=30, kills=3) == [], storm.hub.log[-5000:]
+    folder = Path(tempfile.mkdtemp(prefix="clawmini-chaos-")).resolve()
+    async with warm_storm_in(folder, seed=1, turns=30) as storm:
+        problems = await storm.run(turns=30, kills=3)
+        storm.evidence().save(folder)
+    assert problems == [], f"The evidence is in {folder}."
+    shutil.rmtree(folder)
 
 
 def calm():

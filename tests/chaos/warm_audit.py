@@ -9,6 +9,7 @@ Every passage that the model wrote is owed to its chat's conversation, with thre
 - The record that holds it, or would have, went with a workspace that a backup replaced.
 """
 
+import json
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -47,6 +48,15 @@ class WarmEvidence(Evidence):
     typed_answers: set
     refused: set
     left: list  # processes, mounts and files that should have gone
+
+    def save(self, folder):
+        super().save(folder)
+        for lane in self.lanes:
+            lines = [json.dumps(each | {"rolledBack": each.get("id") in lane.rolled_back}) for each in lane.timeline]
+            (folder / f"timeline-{lane.name}.jsonl").write_text("\n".join(lines))
+        stops = [stop for lane in self.lanes for stop in lane.stops]
+        written = [*self.passages.values(), *self.commands.values(), *self.traces, *stops]
+        (folder / "model.txt").write_text("".join(f"{each}\n" for each in written))
 
 
 def audit(evidence):
