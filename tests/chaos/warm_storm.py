@@ -410,7 +410,7 @@ class WarmStorm(Storm):
         backup = self.folder / "backup.tar"
         await self._set_to_work(lane)
         self._crash()
-        subprocess.run(["tar", "-cf", backup, "--exclude=*.sock", ".clawmini"], cwd=self.hub.root, check=True)
+        subprocess.run(["tar", "-cf", backup, "--warning=no-file-ignored", ".clawmini"], cwd=self.hub.root, check=True)
         self._start()
         task = self._send(lane, "tool")
         await self._wait(lambda: task in self.model.heard or lane.catch_up().is_idle, task)
