@@ -3,7 +3,7 @@ WORKSPACE ?= $(HOME)/clawmini
 BIN := .venv/bin
 WEB_BIN := .cache/web-tools/node_modules/.bin
 
-.PHONY: run test lint bench chaos
+.PHONY: run test lint bench chaos chaos-shell
 
 run: .venv/installed
 	$(BIN)/clawmini --workspace "$(WORKSPACE)" serve --init
@@ -26,7 +26,11 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks
 
 chaos: .venv/installed-dev
-	$(BIN)/python -m tests.chaos
+	.ci/install-agent-clis
+	$(BIN)/python -m tests.chaos warm
+
+chaos-shell: .venv/installed-dev
+	$(BIN)/python -m tests.chaos shell
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "clawmini needs Python 3.11 or later: make PYTHON=python3.11 ...")'

@@ -40,6 +40,8 @@ class Pending:
     parked_until: float = 0
     parkings: int = 0
     has_stepped_aside: bool = False  # it is a slow command, which later ones need not wait for
+    parked_untold: bool = False  # a turn has parked it, and has yet to store the notice that says so
+    restored: bool = False  # it had no outcome in a backup that was put back
 
     @property
     def id(self) -> str:

@@ -60,7 +60,8 @@ async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: dateti
     name = timestamp(latest or entry.due) + (f"#{entry.rewinds}" if entry.rewinds else "")
     due = Occurrence(chat, job, name, one_off=job.schedule.at is not None)
     spoken = partial(dates.spoken, hub.workspace, zone=job.zone(dates.zone(hub.workspace)))
-    if latest:
+    may_have_run = latest is not None and latest.timestamp() < hub.restored_at <= now.timestamp()
+    if latest and not may_have_run:
         due = replace(due, late=spoken(latest) if now - latest > LATE else "", has_replied=entry.replied == name)
         try:
             await run(hub, due, lambda: job.id in book.entries)
@@ -69,6 +70,8 @@ async def come_due(hub: Hub, chat_id: str, book: Book, entry: Entry, now: dateti
                 entry.replied = name
     elif not hub.has_seen(due.key):  # otherwise it ran, and a crash came before its clock moved on
         text = f'Job "{job.id}" was missed: it was due on {spoken(entry.due)}.'
+        if may_have_run:
+            text += " It may have run before the backup was restored."
         if following:
             text += f" Its next run is on {spoken(following)}."
         run_now = Button("Run now", f"/jobs run {job.id}")
