@@ -66,6 +66,12 @@ class Folder:
         self._name = _stored_name(hub.workspace, path)
         self._is_open = False
         self._turns_unpruned = 0
+        self._latest_time = 0.0
+
+    def now(self) -> float:
+        """Turns are put in order by their times, so each is later than the last even if the clock was set back."""
+        self._latest_time = max(time.time(), self._latest_time + 0.001)
+        return self._latest_time
 
     async def open(self) -> None:
         """The first time, this records the turns that the last hub did not see to their end."""
@@ -77,6 +83,8 @@ class Folder:
             if not is_sub_agents and (change := await self.record(Running(start, CUT_OFF))):
                 self.cut_off[start.chat_id] = change
             await asyncio.to_thread(self.ledger.delete, start)
+        for change in await asyncio.to_thread(self.ledger.changes):
+            self._latest_time = max(self._latest_time, change.began, change.undone_at)
         self._is_open = True
 
     async def begin(self, chat: Chat, message_id: str = "", progress: Progress | None = None) -> Running:
@@ -84,7 +92,7 @@ class Folder:
         await self.open()
         snapshot = await self.snapshots.take(progress, tidy=not self.running)
         head = await self.checkout.head()
-        return Running(Start(uuid.uuid4().hex[:8], chat.id, time.time(), snapshot, head, message_id))
+        return Running(Start(uuid.uuid4().hex[:8], chat.id, self.now(), snapshot, head, message_id))
 
     async def continued(self, turn: Running, message_id: str) -> Running:
         """Make a turn one with that message's, which a restart cut off, unless something has changed between them."""

@@ -144,6 +144,11 @@ while True:
     if prompt.endswith("refuse the picture"):
         finish("API Error: 400 Could not process image", is_error=True, user_message_uuids=answering)
         continue
+    if prompt == "late":  # it comes to a tool just as it is interrupted
+        wait_for_interrupt()
+        assistant({"type": "text", "text": "Building it."}, {"type": "tool_use", "name": "Bash", "input": {}})
+        finish(None, terminal_reason="aborted_streaming", user_message_uuids=answering)
+        continue
     total += 0.25
     answer = "finished" if "cut off" in prompt else act(prompt.splitlines()[-1])
     finish(answer, terminal_reason="completed" if answer else "aborted_streaming", user_message_uuids=answering)
