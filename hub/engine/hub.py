@@ -31,6 +31,7 @@ from hub.processes.launcher import Launcher
 from hub.runtime.errors import ClawError
 from hub.runtime.signals import Signal
 from hub.runtime.supervisor import Supervisor
+from hub.runtime.tasks import logging_failure
 from hub.runtime.timing import at_most
 from hub.workspace import chats
 from hub.workspace.agents import Agent
@@ -147,9 +148,20 @@ class LiveHub:
         chat.touch()
         self._approvals.forget(chat.id)
         remains = chats.set_aside(self.workspace, chat.id)
-        for hook in self.hooks.deleted:
-            await hook(chat.id)
+        await self._forget(chat.id)
         await asyncio.to_thread(remains.cleanup)
+
+    async def forget_deleted_chats(self) -> None:
+        """Tell the plug-ins of the chats that were deleted while no hub ran."""
+        for marker in list(self.workspace.deleted_chats.glob("[!.]*")):
+            await self._forget(marker.name)
+            with contextlib.suppress(OSError):  # a disk that is read-only must not stop the start
+                marker.unlink()
+
+    async def _forget(self, chat_id: str) -> None:
+        for hook in self.hooks.deleted:
+            with logging_failure():
+                await hook(chat_id)
 
     async def clear_up(self) -> None:
         """End and remove what the last hub left. It comes before any plug-in, whose children it would end too."""

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from hub.runtime.errors import ClawError
@@ -17,6 +18,15 @@ def explain(error: BaseException) -> str:
         return str(error)
     log.error("Unexpected error", exc_info=error)
     return f"Internal error: {type(error).__name__}: {error}. `clawmini logs` has the traceback."
+
+
+@contextmanager
+def logging_failure() -> Iterator[None]:
+    """For a plug-in's hook, whose failure must not stop the caller."""
+    try:
+        yield
+    except Exception as error:  # noqa: BLE001
+        log.warning("%s", explain(error))
 
 
 async def cancel(*tasks: asyncio.Task[Any]) -> None:

@@ -74,6 +74,7 @@ async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSoc
         await hub.clear_up()
         await hub.hold_restored()
         await plugins.match_settings()
+        await hub.forget_deleted_chats()
         hub.start()
         await stack.enter_async_context(control.serving(hub, listener))
         await stack.enter_async_context(hub.supervisor.keep("settings", plugins.watch, quiet=True))

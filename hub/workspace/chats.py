@@ -10,7 +10,7 @@ from pathlib import Path
 from hub.runtime.errors import ClawError, Conflict, Invalid, NotFound
 from hub.workspace import copies
 from hub.workspace.agents import is_role, resolve, stored
-from hub.workspace.files import Json, editing, make_folder, patch_json, storing
+from hub.workspace.files import Json, editing, make_folder, patch_json, storing, write_bytes
 from hub.workspace.paths import DEFAULT, Workspace, check_id, is_id
 from hub.workspace.schema import Id, Model, load
 from hub.workspace.sessions import current_session, stand_in_id, stand_ins
@@ -94,8 +94,9 @@ def project_folder(workspace: Workspace, directory: Path) -> Path:
 
 
 def delete(workspace: Workspace, chat_id: str) -> None:
-    """For when no hub runs; otherwise ask the hub."""
+    """For when no hub runs; otherwise ask the hub. The next one removes what its plug-ins keep of the chat."""
     set_aside(workspace, chat_id).cleanup()
+    write_bytes(workspace.deleted_chats / chat_id, b"")
 
 
 def set_aside(workspace: Workspace, chat_id: str) -> tempfile.TemporaryDirectory[str]:

@@ -41,6 +41,7 @@ class Workspace:
         self.adapters = self.home / "adapters"
         self.state = self.home / "state"  # survives restarts, but is nothing to edit
         self.older_agents = self.state / "older-agents.json"  # those from before `auto`, until they are offered it
+        self.deleted_chats = self.state / "deleted-chats"  # a file for each that was deleted while no hub ran
         self.run = self.home / "run"  # belongs to the running hub
         self.scratch = self.run / "scratch"  # emptied at each start
         self.hub_log = self.home / "hub.log"

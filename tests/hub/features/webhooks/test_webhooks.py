@@ -110,3 +110,11 @@ def test_a_deleted_chat_takes_its_hooks_with_it(hub):
     add(hub, "-c", "work")
     hub.cli("chats", "delete", "work")
     assert hub.cli("hooks", "list", "--json").stdout == "[]\n"
+
+
+def test_a_chat_that_is_deleted_while_no_hub_runs_takes_its_hooks_too(hub):
+    hub.start().send("hi", chat="work")
+    add(hub, "-c", "work")
+    hub.stop()
+    hub.cli("chats", "delete", "work")
+    assert hub.start().cli("hooks", "list", "--json").stdout == "[]\n"
