@@ -11,6 +11,7 @@ from hub.drivers.registry import traits_of
 from hub.engine.turn import Turn
 from hub.engine.usage import OverBudget, total
 from hub.processes.capture import MEMORY_LIMIT
+from hub.runtime.errors import ClawError
 from hub.runtime.secrets import redact
 from hub.runtime.supervisor import Supervisor
 from hub.runtime.tasks import explain
@@ -36,8 +37,8 @@ def of_halt(turn: Turn) -> Result:
 
 
 def of_run(turn: Turn, run: RunResult) -> Result:
-    if not turn.plan:
-        return Result()
+    if not turn.plan:  # no agent was given the messages
+        return of_error(turn, ClawError(run.failure.reason)) if run.failure else Result()
     result = Result(
         run.text,
         earlier=turn.take_unsent(),

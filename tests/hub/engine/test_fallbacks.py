@@ -71,3 +71,10 @@ def test_an_agent_that_never_got_a_session_hears_what_it_missed_until_the_chat_i
     assert hub.send("one", chat="work")["content"] == "one"
     (hub.root / "up").touch()
     assert "User: one" in hub.send("two", chat="work")["content"]
+
+
+def test_work_that_a_fallback_was_to_carry_on_fails_if_that_agent_is_gone(hub):
+    hub.agent("true", fallbacks=[{"agent": "gone", "retries": 0}])
+    message = {"id": "m", "role": "user", "content": "go on", "origin": "retry:1", "format": 2, "fallback": 1}
+    hub.write("chats/default/chat.jsonl", message)
+    assert 'no agent "gone"' in hub.start().outcome("m")["error"]
