@@ -42,7 +42,7 @@ from hub.runtime.errors import Invalid, OverLimit, StorageError
 from hub.runtime.signals import Signal
 from hub.runtime.sizes import TEXT_LIMIT, TOO_LONG
 from hub.runtime.supervisor import Supervisor
-from hub.runtime.tasks import Tasks, explain
+from hub.runtime.tasks import Tasks, logging_failure
 from hub.workspace import chats
 from hub.workspace.agents import resolve
 from hub.workspace.paths import Workspace
@@ -318,10 +318,8 @@ class LiveChat:
         if isinstance(record, Mark) or (isinstance(record, Message) and record.own_turn):
             return
         for hook in self._shared.hooks.appended:
-            try:
+            with logging_failure():
                 hook(self, record)
-            except Exception as error:  # noqa: BLE001 - the record is stored, whatever a plug-in makes of it
-                explain(error)
 
     def _on_settled(self, settled: Settled) -> None:
         for hook in self._shared.hooks.settled:

@@ -1,7 +1,6 @@
 """A turn from its first phase to its last. It ends with its messages settled, waiting again, or parked."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
@@ -25,11 +24,10 @@ from hub.engine.turn import Halt, Turn
 from hub.engine.usage import UsageBook
 from hub.runtime.errors import ClawError, DiskFull
 from hub.runtime.supervisor import Supervisor
-from hub.runtime.tasks import cancel, explain
+from hub.runtime.tasks import cancel, logging_failure
 from hub.workspace import dates
 from hub.workspace.chats import choose
 
-log = logging.getLogger(__name__)
 PATIENCE = 3.0  # seconds that a warm agent has to stop by itself
 MOST_PARKINGS = 3
 
@@ -71,10 +69,8 @@ class Executor:
         if not plan:
             return result
         for hook in self.hooks.finishing:
-            try:
+            with logging_failure():
                 result = await hook(chat, plan, result)
-            except Exception as error:  # noqa: BLE001 - the answer is sent, whatever a plug-in makes of it
-                log.warning("%s", explain(error))
         return result
 
     async def _work(self, chat: Chat, turn: Turn) -> RunResult | None:

@@ -25,7 +25,6 @@ from hub.workspace.settings import FORMAT_VERSION
 
 R = TypeVar("R", bound=Record)
 CHECKPOINT_EVERY = 1 << 18  # bytes of log that a start may have to read
-_NEAR_END = 1 << 16  # reading this much takes less time than handing it to a thread
 
 
 class Journal:
@@ -128,7 +127,7 @@ class Journal:
         def read_all() -> list[Message]:
             return [self._whole(pending) for pending in batch]
 
-        if 0 <= self.log.end - min(pending.offset for pending in batch) < _NEAR_END:
+        if 0 <= self.log.end - min(pending.offset for pending in batch) < reader.QUICK_READ:
             with contextlib.suppress(NotFound):
                 return [self._whole(pending, search=False) for pending in batch]
         return await asyncio.to_thread(read_all)

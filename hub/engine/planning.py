@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from hub.api.chat import Chat
 from hub.api.hooks import Hooks
@@ -60,7 +59,7 @@ def plan_of(chat: Chat, draft: Draft, hooks: Hooks) -> Plan:
     }
     changes = {key: value for key, value in changes.items() if value} | draft.overrides
     if directory := draft.overrides.get("directory") or chosen.directory:
-        agent = replace(agent, directory=chat.workspace.root / Path(directory).expanduser())
+        agent = replace(agent, directory=chat.workspace.path(directory))
     if changes:
         agent = agent.overlaid(changes)
     if draft.command:

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,12 +17,11 @@ from hub.engine import planning, prompts
 from hub.engine.journal import Journal
 from hub.engine.results import retry_button
 from hub.runtime.errors import ClawError, NotFound
-from hub.runtime.tasks import explain
+from hub.runtime.tasks import logging_failure
 from hub.runtime.text import counted, quoted
 from hub.workspace.paths import Workspace
 from hub.workspace.sessions import read_session
 
-log = logging.getLogger(__name__)
 CONTINUE = (
     "Your last turn was cut off by a restart. Check what was already done, repeat none of it, and finish. "
     "The request was:"
@@ -59,7 +57,9 @@ class Recovery:
         result = Result(outcome="interrupted", source="hub", earlier=tuple(unsent))
         if last.plan:
             result = replace(result, agent_id=last.plan.agent_id, session_id=last.plan.session_id)
-            result = await self._with_additions(last.plan, result)
+            for hook in self._hooks.interrupted:
+                with logging_failure():
+                    result = await hook(self._chat, last.plan, result)
         if messages and last.plan and not last.message.continues and self._is_resumable(last.plan):
             # Stored before the outcome: after another crash between the two, its key keeps it from being stored again.
             await self._journal.append_or_wait(_continuation(messages, last.plan))
@@ -70,14 +70,6 @@ class Recovery:
             if all(map(self._can_be_retried, batch)):
                 result = replace(result, buttons=(retry_button(last.id), *result.buttons))
         await self._journal.settle([pending.id for pending in batch], result)
-
-    async def _with_additions(self, plan: StoredPlan, result: Result) -> Result:
-        for hook in self._hooks.interrupted:
-            try:
-                result = await hook(self._chat, plan, result)
-            except Exception as error:  # noqa: BLE001 - the owner is told, whatever a plug-in makes of it
-                log.warning("%s", explain(error))
-        return result
 
     async def _report_restored(self, batch: Sequence[Pending]) -> None:
         held = counted(len(batch), "unanswered message")

@@ -67,10 +67,8 @@ def _with_closing_text(turn: Turn, result: Result) -> Result:
     if not result.earlier:
         return replace(result, command="") if last.own_turn else result  # nobody waits to hear that it said nothing
     *earlier, closing = result.earlier
-    if (
-        earlier and declines_to_reply(closing) and (last.from_owner or turn.joined)
-    ):  # it has answered, and means to add nothing
-        closing = earlier.pop()
+    if earlier and declines_to_reply(closing) and (last.from_owner or turn.joined):
+        closing = earlier.pop()  # it has answered, and means to add nothing
     return replace(result, text=closing, earlier=tuple(earlier))
 
 

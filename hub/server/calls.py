@@ -28,8 +28,14 @@ PROGRESS_EVERY = 0.2
 
 
 def table(hub: Hub) -> list[ControlCall]:
-    handlers = {"status": _status, "send": _send, "follow": _follow, "notify": _notify, "chats.delete": _delete}
-    handlers["watch"] = _watch
+    handlers = {
+        "status": _status,
+        "send": _send,
+        "watch": _watch,
+        "follow": _follow,
+        "notify": _notify,
+        "chats.delete": _delete,
+    }
     return [ControlCall(name, partial(handler, hub)) for name, handler in handlers.items()]
 
 

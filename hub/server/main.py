@@ -58,7 +58,7 @@ async def _run(workspace: Workspace, lock: HubLock, listener: control.ControlSoc
         nonlocal restarting
         restarting = bool(body.get("restart"))
         stop.set()
-        yield {"restarts": restarting}
+        yield {}
 
     async def reload(body: Json) -> AsyncIterator[Json]:
         await plugins.match_settings(retry=True)
