@@ -2,16 +2,24 @@
 
 import re
 
+from hub.sandbox.cleaning import without_logins, without_secrets
+
+# Beside `config`. It has the sections that an agent wants there, and a bare header for each that it wants removed.
+# Git does not read it.
+PROPOSAL = "config.proposed"
+PROPOSABLE = ("[branch ", "[remote ")
+
+_VALUE = r'([^\\"\0]|"[^\\"\0]*")*'  # after an open quote, git would refuse to run at all
 _CORE = "repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks"
 _REMOTE = r'\[remote "[\w./-]+"\]'
 _ROUTINE = re.compile(
     rf"\[core\]\n(({_CORE}) = \w+)?"
     r"|\[lfs\]\n(repositoryformatversion = 0)?"
-    r"|\[user\]\n((name|email) = [^\\]*)?"
-    r'|\[branch "[^"\\]+"\]\n(remote = \.|rebase = (true|false)|(merge|vscode-merge-base) = [^\\]*)?'
-    rf"|{_REMOTE}\n(fetch = [^\\]*)?"
+    rf"|\[user\]\n((name|email) = {_VALUE})?"
+    rf'|\[branch "[^"\\]+"\]\n(remote = \.|rebase = (true|false)|(merge|vscode-merge-base) = {_VALUE})?'
+    rf"|{_REMOTE}\n(fetch = [+^]?refs/[\w./*:-]+)?"
 )
-_ADDRESS = re.compile(rf"({_REMOTE})\nurl = (https?://|ssh://|git@[\w.-]+:)[^\\]*")  # a push to a path runs its hooks
+_ADDRESS = re.compile(rf"({_REMOTE})\nurl = (https?://|ssh://|git@[\w.-]+:){_VALUE}")  # a push to a path runs its hooks
 _UPSTREAM = re.compile(r'\[branch "[^"\\]+"\]\nremote = ([\w.-]+)')  # git takes an unknown name for a path
 _BLANKS = " \t"
 
@@ -46,13 +54,29 @@ def merged(config: str, header: str, old: str, new: str) -> str:
     lines = _lines(config)
     if not after:
         return "".join(f"{line}\n" for section, line in lines if section != header)
-    removed = before.keys() - after.keys()
+    gone = before.keys() - after.keys()
     present = _section(config, header)
     added = [line for bare, line in after.items() if bare not in present and (bare not in before or not present)]
+    removed = {bare for bare in present.keys() - after.keys() if bare in gone or without_logins(bare) in gone}
     lines = [(section, line) for section, line in lines if section != header or line.strip(_BLANKS) not in removed]
     end = max((number + 1 for number, (section, _) in enumerate(lines) if section == header), default=len(lines))
     lines[end:end] = [(header, line) for line in added]
     return "".join(f"{line}\n" for _, line in lines)
+
+
+def proposal_of(config: str, header: str) -> str:
+    """The text that proposes a section as this config has it."""
+    lines = _section(config, header).values() or [header]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def with_proposal(config: str, proposal: str) -> str:
+    shown = without_secrets(config)
+    for header in changed_sections("", proposal):
+        if header.startswith(PROPOSABLE):
+            is_removed = not any(bare and bare != header for bare in _section(proposal, header))
+            config = merged(config, header, shown, "" if is_removed else proposal)
+    return config
 
 
 def _lines(config: str) -> list[tuple[str, str]]:
