@@ -6,20 +6,23 @@ from typing import Protocol, runtime_checkable
 
 from hub.api.values import Plan
 from hub.sandbox.cleaning import without_logins
-from hub.sandbox.git_config import is_routine_change
+from hub.sandbox.git_config import PROPOSAL, is_routine_change, with_proposal
 from hub.sandbox.hosts import Host
 from hub.sandbox.placeholders import PLACEHOLDERS
-from hub.sandbox.protected import SETTINGS
+from hub.sandbox.protected import SETTINGS, work_folders
 
 __all__ = [
     "PLACEHOLDERS",
+    "PROPOSAL",
     "SETTINGS",
     "Host",
     "Outside",
     "OutsideResult",
     "SettingsWatch",
     "is_routine_change",
+    "with_proposal",
     "without_logins",
+    "work_folders",
 ]
 
 
