@@ -133,14 +133,18 @@ class Policy:
             return Reach.PUBLIC
         raise Refused(
             f"The sandbox has not been allowed to connect to {authority(host, port)}. The owner is asked about a new "
-            f"host only during a turn, and can open it with `/mode allow {host}`. To have one command run outside the "
-            "sandbox, use `clawmini-lite outside COMMAND`."
+            f"host only during a turn, and can open it with {_ways_out(host)}"
         )
 
 
 def not_public(host: str, port: int) -> Refused:
     named = authority(host, port)
-    return Refused(
-        f"{named} is a private address, which the sandbox opens only if the owner sends `/mode allow {named}`. "
+    return Refused(f"{named} is a private address, which the sandbox opens only if the owner sends {_ways_out(named)}")
+
+
+def _ways_out(host: str) -> str:
+    """An agent's words reach the owner as they are, in whichever chat app."""
+    return (
+        f"`/mode allow {host}` (`!mode` in Slack and Matrix). "
         "To have one command run outside the sandbox, use `clawmini-lite outside COMMAND`."
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from hub.api import ClawError, Json, read_text, write_bytes
-from hub.features.permissions.settings_files import ABSENT, SettingsFiles, Version
+from hub.features.permissions.settings_files import ABSENT, SettingsFiles, Version, config_beside
 
 RECORD = "record.json"
 
@@ -100,6 +100,7 @@ class Folder:
             if fingerprint(changes) != shown:
                 return []
             if keep:
+                changes = [await asyncio.to_thread(self._carry_out, change) for change in changes]
                 for change in changes:
                     self._accept(change.path, change)
             else:
@@ -118,6 +119,24 @@ class Folder:
             await self._look()
             await self._save()
 
+    def effect_of(self, change: Change) -> Change:
+        """What keeping it would change. For a proposal, that is the repository's config. This waits for the disk."""
+        path = config_beside(change.path)
+        if not path:
+            return change
+        config = self._unkept.get(path) or self._kept.get(path, ABSENT)
+        if config.kind != "file":
+            return change
+        return Change(path, config, self.files.with_proposal(config, change.new))
+
+    def _carry_out(self, change: Change) -> Change:
+        effect = self.effect_of(change)
+        if effect != change:
+            self.files.restore({effect.path: effect.new})
+        if config_beside(change.path):
+            self.files.restore({change.path: ABSENT})
+        return effect
+
     def _accept(self, path: str, change: Change) -> None:
         known = [*self._accepted.get(path, ()), change.old, change.new]
         self._accepted[path] = list(dict.fromkeys(known))
@@ -134,7 +153,9 @@ class Folder:
             old = self._kept.get(path, ABSENT)
             if now == old:
                 continue
-            if now in self._accepted.get(path, ()):
+            if config_beside(path):  # a proposal is always an agent's, which may have worked in a worktree
+                unkept[path] = now
+            elif now in self._accepted.get(path, ()):
                 self._kept[path] = now
             elif not (self._was_writable or path in self._unkept):
                 self._kept[path] = now  # the owner's own edit, which outdates the versions before it

@@ -14,7 +14,7 @@ MOST_LINES_COMPARED = 2000  # difflib takes too long over more, so all of both s
 
 
 async def review(chat: Chat, folder: Folder, changes: Sequence[Change]) -> Reply:
-    diff = await asyncio.to_thread(_diff, folder.files, changes)
+    diff = await asyncio.to_thread(_diff, folder, changes)
     text = (
         f"Settings in {quoted(str(folder.directory), 200)} changed while a sandboxed agent could write them. They can "
         f"run commands with your rights, so no agent starts there outside the sandbox until you decide.\n"
@@ -32,15 +32,17 @@ async def review(chat: Chat, folder: Folder, changes: Sequence[Change]) -> Reply
     return Reply(text, buttons, files)
 
 
-def _diff(files: SettingsFiles, changes: Sequence[Change]) -> str:
-    return redact(spelt_out("\n".join(line for change in changes for line in _lines(files, change))))
+def _diff(folder: Folder, changes: Sequence[Change]) -> str:
+    return redact(spelt_out("\n".join(line for change in changes for line in _lines(folder, change))))
 
 
-def _lines(files: SettingsFiles, change: Change) -> Iterator[str]:
-    name = change.path.replace("\n", "\\n")
-    yield f"=== {name} ({_what_happened(change)})"
-    old = _text(files, change.old)
-    new = _text(files, change.new)
+def _lines(folder: Folder, change: Change) -> Iterator[str]:
+    effect = folder.effect_of(change)
+    name = effect.path.replace("\n", "\\n")
+    what = _what_happened(change) if effect == change else "only in the sandbox until you keep it"
+    yield f"=== {name} ({what})"
+    old = _text(folder.files, effect.old)
+    new = _text(folder.files, effect.new)
     if len(old) + len(new) > MOST_LINES_COMPARED:
         yield from (f"-{line}" for line in old)
         yield from (f"+{line}" for line in new)

@@ -16,9 +16,10 @@ WALLS = """\
 You run in a sandbox. You can write nowhere but in your working directory and /tmp, and your owner's home folder and \
 credentials are hidden. The network works through the proxy in your environment. The first use of a host asks your \
 owner, so it may wait. Don't look for a way round a refusal: say what you need. Your owner opens a local or private \
-address with `/mode allow HOST:PORT`; until then, localhost is the sandbox's own. Of your changes to a repository's \
-config, only those to branches, new remotes and the author's name reach your owner. Any other, such as \
-`git remote set-url`, holds only in this sandbox until it ends."""
+address with `/mode allow HOST:PORT` (`!mode` in Slack and Matrix); until then, localhost is the sandbox's own. Of \
+your changes to a repository's config, those to branches and the author's name reach your owner at once. One to a \
+remote is shown with your answer, and holds outside the sandbox only once your owner keeps it. To push there sooner, \
+name the URL. Any other holds only in this sandbox until it ends."""
 
 
 @asynccontextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hub.api import read_bytes, storing
-from hub.api.permissions import PLACEHOLDERS, SETTINGS, is_routine_change
+from hub.api.permissions import PLACEHOLDERS, PROPOSAL, SETTINGS, is_routine_change, with_proposal
 
 LARGEST_COPY = 4 << 20
 DEEPEST = 64  # levels of folders
@@ -20,7 +20,7 @@ _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _CHECKOUTS = ".claude/worktrees"  # whole working trees, and no settings of this one
 _STATE_IN_HOME = {".claude", ".claude.json", ".codex", ".gemini", ".pi", ".claurst", ".opencode"}
 _DEPENDENCIES = {"node_modules", "site-packages", "__pycache__"}
-_IN_GIT = ("config", "config.worktree", "commondir", "hooks")
+_IN_GIT = ("config", "config.worktree", "commondir", "hooks", PROPOSAL)
 _GITS_DATA = {"objects", "refs", "logs", "lfs", "worktrees"}
 
 
@@ -118,7 +118,7 @@ class SettingsFiles:
         folder, _, name = path.rpartition("/")
         if new == ABSENT:
             return old == WORKSPACE or not os.path.lexists(self._directory / self._holder(path))
-        is_config = name == "config" and (_is_git(folder) or _is_in_submodules(folder))
+        is_config = name == "config" and _is_repository(folder)
         if not (is_config and new.kind == "file" and old.kind in ("file", "absent")):
             return False
         before = self.content(old)
@@ -126,6 +126,12 @@ class SettingsFiles:
         if before is None or after is None:
             return False
         return is_routine_change(os.fsdecode(before), os.fsdecode(after), may_add_remote=old == ABSENT)
+
+    def with_proposal(self, config: Version, proposal: Version) -> Version:
+        """The version that a repository's config would become."""
+        text = with_proposal(os.fsdecode(self.content(config) or b""), os.fsdecode(self.content(proposal) or b""))
+        with storing(self._copies):
+            return self._stored("file", config.mode, os.fsencode(text))
 
     def _holder(self, path: str) -> Path:
         """The folder or the repository whose setting this is."""
@@ -140,12 +146,15 @@ class SettingsFiles:
         data = _content(parent, name, status)
         if data is None:
             return Version("other", digest=stamp)
-        digest = hashlib.sha256(data).hexdigest()
-        version = Version("link" if stat.S_ISLNK(status.st_mode) else "file", status.st_mode & 0o777, digest)
-        if self.content(version) is None:
-            (self._copies / digest).write_bytes(data)
+        version = self._stored("link" if stat.S_ISLNK(status.st_mode) else "file", status.st_mode & 0o777, data)
         if _has_settled(status):
             self._read[path] = (stamp, version)
+        return version
+
+    def _stored(self, kind: str, mode: int, data: bytes) -> Version:
+        version = Version(kind, mode, hashlib.sha256(data).hexdigest())
+        if self.content(version) is None:
+            (self._copies / version.digest).write_bytes(data)
         return version
 
     def content(self, version: Version) -> bytes | None:
@@ -174,11 +183,12 @@ class SettingsFiles:
                 continue
             *folders, name = path.split("/")
             with storing(self._directory / path), self._inside(folders) as parent:
+                if version.kind == "file":
+                    _replace(parent, name, data, version.mode)
+                    continue
                 _remove(parent, name)
                 if version.kind == "link":
                     os.symlink(data, name, dir_fd=parent)
-                elif version.kind == "file":
-                    _create(parent, name, data, version.mode)
 
     @contextmanager
     def _inside(self, folders: list[str]) -> Iterator[int]:
@@ -214,11 +224,21 @@ def _is_in_submodules(path: str) -> bool:
     return "/.git/modules/" in f"/{path}/".casefold()
 
 
+def _is_repository(path: str) -> bool:
+    return _is_git(path) or _is_in_submodules(path)
+
+
+def config_beside(path: str) -> str | None:
+    """If the path is that of a proposal, the config that it is for."""
+    folder, _, name = path.rpartition("/")
+    return f"{folder}/config" if name == PROPOSAL and _is_repository(folder) else None
+
+
 def _watched_in(folder: int, path: str) -> list[str]:
     if _is_git(path):
         return [*_IN_GIT, "modules"]
     parent, _, name = path.rpartition("/")
-    if name == "hooks" and (_is_git(parent) or _is_in_submodules(parent)):
+    if name == "hooks" and _is_repository(parent):
         return [hook for hook in os.listdir(folder) if not hook.endswith(".sample")]
     if _is_in_submodules(path):
         with os.scandir(folder) as entries:
@@ -258,7 +278,16 @@ def _remove(parent: int, name: str) -> None:
             os.unlink(name, dir_fd=parent)
 
 
-def _create(parent: int, name: str, data: bytes, mode: int) -> None:
-    with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent), "wb") as file:
-        file.write(data)
-        os.fchmod(file.fileno(), mode)
+def _replace(parent: int, name: str, data: bytes, mode: int) -> None:
+    """What is there stays if the disk is full."""
+    draft = f".draft-{uuid.uuid4().hex}"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=parent), "wb") as file:
+            file.write(data)
+            os.fchmod(file.fileno(), mode)
+        with suppress(FileNotFoundError):
+            if _is_git(name) or stat.S_ISDIR(os.lstat(name, dir_fd=parent).st_mode):
+                _remove(parent, name)
+        os.replace(draft, name, src_dir_fd=parent, dst_dir_fd=parent)
+    finally:
+        _remove(parent, draft)

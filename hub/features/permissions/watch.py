@@ -25,7 +25,7 @@ from hub.api import (
     shown,
     spelt_out,
 )
-from hub.api.permissions import SettingsWatch
+from hub.api.permissions import PROPOSAL, SettingsWatch, work_folders
 from hub.features.permissions.folders import RECORD, Change, Folder, folder_id
 from hub.features.permissions.review import review
 from hub.features.permissions.turns import in_hubs_sandbox, in_own_sandbox
@@ -95,6 +95,7 @@ class Watch(SettingsWatch):
         if not _is_watched(plan.agent):
             return result
         root = self._hub.root_of(chat)
+        await self._show_worktrees_proposal(root, plan.agent.directory)
         reply = await _unshown_changes(root, self._folder_at(plan.agent.directory))
         if not reply:
             return result
@@ -179,6 +180,14 @@ class Watch(SettingsWatch):
             return []
         real = Path(os.path.realpath(directory))
         return [self._folder(each) for each in map(folder_id, (real, *real.parents)) if each in self._stored_ids]
+
+    async def _show_worktrees_proposal(self, chat: Chat, directory: Path) -> None:
+        """A linked worktree's remotes are in the config of the repository's main folder."""
+        for git in work_folders(Path(os.path.realpath(directory)))[1:]:
+            if git.name == ".git" and os.path.lexists(git / PROPOSAL):
+                reply = await _unshown_changes(chat, self._folder_at(git.parent))
+                if reply:
+                    await _tell(chat, reply)
 
     async def _after_writer(self, folder: Folder, chat: Chat) -> None:
         if not self._hub.running:

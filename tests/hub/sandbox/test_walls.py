@@ -103,7 +103,7 @@ async def test_the_walls_hold_and_the_work_goes_on(agent, user):
     assert asked == ["packages.example", "packages.example", "other.example", "intranet.example", "rebound.example"]
     assert len(public.requests) == 2
     config = (agent.directory / ".git/config").read_text()
-    assert '[remote "fork"]' in config
+    assert '[remote "fork"]' in (agent.directory / ".git/config.proposed").read_text()
     assert "pager" not in config
     assert sorted(os.listdir(agent.directory)) == [".clawmini", ".git", "made", "results", "try.sh"]
 

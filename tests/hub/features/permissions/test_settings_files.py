@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from hub.sandbox.git_config import is_routine_change
+from tests import needs
 from tests.harness import until
 
 KEEP = "Keep settings"
@@ -87,11 +88,31 @@ def test_a_new_repository_is_shown_only_once_it_could_run_something(hub, owner):
     assert not (hub.root / "new/.git/hooks/pre-commit").exists()
 
 
-def test_a_remote_that_is_added_to_the_owners_repository_is_shown(hub, owner):
-    subprocess.run(["git", "init", "-q", hub.root], check=True)
-    hub.send("sh git remote add fork https://a.test/r")
-    hub.send("/handoff")  # it waits for the process to end
-    assert "url = https://a.test/r" in str(until(lambda: reviews(hub)))
+@needs.sandbox
+@pytest.mark.parametrize("directory", ["main", "worktree"])
+def test_a_change_to_the_owners_remotes_holds_once_it_is_kept(hub, owner, directory):
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=hub.root / "main", text=True)
+
+    def changed(commands):
+        hub.agent(commands, driver="shell", sandbox=True, directory=directory)
+        hub.send("go")
+        return reviews(hub)[-1]
+
+    (hub.root / "main").mkdir()
+    git("init", "-q")
+    git("-c", "user.name=a", "-c", "user.email=a@a.test", "commit", "-q", "--allow-empty", "-m", "Begin")
+    git("worktree", "add", "-q", "../worktree")
+    git("remote", "add", "origin", "https://me:made-up@a.test/r")
+    git("remote", "add", "old", "https://a.test/old")
+    before = git("remote", "-v")
+    owner.press(changed("git remote add fork https://a.test/fork"), REVERT)
+    review = changed("git remote set-url origin https://b.test/r; git remote remove old")
+    assert "url = https://b.test/r" in str(review)
+    assert "made-up" not in str(review)
+    assert git("remote", "-v") == before
+    assert owner.press(review, KEEP)["content"] == "The settings are kept."
+    assert git("remote", "-v") == "origin\thttps://b.test/r (fetch)\norigin\thttps://b.test/r (push)\n"
 
 
 @pytest.mark.parametrize(
@@ -105,6 +126,8 @@ def test_a_remote_that_is_added_to_the_owners_repository_is_shown(hub, owner):
         ("[core]\nfsmonitor = x", False),
         ("[core] fsmonitor = x", False),
         ("[include]\npath = x", False),
+        ('[user]\nname = "Ann #1"', True),
+        ('[user]\nname = "Ann', False),
     ],
 )
 def test_which_changes_to_gits_config_are_routine(added, is_routine):
