@@ -13,6 +13,9 @@ _MIGRATIONS = ("migration", "data_migration", "__drizzle_migrations")
 _LOGINS = ("account", "account_state", "control_account", "credential")
 _PROJECT_COLUMNS = {"project": "id", "workspace": "project_id", "permission": "project_id"}
 _SESSION_COLUMNS = ("session_id", "aggregate_id")
+# What a terminal's opencode would run, allow unasked or connect to does not come from a sandbox.
+_OWNERS_TABLES = ("workspace", "permission", "session_share")
+_OWNERS_COLUMNS = {"project": ("commands",), "session": ("permission", "share_url"), "account": ("url",)}
 
 
 def main(state: str, store: str, directory: str, resumed_id: str) -> None:
@@ -37,16 +40,25 @@ def _exchange(database: sqlite3.Connection, directory: str, resumed_id: str) -> 
     database.execute(f"CREATE TABLE IF NOT EXISTS {SANDBOXES}.exchanged (id TEXT PRIMARY KEY, time INTEGER)")
     exchanged = dict(database.execute(f"SELECT id, time FROM {SANDBOXES}.exchanged"))
     others = {row[0] for row in database.execute("SELECT id FROM session WHERE directory != ?", [directory])}
+    owners_times = dict(_last_changes(database, OWNERS, directory, resumed_id))
     for session_id, time in _last_changes(database, SANDBOXES, directory, resumed_id):
         if time != exchanged.get(session_id) and (session_id == resumed_id or session_id not in others):
             _copy_session(database, SANDBOXES, OWNERS, session_id)
     for session_id, time in _last_changes(database, OWNERS, directory, resumed_id):
+        if session_id in owners_times and owners_times[session_id] != exchanged.get(session_id):
+            _pass_in(database, session_id)
         if time != exchanged.get(session_id):
-            for table, column in _session_tables(database, SANDBOXES).items():
-                database.execute(f'DELETE FROM {SANDBOXES}."{table}" WHERE {column} = ?', [session_id])
-            _copy_session(database, OWNERS, SANDBOXES, session_id)
             database.execute(f"INSERT OR REPLACE INTO {SANDBOXES}.exchanged VALUES (?, ?)", [session_id, time])
     _exchange_logins(database)
+
+
+def _pass_in(database: sqlite3.Connection, session_id: str) -> None:
+    """In place of the sandbox's version. What a newer opencode has put in tables that the owner lacks stays."""
+    owners_tables = _tables(database, OWNERS)
+    for table, column in _session_tables(database, SANDBOXES).items():
+        if table in owners_tables:
+            database.execute(f'DELETE FROM {SANDBOXES}."{table}" WHERE {column} = ?', [session_id])
+    _copy_session(database, OWNERS, SANDBOXES, session_id)
 
 
 def _create_tables(database: sqlite3.Connection, source: str, target: str) -> None:
@@ -69,8 +81,7 @@ def _last_changes(database: sqlite3.Connection, side: str, directory: str, resum
 def _copy_session(database: sqlite3.Connection, source: str, target: str, session_id: str) -> None:
     project = f"SELECT project_id FROM {source}.session WHERE id = ?"
     for table, column in _PROJECT_COLUMNS.items():
-        if table == "project" or source == OWNERS:  # what the owner has permitted does not come from a sandbox
-            _copy(database, source, target, table, "IGNORE", f"{column} IN ({project})", session_id)
+        _copy(database, source, target, table, "IGNORE", f"{column} IN ({project})", session_id)
     for table, column in _session_tables(database, target).items():
         _copy(database, source, target, table, "REPLACE", f"{column} = ?", session_id)
     if _columns(database, target, "event_sequence"):  # both sides may have added events
@@ -95,10 +106,15 @@ def _copy(
 ) -> None:
     """The two may be of different versions of opencode."""
     known = _columns(database, source, table)
-    columns = ", ".join(f'"{column}"' for column in _columns(database, target, table) if column in known)
-    if columns:
-        rows = f'SELECT {columns} FROM {source}."{table}" AS source WHERE {where}'
-        database.execute(f'INSERT OR {on_conflict} INTO {target}."{table}" ({columns}) {rows}', values)
+    columns = {column: f'"{column}"' for column in _columns(database, target, table) if column in known}
+    if not columns or (target == OWNERS and table in _OWNERS_TABLES):
+        return
+    names = ", ".join(columns.values())
+    if target == OWNERS:
+        for column in columns.keys() & _OWNERS_COLUMNS.get(table, ()):
+            columns[column] = f"(SELECT {column} FROM {OWNERS}.{table} WHERE id = source.id)"
+    rows = f'SELECT {", ".join(columns.values())} FROM {source}."{table}" AS source WHERE {where}'
+    database.execute(f'INSERT OR {on_conflict} INTO {target}."{table}" ({names}) {rows}', values)
 
 
 def _session_tables(database: sqlite3.Connection, side: str) -> dict[str, str]:
