@@ -129,7 +129,7 @@ def _confined(setup: Setup, argv: Sequence[str], env: Mapping[str, str]) -> Comm
     walls.hidden_patterns += needs.hidden_patterns
     walls.writable += filter(Path.is_file, needs.logins)
     walls.own += needs.own
-    walls.moved |= needs.moved
+    walls.sessions = needs.sessions
     walls.exchange = needs.exchange
     walls.copies |= needs.copies
     exact.update(needs.env)

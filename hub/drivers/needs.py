@@ -25,6 +25,11 @@ _URL_SETTING = re.compile(r"""(?i)(?:base_?url|api[_-]base)["']?\s*[:=]\s*["']?(
 _GOOGLE_LOGIN = ("oauth2.googleapis.com", "www.googleapis.com", "cloudcode-pa.googleapis.com")
 _VERTEX = ("oauth2.googleapis.com", "aiplatform.googleapis.com", "*-aiplatform.googleapis.com")
 _BEDROCK = ("bedrock", "bedrock-runtime", "sts")
+_GEMINI_LOGINS = ("gemini-credentials.json", "oauth_creds.json", "mcp-oauth-tokens.json", "a2a-oauth-tokens.json")
+_GEMINI_READS = (
+    *("skills", "tmp/bin", "installation_id", "google_accounts.json", "acknowledgments"),
+    *("trustedFolders.json", "trusted_hooks.json", "policy_integrity.json", "mcp-server-enablement.json"),
+)
 _LOCAL_SERVERS = {"ollama": "localhost:11434", "lmstudio": "localhost:1234"}  # providers that Codex has built in
 
 
@@ -73,7 +78,7 @@ class Needs:
     copies: dict[Path, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
     logins: list[Path] = field(default_factory=list)  # writable, though its state is hidden
-    moved: dict[Path, Path] = field(default_factory=dict)  # folders of its state, each with the one in its place
+    sessions: dict[Path, Path] = field(default_factory=dict)  # Codex's folder of them, with the one in its place
     exchange: list[str] = field(default_factory=list)  # passes this project's sessions in and out
 
     def add_provider(self, name: str) -> None:
@@ -179,7 +184,7 @@ def _codex(needs: Needs, context: _Context) -> None:
 
     store = _keep_sessions_apart(needs, context, "hub.sandbox.codex_sessions")
     needs.arguments += ["-c", f"sqlite_home={json.dumps(str(store / 'databases'), ensure_ascii=False)}"]
-    needs.moved[_made(state, "sessions")[0]] = _made(store, "sessions")[0]
+    needs.sessions[_made(state, "sessions")[0]] = _made(store, "sessions")[0]
     needs.own += _made(state, ".tmp", "memories")  # the first holds that catalogue
     # Its state as a whole must show, since it renews its login by replacing the file.
     needs.hidden += _made(state, "clawmini", "archived_sessions", "log", "shell_snapshots", "tmp")
@@ -194,10 +199,27 @@ def _gemini(needs: Needs, context: _Context) -> None:
     if context.env.get("GOOGLE_GENAI_USE_VERTEXAI"):
         _vertex(needs, context)
     needs.telemetry += ["play.googleapis.com"]
-    for marker in context.state[0].glob("tmp/*/.project_root"):
-        if _text(marker).strip() != context.directory:
-            needs.hidden += [marker.with_name(name) for name in ("chats", "logs.json", "tool-outputs")]
-            needs.hidden.append(context.state[0] / "history" / marker.parent.name)  # its copies of the project
+
+    state = context.state[0]
+    needs.hidden.append(state)
+    needs.readable += [*(state / name for name in _GEMINI_READS), *state.glob("*.md")]  # GEMINI.md can import others
+    needs.logins += [state / name for name in _GEMINI_LOGINS]
+    marker = _gemini_project(state, context.directory) / ".project_root"
+    with storing(marker):
+        placeholders.make(str(marker), context.directory)
+    needs.shared.append(marker.parent)
+    needs.copies[marker] = context.directory  # or the agent could claim another project's conversations
+
+
+def _gemini_project(state: Path, directory: str) -> Path:
+    """The folder of a project's conversations. Gemini CLI looks in its list, and then for a marker in each folder."""
+    for marker in state.glob("tmp/*/.project_root"):
+        if _text(marker).strip() == directory:
+            return marker.parent
+    listed = str(_json(state / "projects.json").get("projects", {}).get(directory, ""))
+    if re.fullmatch(r"[a-z0-9-]+", listed) and not (state / "tmp" / listed).exists():
+        return state / "tmp" / listed
+    return state / "tmp" / digest(directory)
 
 
 def _opencode(needs: Needs, context: _Context) -> None:

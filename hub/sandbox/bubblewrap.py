@@ -39,7 +39,7 @@ class Layout:
     protected: list[Path] = field(default_factory=list)  # read-only inside a writable folder, even if missing
     trusted: list[Path] = field(default_factory=list)  # always protected, so a link there is the owner's
     own: list[Path] = field(default_factory=list)  # folders that the sandbox has its own of, kept between runs
-    moved: dict[Path, Path] = field(default_factory=dict)  # folders, each with the one in its place
+    sessions: dict[Path, Path] = field(default_factory=dict)  # Codex's folder of them, with the one in its place
     copies: dict[Path, str] = field(default_factory=dict)  # files that are read-only, and have this text inside
     configs: list[Path] = field(default_factory=list)  # repositories' configs, of which it gets a writable copy
     exchange: list[str] = field(default_factory=list)  # a command that the keeper runs before and afterwards
@@ -106,6 +106,7 @@ def sandboxed(workspace: Workspace, layout: Layout, argv: Sequence[str], scratch
         "guarded": _replaceable(mounts),
         "patterns": [str(real(path.parent) / path.name) for path in layout.hidden_patterns],
         "configs": [str(path) for path in layout.configs if path in mounts and _is_exposed(mounts, path)],
+        "sessions": {str(real(own)): str(real(owners)) for owners, own in layout.sessions.items()},
         "exchange": layout.exchange,
         "folder": "",
     }
@@ -235,7 +236,7 @@ def _substitute(mounts: _Mounts, layout: Layout) -> None:
             source = layout.storage / f"{path.name.lstrip('.')}-{digest(path)}"
             source.mkdir(exist_ok=True)
             mounts[path] = _Mount("--bind", source)
-    for path, source in layout.moved.items():
+    for path, source in layout.sessions.items():
         mounts[place_of(path)] = _Mount("--bind", source)
     copies = {path: "" for path, mount in mounts.items() if mount == _EMPTY and not os.path.isdir(path)}
     copies |= {place_of(path): text for path, text in layout.copies.items() if real(path) not in writable}

@@ -1,7 +1,8 @@
 """The process that starts a sandbox and stays beside it, outside, until it has ended.
 
 A mount covers one file. If the owner replaces that file, as git and most editors do, Linux drops the mount, so the
-keeper mounts over the new one. It also holds the placeholders, and keeps the copies of git's config in step.
+keeper mounts over the new one. It also holds the placeholders, keeps the copies of git's config in step, and passes
+Codex's new sessions out.
 It and its imports use only the standard library, so that it is small and starts quickly.
 """
 
@@ -15,7 +16,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from hub.sandbox import mounting, placeholders
+from hub.sandbox import codex_sessions, mounting, placeholders
 from hub.sandbox.config_copy import ConfigCopy
 from hub.sandbox.inside import CONFIG_COPIES, KEEPER
 
@@ -48,9 +49,18 @@ class Guard:
 class Keeper:
     """`guarded` are bubblewrap's own mounts. `folder` is for the keeper's files, and hidden from the sandbox."""
 
-    def __init__(self, folder: str, guarded: dict[str, str | None], configs: list[str], patterns: list[str]) -> None:
+    def __init__(
+        self,
+        folder: str,
+        guarded: dict[str, str | None],
+        configs: list[str],
+        patterns: list[str],
+        sessions: dict[str, str],
+    ) -> None:
         self._guards = {path: Guard(path, source, is_mounted=True) for path, source in guarded.items()}
         self._patterns = patterns
+        self._sessions = sessions
+        self._watched: set[str] = set()  # of the sessions' folders
         self._blank = f"{folder}/blank"
         self._copies = []
         self._namespace: int | None = None
@@ -83,6 +93,16 @@ class Keeper:
             guard.cover(self._namespace)
         for copy in self._copies:
             copy.sync()
+        for sandboxes, owners in self._sessions.items():
+            with contextlib.suppress(OSError):  # it is tried again when the sandbox ends
+                self._watch_sessions(sandboxes)
+                codex_sessions.pass_out(sandboxes, owners)
+
+    def _watch_sessions(self, sessions: str) -> None:
+        """It looks again, since a folder may have been made before the one around it was watched."""
+        while new := set(codex_sessions.latest_folders(sessions)) - self._watched:
+            _watch(new, fcntl.DN_CREATE)
+            self._watched |= new
 
 
 def main(plan_text: str, *command: str) -> int:
@@ -94,7 +114,8 @@ def main(plan_text: str, *command: str) -> int:
             if not plan["folder"]:
                 return _wait(_start(command), lambda: None)
             _run(plan["exchange"])
-            code = Keeper(plan["folder"], plan["guarded"], plan["configs"], plan["patterns"]).run(command)
+            keeper = Keeper(plan["folder"], plan["guarded"], plan["configs"], plan["patterns"], plan["sessions"])
+            code = keeper.run(command)
             _run(plan["exchange"])
             return code
     except OSError as error:
@@ -111,7 +132,7 @@ def _files_matching(pattern: str) -> list[str]:
 def _watch(folders: Iterable[str], events: int) -> None:
     """A change in one of them sends SIGIO. Unlike inotify, this has no limit that an editor could have used up."""
     for folder in set(folders):
-        fcntl.fcntl(os.open(folder, os.O_RDONLY), fcntl.F_NOTIFY, events | fcntl.DN_MULTISHOT)
+        fcntl.fcntl(os.open(folder, os.O_DIRECTORY), fcntl.F_NOTIFY, events | fcntl.DN_MULTISHOT)
 
 
 def _start(command: Sequence[str], actions: Sequence[tuple[int, int, int]] = ()) -> int:

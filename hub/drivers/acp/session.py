@@ -35,7 +35,7 @@ class AcpSession:
             "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={}, clientInfo=CLIENT
         )
         capabilities = greeting.get("agentCapabilities") or {}
-        place = {"cwd": str(self._setup.agent.directory), "mcpServers": self._servers()}
+        place = {"cwd": str(self._setup.agent.directory.resolve()), "mcpServers": self._servers()}
         self.takes_pictures = bool((capabilities.get("promptCapabilities") or {}).get("image"))
         settings = self._setup.agent.settings
         defaults: Json = {}

@@ -34,6 +34,7 @@ async def test_other_projects_are_hidden_and_a_session_goes_in_and_out(rig):
     assert (ours / "own").read_text() != ""
 
 
+@pytest.mark.clis("codex", "opencode", "gemini")
 async def test_a_session_that_began_in_the_sandbox_goes_on_outside(rig):
     await rig.open(**SANDBOX)
     await rig.turn("MSG-inside")

@@ -151,10 +151,11 @@ PROJECTS = {
 @pytest.mark.parametrize("cli", PROJECTS)
 async def test_other_projects_transcripts_are_hidden(box, cli):
     state, files = PROJECTS[cli]
-    write(box.home / state, files | {"auth.json": "mine"})
+    login = "gemini-credentials.json" if cli == "gemini" else "auth.json"
+    write(box.home / state, files | {login: "mine"})
     write(box.home, {".claude.json": json.dumps({"projects": {"/other": {"lastPrompt": SECRET}}})})
     options = {"traits": Traits(state=(f"~/{state}",), resume=(cli,)), "driver": "acp" if cli == "gemini" else cli}
-    assert await box.output(f"cat ~/{state}/auth.json; {SEARCH}", **options) == "mine"
+    assert await box.output(f"cat ~/{state}/{login}; {SEARCH}", **options) == "mine"
 
 
 async def test_an_earlier_releases_placeholders_are_tidied_but_not_in_a_copys_original(box):
