@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from hub.api import ClawError, Json, read_text, write_bytes
+from hub.api import ClawError, Json, Workspace, read_text, write_bytes
 from hub.features.permissions.settings_files import ABSENT, SettingsFiles, Version, config_beside
 
 RECORD = "record.json"
@@ -22,8 +22,8 @@ class Change:
     new: Version
 
 
-def folder_id(directory: str | Path) -> str:
-    return hashlib.sha256(os.fsencode(directory)).hexdigest()[:16]
+def folder_id(workspace: Workspace, directory: Path) -> str:
+    return hashlib.sha256(os.fsencode(workspace.portable(directory))).hexdigest()[:16]
 
 
 def fingerprint(changes: Sequence[Change]) -> str:
@@ -34,7 +34,8 @@ def fingerprint(changes: Sequence[Change]) -> str:
 class Folder:
     """A change counts as an agent's if a sandbox that can write here was running since the last look."""
 
-    def __init__(self, directory: Path, store: Path) -> None:
+    def __init__(self, workspace: Workspace, directory: Path, store: Path) -> None:
+        self._workspace = workspace
         self.id = store.name
         self.directory = directory
         self.files = SettingsFiles(directory, store / "copies")
@@ -51,10 +52,10 @@ class Folder:
         self.in_use = False  # as stored: from a hub's first sandbox here to its clean end, so a turn writes nothing
 
     @classmethod
-    def load(cls, store: Path) -> Self:
+    def load(cls, workspace: Workspace, store: Path) -> Self:
         try:
             stored = json.loads(read_text(store / RECORD))
-            folder = cls(Path(stored["directory"]), store)
+            folder = cls(workspace, workspace.root / stored["directory"], store)
             folder.chat_id = stored["chat"]
             folder._kept = _versions(stored["kept"])
             folder._unkept = _versions(stored["unkept"])
@@ -170,7 +171,7 @@ class Folder:
 
     async def _save(self) -> None:
         record = {
-            "directory": str(self.directory),
+            "directory": self._workspace.portable(self.directory),
             "inUse": self.in_use,
             "kept": dict(self._kept),
             "accepted": dict(self._accepted),

@@ -163,15 +163,15 @@ class Watch(SettingsWatch):
 
     def _folder(self, stored_id: str) -> Folder:
         if stored_id not in self._folders:
-            self._folders[stored_id] = Folder.load(self._store / stored_id)
+            self._folders[stored_id] = Folder.load(self._hub.workspace, self._store / stored_id)
         return self._folders[stored_id]
 
     def _folder_at(self, directory: Path) -> Folder:
-        real = os.path.realpath(directory)
-        stored_id = folder_id(real)
+        real = Path(os.path.realpath(directory))
+        stored_id = folder_id(self._hub.workspace, real)
         if stored_id not in self._stored_ids:
             self._stored_ids.add(stored_id)
-            self._folders[stored_id] = Folder(Path(real), self._store / stored_id)
+            self._folders[stored_id] = Folder(self._hub.workspace, real, self._store / stored_id)
         return self._folder(stored_id)
 
     def _folders_over(self, directory: Path) -> list[Folder]:
@@ -179,7 +179,8 @@ class Watch(SettingsWatch):
         if not self._stored_ids:
             return []
         real = Path(os.path.realpath(directory))
-        return [self._folder(each) for each in map(folder_id, (real, *real.parents)) if each in self._stored_ids]
+        ids = (folder_id(self._hub.workspace, folder) for folder in (real, *real.parents))
+        return [self._folder(each) for each in ids if each in self._stored_ids]
 
     async def _show_worktrees_proposal(self, chat: Chat, directory: Path) -> None:
         """A linked worktree's remotes are in the config of the repository's main folder."""

@@ -1,11 +1,12 @@
 import os
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from hub.sandbox.git_config import is_routine_change
 from tests import needs
-from tests.harness import until
+from tests.harness import Hub, until
 
 KEEP = "Keep settings"
 REVERT = "Revert settings"
@@ -34,6 +35,16 @@ def test_a_change_comes_once_with_the_answer_and_revert_undoes_all_of_it(hub, ow
     assert hook.stat().st_mode & 0o777 == 0o750
     assert (hub.root / ".mcp.json").read_text() == "{}"
     assert not (hub.root / ".claude/new").exists()
+
+
+def test_an_unkept_change_moves_with_the_workspace(hub, owner):
+    hub.send("sh echo 1 > .mcp.json")
+    hub.stop()
+    moved = Hub(hub.root.parent, "moved")
+    hub.root.replace(moved.root)
+    moved.env = hub.env
+    with closing(moved):
+        assert "`.mcp.json`" in moved.start().send("/mode")["content"]
 
 
 def test_nothing_starts_there_outside_the_sandbox_until_it_is_kept(hub, owner):
