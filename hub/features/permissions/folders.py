@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from hub.api import ClawError, Json, read_text, write_bytes
-from hub.features.permissions.settings_files import ABSENT, SettingsFiles, Version
+from hub.api import ClawError, Json, Workspace, read_text, write_bytes
+from hub.features.permissions.settings_files import ABSENT, SettingsFiles, Version, config_beside
 
 RECORD = "record.json"
 
@@ -22,8 +22,8 @@ class Change:
     new: Version
 
 
-def folder_id(directory: str | Path) -> str:
-    return hashlib.sha256(os.fsencode(directory)).hexdigest()[:16]
+def folder_id(workspace: Workspace, directory: Path) -> str:
+    return hashlib.sha256(os.fsencode(workspace.portable(directory))).hexdigest()[:16]
 
 
 def fingerprint(changes: Sequence[Change]) -> str:
@@ -34,7 +34,8 @@ def fingerprint(changes: Sequence[Change]) -> str:
 class Folder:
     """A change counts as an agent's if a sandbox that can write here was running since the last look."""
 
-    def __init__(self, directory: Path, store: Path) -> None:
+    def __init__(self, workspace: Workspace, directory: Path, store: Path) -> None:
+        self._workspace = workspace
         self.id = store.name
         self.directory = directory
         self.files = SettingsFiles(directory, store / "copies")
@@ -51,10 +52,10 @@ class Folder:
         self.in_use = False  # as stored: from a hub's first sandbox here to its clean end, so a turn writes nothing
 
     @classmethod
-    def load(cls, store: Path) -> Self:
+    def load(cls, workspace: Workspace, store: Path) -> Self:
         try:
             stored = json.loads(read_text(store / RECORD))
-            folder = cls(Path(stored["directory"]), store)
+            folder = cls(workspace, workspace.root / stored["directory"], store)
             folder.chat_id = stored["chat"]
             folder._kept = _versions(stored["kept"])
             folder._unkept = _versions(stored["unkept"])
@@ -100,6 +101,7 @@ class Folder:
             if fingerprint(changes) != shown:
                 return []
             if keep:
+                changes = [await asyncio.to_thread(self._carry_out, change) for change in changes]
                 for change in changes:
                     self._accept(change.path, change)
             else:
@@ -118,6 +120,24 @@ class Folder:
             await self._look()
             await self._save()
 
+    def effect_of(self, change: Change) -> Change:
+        """What keeping it would change. For a proposal, that is the repository's config. This waits for the disk."""
+        path = config_beside(change.path)
+        if not path:
+            return change
+        config = self._unkept.get(path) or self._kept.get(path, ABSENT)
+        if config.kind != "file":
+            return change
+        return Change(path, config, self.files.with_proposal(config, change.new))
+
+    def _carry_out(self, change: Change) -> Change:
+        effect = self.effect_of(change)
+        if effect != change:
+            self.files.restore({effect.path: effect.new})
+        if config_beside(change.path):
+            self.files.restore({change.path: ABSENT})
+        return effect
+
     def _accept(self, path: str, change: Change) -> None:
         known = [*self._accepted.get(path, ()), change.old, change.new]
         self._accepted[path] = list(dict.fromkeys(known))
@@ -134,7 +154,9 @@ class Folder:
             old = self._kept.get(path, ABSENT)
             if now == old:
                 continue
-            if now in self._accepted.get(path, ()):
+            if config_beside(path):  # a proposal is always an agent's, which may have worked in a worktree
+                unkept[path] = now
+            elif now in self._accepted.get(path, ()):
                 self._kept[path] = now
             elif not (self._was_writable or path in self._unkept):
                 self._kept[path] = now  # the owner's own edit, which outdates the versions before it
@@ -149,7 +171,7 @@ class Folder:
 
     async def _save(self) -> None:
         record = {
-            "directory": str(self.directory),
+            "directory": self._workspace.portable(self.directory),
             "inUse": self.in_use,
             "kept": dict(self._kept),
             "accepted": dict(self._accepted),

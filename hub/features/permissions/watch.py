@@ -25,7 +25,7 @@ from hub.api import (
     shown,
     spelt_out,
 )
-from hub.api.permissions import SettingsWatch
+from hub.api.permissions import PROPOSAL, SettingsWatch, work_folders
 from hub.features.permissions.folders import RECORD, Change, Folder, folder_id
 from hub.features.permissions.review import review
 from hub.features.permissions.turns import in_hubs_sandbox, in_own_sandbox
@@ -95,6 +95,7 @@ class Watch(SettingsWatch):
         if not _is_watched(plan.agent):
             return result
         root = self._hub.root_of(chat)
+        await self._show_worktrees_proposal(root, plan.agent.directory)
         reply = await _unshown_changes(root, self._folder_at(plan.agent.directory))
         if not reply:
             return result
@@ -162,15 +163,15 @@ class Watch(SettingsWatch):
 
     def _folder(self, stored_id: str) -> Folder:
         if stored_id not in self._folders:
-            self._folders[stored_id] = Folder.load(self._store / stored_id)
+            self._folders[stored_id] = Folder.load(self._hub.workspace, self._store / stored_id)
         return self._folders[stored_id]
 
     def _folder_at(self, directory: Path) -> Folder:
-        real = os.path.realpath(directory)
-        stored_id = folder_id(real)
+        real = Path(os.path.realpath(directory))
+        stored_id = folder_id(self._hub.workspace, real)
         if stored_id not in self._stored_ids:
             self._stored_ids.add(stored_id)
-            self._folders[stored_id] = Folder(Path(real), self._store / stored_id)
+            self._folders[stored_id] = Folder(self._hub.workspace, real, self._store / stored_id)
         return self._folder(stored_id)
 
     def _folders_over(self, directory: Path) -> list[Folder]:
@@ -178,7 +179,16 @@ class Watch(SettingsWatch):
         if not self._stored_ids:
             return []
         real = Path(os.path.realpath(directory))
-        return [self._folder(each) for each in map(folder_id, (real, *real.parents)) if each in self._stored_ids]
+        ids = (folder_id(self._hub.workspace, folder) for folder in (real, *real.parents))
+        return [self._folder(each) for each in ids if each in self._stored_ids]
+
+    async def _show_worktrees_proposal(self, chat: Chat, directory: Path) -> None:
+        """A linked worktree's remotes are in the config of the repository's main folder."""
+        for git in work_folders(Path(os.path.realpath(directory)))[1:]:
+            if git.name == ".git" and os.path.lexists(git / PROPOSAL):
+                reply = await _unshown_changes(chat, self._folder_at(git.parent))
+                if reply:
+                    await _tell(chat, reply)
 
     async def _after_writer(self, folder: Folder, chat: Chat) -> None:
         if not self._hub.running:
