@@ -23,6 +23,7 @@ ACCOUNT = (
     "The bot needs a Matrix account of its own: make one in any Matrix app. Pairing logs in to it as a new device, and "
     "replaces its cross-signing identity. The password is not kept."
 )
+THE_CODE = "It answers with a code. If you have a chat with it already, leave that first."
 NO_CROSS_SIGNING = "Your account has no cross-signing, so you will have to pair again for each new session."
 IS_IT_YOURS = "These are not the keys that the bot was paired with. Did you change them yourself? [y/N] "
 
@@ -58,7 +59,7 @@ def pair(
         matrix = bot_of(owner)
         run(_look_up(matrix))
     else:
-        show_link(f"From your own account, start a chat with {bot}. It answers with a code.", link)
+        show_link(f"From your own account, start a chat with {bot}. {THE_CODE}", link)
         matrix = _find_owner(bot_of)
     _pin(matrix)
     with editing(config_path(workspace, NAME)) as saved:

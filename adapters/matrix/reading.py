@@ -29,13 +29,15 @@ NOT_TRUSTED = (
     "that session out."
 )
 REACTION = "That chose nothing, since a homeserver could forge a reaction. Reply to the message with the number."
+NO_VERIFYING = "I can't compare emoji, so cancel that request. Everything works without it."
+MESSAGE_TYPES = ("m.text", "m.emote", "m.notice", "m.location", "m.image", "m.file", "m.audio", "m.video")
 UNSUPPORTED = {"m.sticker": "a sticker", "m.poll.start": "a poll", "org.matrix.msc3381.poll.start": "a poll"}
 HEARD = ("m.room.message", ENCRYPTED, "m.reaction", *UNSUPPORTED)
 _QUOTE_OF_OLD_CLIENTS = re.compile(r"\A> (\* )?<@.*\n(>.*\n)*\n")
 
 
 class Unheard(Exception):
-    """Nothing shows that the owner sent the event. The text tells them so."""
+    """The event is not passed on. The text tells the owner why."""
 
 
 class Reader:
@@ -79,6 +81,10 @@ class Reader:
 
     async def _message(self, room: Room, received: Received, event: Json) -> Received:
         content = event["content"]
+        if content.get("msgtype") == "m.key.verification.request":
+            raise Unheard(NO_VERIFYING)
+        if content.get("msgtype") not in MESSAGE_TYPES:  # such as a gallery, of which only the caption can be read
+            received = replace(received, unsupported="that kind of message")
         received = replace(received, text=with_slash(_text(content), PREFIX), attachments=_attachments(content))
         related = relation(event)
         replied_to = (

@@ -113,12 +113,22 @@ class Receiver:
         rooms = sync.get("rooms", {})
         for room_id in rooms.get("leave", ()):
             self._rooms.forget(room_id)
+        for room_id, news in rooms.get("join", {}).items():
+            self._adopt(room_id, news.get("timeline", {}).get("events", []))
         for room_id, kept in list(self._rooms.joined.items()):
             news = rooms.get("join", {}).get(room_id)
             if news or kept.get("waiting"):
                 await self._take_in_room(room_id, news or {}, since)
         for room_id, invitation in rooms.get("invite", {}).items():
             await self._rooms.consider_invitation(room_id, invitation)
+
+    def _adopt(self, room_id: str, events: list[Json]) -> None:
+        """Take up a room that the bot joined in another workspace, or after a backup, once the owner writes there."""
+        if room_id not in self._rooms.joined and any(
+            self._is_heard(each) and not self._is_old(each) for each in events
+        ):
+            self._rooms.joined[room_id] = {"new": True}
+            self._catching_up = True  # so that its history is sifted
 
     async def _take_in_room(self, room_id: str, news: Json, since: str | None) -> None:
         kept = self._rooms.joined[room_id]
@@ -189,8 +199,11 @@ class Receiver:
         for received in news:
             await self._inbox.accept(received)
             await self._megolm.spend(room.id, events[received.revision or received.id])
+        if any(reason == NO_KEY for reason, _ in unheard):
+            await self._megolm.ask_for_keys()
         for reason, event in unheard:
-            await self._report(room, reason, event)
+            if reason == NO_KEY or self._is_for_the_bot(room, event):
+                await self._report(room, reason, event)
         for event in events.values():
             await self._megolm.spend(room.id, event)
 
@@ -211,13 +224,15 @@ class Receiver:
                 unheard.append((str(reason), event))
         return news, unheard
 
+    def _is_for_the_bot(self, room: Room, event: Json) -> bool:
+        """Among other people, that takes a command, or a chat in the room or in one of its threads."""
+        places = (room.id, self._rooms.conversation(room.id))
+        has_chat = any(each.startswith(places) for each in self._inbox.conversations)
+        decrypted = self._megolm.decrypted(room.id, event)
+        content = decrypted.event["content"] if decrypted else event["content"]
+        return not room.others or has_chat or str(content.get("body")).startswith((PREFIX, "/"))
+
     async def _report(self, room: Room, reason: str, event: Json) -> None:
-        """Among other people, only what may have been meant for the bot."""
-        has_chat = any(each.startswith(room.id) for each in self._inbox.conversations)
-        if room.others and not (has_chat or str(event["content"].get("body")).startswith(PREFIX)):
-            return
-        if reason == NO_KEY:
-            await self._megolm.ask_for_keys()
         if reason == NOT_TRUSTED and self._owner.has_changed:
             reason = f"This was not run. {CHANGED_IDENTITY}"
         await self._rooms.warn(room.id, reason, nonce("unheard", event["event_id"]), about=event["event_id"])

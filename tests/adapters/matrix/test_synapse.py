@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from tests.adapters.contract import test_crashes
+from tests.adapters.matrix import synapse
 from tests.adapters.rig import OWNER
 from tests.emulators.events import until
 from tests.emulators.proxy import PASSWORD, proxy_to
@@ -36,6 +37,43 @@ async def test_an_encrypted_dm_with_a_reply_and_a_thread(talking):
 
     bot.app.send({"msgtype": "m.file", "body": "x", "url": "mxc://localhost/x", "info": "no object"})
     await bot.heard("a malformed message")
+
+    bot.app.send({"msgtype": "m.key.verification.request", "body": "Your client can't verify.", "to": bot.app.bot_id})
+    await bot.heard("can't compare emoji")
+    bot.app.send({"msgtype": "dm.filament.gallery", "body": "a caption", "itemtypes": []})
+    await bot.heard("that kind of message")
+    await bot.heard("got a caption")
+    assert "Your client can't verify." not in bot.runs
+
+
+async def test_a_room_that_the_workspace_does_not_know_is_heard_again_and_repeats_nothing(talking):
+    bot = talking
+    await bot.ask("before")
+    await bot.stop()
+    kept(bot, "rooms").unlink()
+    await bot.start()
+    await bot.ask("after")
+    assert bot.runs == ["before", "after"]
+    assert bot.hub.records(content="after")
+
+
+async def test_among_other_people_what_cannot_be_heard_is_still_reported(talking):
+    bot = talking
+    app = bot.app
+    stranger = synapse.stranger()["user_id"]
+    synapse.call("POST", f"rooms/{app.room}/invite", app.owner("token"), user_id=stranger)
+    await app.wait_for(lambda event: event.kind == "company")
+    synapse.send_plain(app.owner("token"), app.room, "in the DM")
+    await bot.heard("came unencrypted")
+
+    await bot.stop()
+    bot.hurry(KEY_WAIT=0.5)
+    await bot.start()
+    app.owner("withholdKeys", app.open_room(stranger))
+    bot.dm("!chat shared")
+    app.owner("releaseKeys", False)
+    await bot.heard("key never came")
+    await bot.ask("!chat shared", "Created")
 
 
 async def test_commands_are_typed_and_shown_with_an_exclamation_mark(talking):
