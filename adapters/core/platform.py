@@ -54,7 +54,7 @@ class Inbox(Protocol):
     async def accept_history(self, history: Sequence[Received], bot_wrote_at: Iterable[datetime]) -> None:
         """`sift`, `preview` and `accept` one conversation's history. An edit in it counts if its message is stored."""
 
-    async def sift(self, history: Sequence[Received]) -> Sequence[Received]:
+    async def sift(self, history: Sequence[Received], bot_wrote_at: Iterable[datetime] = ()) -> Sequence[Received]:
         """The part of one conversation's history that is to be accepted. The owner is asked about any in doubt."""
 
     async def report(self, conversation: str, text: str, key: str) -> None:

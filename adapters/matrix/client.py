@@ -22,10 +22,6 @@ NO_ADDRESS = '"apiBaseUrl" must be the address of the bot\'s homeserver, such as
 FOREIGN = 'Something other than a Matrix homeserver is answering. Check the network, "proxy" and "apiBaseUrl"'
 
 
-class NeedsPassword(Refused):
-    """The homeserver wants more proof than the token."""
-
-
 class Client:
     def __init__(self, http: httpx.AsyncClient, clock: ServiceClock) -> None:
         self._http = http
@@ -113,8 +109,8 @@ def _next_step(response: httpx.Response) -> PlatformError:
         return Refused("it is larger than the homeserver takes")
     answer = response.json()
     match answer:
-        case {"flows": _}:
-            return NeedsPassword(str(answer.get("msg") or answer.get("error") or "it asks for the account's password"))
+        case {"flows": _}:  # it wants more proof than the token
+            return Refused(str(answer.get("msg") or answer.get("error") or "it asks for the account's password"))
         case {"errcode": _} if status == 429:
             header = response.headers.get("Retry-After", "")
             seconds = int(header) if header.isdecimal() else (answer.get("retry_after_ms") or 5000) / 1000

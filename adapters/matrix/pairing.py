@@ -11,8 +11,9 @@ from urllib.parse import quote
 
 from adapters.core.config import AdapterConfig, config_path
 from adapters.core.errors import PlatformError, Refused
+from adapters.core.extras import require_extra
 from adapters.matrix.client import open_client
-from adapters.matrix.service import NAME, NOT_CROSS_SIGNED, MatrixConfig, is_user_id, platform, require_extra
+from adapters.matrix.service import LIBRARIES, NAME, NOT_CROSS_SIGNED, MatrixConfig, is_user_id, platform
 from adapters.pairing_steps import WAIT_SECONDS, WELCOME, Pairing, ask, run, say, show_link
 from hub.api import ClawError, Json, Workspace, at_most, editing, parse, protect
 
@@ -31,7 +32,7 @@ IS_IT_YOURS = "These are not the keys that the bot was paired with. Did you chan
 def pair(
     workspace: Workspace, token: str | None = None, yes: bool = False, owner: str | None = None, chat: str | None = None
 ) -> str:
-    require_extra()
+    require_extra(NAME, *LIBRARIES)
     pairing = Pairing(workspace, NAME, MatrixConfig, chat)
     owner = owner or pairing.old_owner
     if owner and not is_user_id(owner):

@@ -57,7 +57,6 @@ class Matrix:
             bot, device_id = await identify(self.client)
             if bot == owner:
                 raise Misconfigured("The token is the owner's own. The bot needs a Matrix account of its own.")
-            self._logged_in_at = self.clock.now()
             self.device = await asyncio.to_thread(Device, self.client, self._folder, bot, device_id)
             self.owner = await asyncio.to_thread(Owner, self.client, self._folder, owner)
             self._megolm = Megolm(self.client, self.device, self.owner)
@@ -68,10 +67,7 @@ class Matrix:
         """A fault that passes ends no connection, so that a send and the next try work on the same keys."""
         try:
             await self.device.publish()
-            receiver = Receiver(
-                self.client, self.device, self.owner, self._megolm, self.rooms, inbox, self._logged_in_at
-            )
-            await receiver.run()
+            await Receiver(self.client, self.device, self.owner, self._megolm, self.rooms, inbox).run()
         except TryAgain as fault:
             raise TryAgain(str(fault), after=fault.after, still_connected=True) from None
         except (Refused, StorageError) as fault:

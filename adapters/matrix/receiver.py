@@ -6,7 +6,6 @@ import secrets
 import time
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 
 from adapters.core.errors import PlatformError
 from adapters.core.messages import DM, Received
@@ -30,14 +29,7 @@ SEEN = "👀"
 
 class Receiver:
     def __init__(
-        self,
-        client: Client,
-        device: Device,
-        owner: Owner,
-        megolm: Megolm,
-        rooms: Rooms,
-        inbox: Inbox,
-        logged_in_at: datetime,
+        self, client: Client, device: Device, owner: Owner, megolm: Megolm, rooms: Rooms, inbox: Inbox
     ) -> None:
         self._client = client
         self._device = device
@@ -45,7 +37,6 @@ class Receiver:
         self._megolm = megolm
         self._rooms = rooms
         self._inbox = inbox
-        self._logged_in_at = logged_in_at
         self._reader = Reader(client, megolm, rooms)
         self._position = rooms.file.path.stem  # its name: another bot or owner begins anew
         self._filter = sync_filter()
@@ -150,6 +141,7 @@ class Receiver:
         await self._pass_on(room, late, prompt, own)
         for event in late:
             del waiting[event["event_id"]]
+            del self._deadlines[event["event_id"]]
         kept.pop("new", None)
         if not room.has_owner:
             await self._rooms.leave(room_id)
@@ -183,11 +175,8 @@ class Receiver:
         return event["type"] == ENCRYPTED and not self._megolm.decrypted(room_id, event)
 
     def _has_waited_enough(self, room_id: str, event: Json) -> bool:
-        deadline = self._deadlines.pop(event["event_id"], time.monotonic() + KEY_WAIT)
-        if self._megolm.decrypted(room_id, event) or time.monotonic() >= deadline:
-            return True
-        self._deadlines[event["event_id"]] = deadline
-        return False
+        deadline = self._deadlines.setdefault(event["event_id"], time.monotonic() + KEY_WAIT)
+        return not self._lacks_key(room_id, event) or time.monotonic() >= deadline
 
     async def _pass_on(self, room: Room, late: list[Json], prompt: list[Json], own: list[Json]) -> None:
         events = {each["event_id"]: each for each in late + prompt}
@@ -240,14 +229,9 @@ class Receiver:
     async def _sifted(self, news: list[Received], late: set[str], own: list[Json]) -> list[Received]:
         """A restored backup has an old position, from which the homeserver tells everything again."""
         marked = _marked(own)
-        earlier = [sent_at(each) for each in own if sent_at(each) < self._logged_in_at]
-        last_word = max(earlier, default=self._inbox.since)
-        history = [
-            replace(each, marked=each.id in marked, followed=each.sent_at < last_word)
-            for each in news
-            if self._can_be_sifted(each) and each.id not in late
-        ]
-        new = late | {each.id for each in await self._inbox.sift(history)}
+        history = [each for each in news if self._can_be_sifted(each) and each.id not in late]
+        history = [replace(each, marked=each.id in marked) for each in history]
+        new = late | {each.id for each in await self._inbox.sift(history, map(sent_at, own))}
         return [each for each in news if each.id in new or not self._can_be_sifted(each)]
 
     def _can_be_sifted(self, received: Received) -> bool:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from adapters.core.errors import Refused, TryAgain
 from adapters.core.messages import DM
-from adapters.core.pieces import nonce
 from adapters.core.strangers import Strangers
 from adapters.matrix.client import Client
 from adapters.matrix.megolm import ENCRYPTED, RELATION, Megolm
@@ -95,8 +94,7 @@ class Rooms:
         if not (room.others or self.file.data.get("dm")) and room.has_owner and "new" in kept:
             self.file.data["dm"] = room_id
         if set(room.others) - set(kept.get("others", ())):
-            await self.warn(room_id, _company(room), nonce(room.others, kept.get("warnings")))
-            kept["warnings"] = kept.get("warnings", 0) + 1
+            await self.warn(room_id, _company(room))
         kept["others"] = list(room.others)
 
     async def leave(self, room_id: str) -> None:
@@ -108,7 +106,7 @@ class Rooms:
         if self.file.data.get("dm") == room_id:
             del self.file.data["dm"]
 
-    async def warn(self, room_id: str, text: str, transaction: str, about: str = "") -> None:
+    async def warn(self, room_id: str, text: str, transaction: str = "", about: str = "") -> None:
         """Unencrypted, so that a session that gets no keys can read it. `text` must hold nothing private."""
         content: Json = {"msgtype": "m.text", "body": text, "m.mentions": {}}
         if about:

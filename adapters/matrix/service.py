@@ -4,7 +4,6 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager
 from functools import partial
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from pydantic import field_validator
@@ -12,13 +11,15 @@ from pydantic import field_validator
 from adapters.core.bridge import serve
 from adapters.core.checks import check_login
 from adapters.core.config import PLACEHOLDER, AdapterConfig, load_config
-from hub.api import ClawError, Hub, Workspace
+from adapters.core.extras import require_extra
+from hub.api import Hub, Workspace
 from hub.api.checks import Finding
 
 if TYPE_CHECKING:
     from adapters.matrix.platform import Matrix
 
 NAME = "matrix"
+LIBRARIES = ("vodozemac", "cryptography")
 NOT_CROSS_SIGNED = (
     "The bot's device is not cross-signed, so some clients won't share keys with it. "
     "Run `clawmini pair matrix` in a terminal, and log in with the bot's password."
@@ -62,13 +63,8 @@ async def check(workspace: Workspace) -> AsyncIterator[Finding]:
                     yield Finding(NAME, CHANGED_IDENTITY, fault=True)
 
 
-def require_extra() -> None:
-    if not (find_spec("vodozemac") and find_spec("cryptography")):
-        raise ClawError("Matrix needs an extra. In clawmini's folder and environment, run: pip install '.[matrix]'")
-
-
 def platform(workspace: Workspace, config: MatrixConfig) -> "Matrix":
-    require_extra()
+    require_extra(NAME, *LIBRARIES)
     from adapters.matrix.platform import Matrix  # not until there is a token
 
     return Matrix(config, workspace.adapter(NAME))

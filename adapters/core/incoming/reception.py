@@ -105,17 +105,18 @@ class Reception:
         self._intake.answerable.is_prompt = False
 
     async def accept_history(self, history: Sequence[Received], bot_wrote_at: Iterable[datetime]) -> None:
-        assert self._first_login
-        last_word = max((at for at in bot_wrote_at if at < self._first_login), default=self.since)
         edits = [each for each in history if each.kind == "edit" and self._intake.is_stored(each)]
-        messages = [replace(each, followed=each.sent_at < last_word) for each in history if each.kind != "edit"]
-        news = [*edits, *await self.sift(messages)]
+        messages = [each for each in history if each.kind != "edit"]
+        news = [*edits, *await self.sift(messages, bot_wrote_at)]
         for received in news:
             self.preview(received)
         for received in news:
             await self.accept(received)
 
-    async def sift(self, history: Sequence[Received]) -> Sequence[Received]:
+    async def sift(self, history: Sequence[Received], bot_wrote_at: Iterable[datetime] = ()) -> Sequence[Received]:
+        assert self._first_login
+        last_word = max((at for at in bot_wrote_at if at < self._first_login), default=self.since)
+        history = [replace(each, followed=each.followed or each.sent_at < last_word) for each in history]
         return await self._intake.sift(history)
 
     def preview(self, received: Received) -> None:

@@ -1,11 +1,13 @@
 """What needs neither a homeserver nor the `matrix` extra."""
 
+import sys
+
 import pytest
 
 from adapters.core.choices import chosen
 from adapters.markdown import render
 from adapters.markdown.matrix import MATRIX, as_html
-from adapters.matrix import service
+from adapters.matrix import pairing
 from adapters.matrix.client import encoded
 from hub.api import ClawError
 
@@ -38,7 +40,7 @@ def test_only_a_number_on_the_list_chooses(answer, data):
     assert chosen(answer, ["a", "b"]) == data
 
 
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr(service, "find_spec", lambda _: None)
+def test_a_missing_extra_is_named(hub, monkeypatch):
+    monkeypatch.setitem(sys.modules, "vodozemac", None)
     with pytest.raises(ClawError, match=r"\[matrix\]"):
-        service.require_extra()
+        pairing.pair(hub.workspace)

@@ -55,7 +55,7 @@ async def test_a_script_gives_both_tokens_and_saves_nothing_without_the_second(h
 
 def test_without_the_extra_pairing_says_how_to_get_it(hub, monkeypatch):
     monkeypatch.setitem(sys.modules, "slack_sdk", None)
-    with pytest.raises(ClawError, match="pip install slack-sdk"):
+    with pytest.raises(ClawError, match=r"pip install '\.\[slack\]'"):
         service.pair(hub.workspace)
 
 
