@@ -97,8 +97,10 @@ class History:
         found = {each["ts"]: each for each in top}
         active = {each["ts"] for each in top if Decimal(each.get("latest_reply", 0)) > oldest}
         for thread in active | (threads - found.keys()):
+            # A later reply comes on the socket. Stored from here, it would vouch for messages that still wait there.
+            span = {"oldest": str(oldest), "latest": found.get(thread, {}).get("latest_reply"), "inclusive": True}
             try:
-                async for page in self._pages("replies", channel=channel, ts=thread, oldest=str(oldest)):
+                async for page in self._pages("replies", channel=channel, ts=thread, **span):
                     found |= {each["ts"]: each for each in page["messages"]}
             except Refused:  # Slack's docs allow a bot only the threads of DMs
                 await self._report_unread(channel, found.get(thread) or await self.message(channel, thread), after)

@@ -16,14 +16,14 @@ class Sifted:
 
 
 def sift(history: Sequence[Received], is_stored: Callable[[Received], bool]) -> Sifted:
-    """Leave out what has been handled. Messages are taken in order, so a stored one vouches for all before it."""
-    last_stored = max((index for index, each in enumerate(history) if is_stored(each)), default=-1)
-    unknown = history[last_stored + 1 :]
+    """Leave out what has been handled. A conversation is taken in order, so a stored message vouches for its past."""
+    last_stored = {each.conversation: index for index, each in enumerate(history) if is_stored(each)}
+    unknown = [each for index, each in enumerate(history) if index > last_stored.get(each.conversation, -1)]
     if not any(each.marked for each in unknown):
-        return Sifted(list(unknown), [])
+        return Sifted(unknown, [])
     # The bot has marked what the log does not hold, so the workspace is an older copy. A mark may also have failed.
     last_trace = max(index for index, each in enumerate(unknown) if each.marked or each.followed)
-    return Sifted(list(unknown[last_trace + 1 :]), [each for each in unknown[: last_trace + 1] if not each.marked])
+    return Sifted(unknown[last_trace + 1 :], [each for each in unknown[: last_trace + 1] if not each.marked])
 
 
 def question_about(doubtful: Sequence[Received]) -> Reply:

@@ -160,3 +160,27 @@ async def test_doctor_checks_both_tokens_and_the_scopes(bot):
     assert "rejected the app-level token" in await finding()
     bot.app.scopes.remove("files:write")
     assert "lacks files:write" in await finding()
+
+
+async def test_a_reply_that_comes_while_history_is_read_hides_no_message_before_it(bot, monkeypatch):
+    await bot.start()
+    answer = await bot.ask("old")
+    await bot.stop()
+    bot.app.reply(OWNER, answer.message_id, "missed")
+    read_replies = bot.app.conversations_replies
+
+    def write_meanwhile(arguments):
+        monkeypatch.setattr(bot.app, "conversations_replies", read_replies)
+        monkeypatch.setattr(bot.app, "_dispatch_message", lambda _: None)  # the hub is killed before it gets to them
+        bot.dm("first")
+        bot.app.reply(OWNER, answer.message_id, "second")
+        return read_replies(arguments)
+
+    monkeypatch.setattr(bot.app, "conversations_replies", write_meanwhile)
+    await bot.start()
+    await bot.heard("missed")
+    bot.hub.kill()
+    monkeypatch.undo()
+    await bot.start()
+    await bot.quiet()
+    assert [record["content"] for record in bot.hub.records(role="user")][:4] == ["old", "missed", "first", "second"]
