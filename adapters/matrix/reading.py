@@ -18,7 +18,10 @@ from hub.api import Json
 
 PREFIX = "!"  # Element keeps `/` for its own commands
 KEYS = "clawmini.keys"  # in the bot's message: the data of its keys, so that a choice needs nothing kept here
-NO_KEY = "I could not read this, as its encryption key never came. Please send it again."
+NO_KEY = (
+    "I could not read this, as its encryption key never came. Please send it again. "
+    "If this repeats, check that your app may send encrypted messages to sessions that you have not verified."
+)
 NOT_ENCRYPTED = (
     "This was not run: it came unencrypted, so a homeserver could have written it. "
     "Turn on encryption in this room's settings, and send it again."
@@ -29,7 +32,7 @@ NOT_TRUSTED = (
     "that session out."
 )
 REACTION = "That chose nothing, since a homeserver could forge a reaction. Reply to the message with the number."
-NO_VERIFYING = "I can't compare emoji, so cancel that request. Everything works without it."
+NO_VERIFYING = "I can't compare emoji, so cancel that request. I need no verifying."
 MESSAGE_TYPES = ("m.text", "m.emote", "m.notice", "m.location", "m.image", "m.file", "m.audio", "m.video")
 UNSUPPORTED = {"m.sticker": "a sticker", "m.poll.start": "a poll", "org.matrix.msc3381.poll.start": "a poll"}
 HEARD = ("m.room.message", ENCRYPTED, "m.reaction", *UNSUPPORTED)

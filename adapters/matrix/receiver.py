@@ -80,7 +80,7 @@ class Receiver:
                 await self._megolm.take_in(sync)
                 joined = sync.get("rooms", {}).get("join", {})
                 for room_id in joined.keys() & self._rooms.joined.keys():
-                    events = [each for each in joined[room_id]["timeline"]["events"] if self._is_heard(each)]
+                    events = [each for each in _timeline(joined[room_id]) if self._is_heard(each)]
                     news, _ = await self._read_all(await self._rooms.room(room_id), events)
                     for received in news:
                         self._inbox.preview(received)
@@ -105,7 +105,7 @@ class Receiver:
         for room_id in rooms.get("leave", ()):
             self._rooms.forget(room_id)
         for room_id, news in rooms.get("join", {}).items():
-            self._adopt(room_id, news.get("timeline", {}).get("events", []))
+            self._adopt(room_id, _timeline(news))
         for room_id, kept in list(self._rooms.joined.items()):
             news = rooms.get("join", {}).get(room_id)
             if news or kept.get("waiting"):
@@ -120,6 +120,7 @@ class Receiver:
         ):
             self._rooms.joined[room_id] = {"new": True}
             self._catching_up = True  # so that its history is sifted
+            self._inbox.behind()
 
     async def _take_in_room(self, room_id: str, news: Json, since: str | None) -> None:
         kept = self._rooms.joined[room_id]
@@ -237,6 +238,10 @@ class Receiver:
     def _can_be_sifted(self, received: Received) -> bool:
         """An edit bears the id of an older message, and a room with others may be opened by a /chat in this backlog."""
         return received.kind != "edit" and (received.private or received.conversation in self._inbox.conversations)
+
+
+def _timeline(news: Json) -> list[Json]:
+    return list(news.get("timeline", {}).get("events", ()))
 
 
 def _marked(own: list[Json]) -> set[str]:

@@ -65,6 +65,8 @@ async def test_files_go_out_after_their_text_and_one_that_cannot_is_reported(bot
     assert re.search(r"huge\.bin.* larger than the \d+ MB", too_large.text)
     if bot.app.name == "telegram":
         assert "photo" in image.raw and "voice" in voice.raw
+    if bot.app.name == "matrix":
+        assert {"file", "url"} & image.raw["content"].keys() == {"file"}  # which means that it is encrypted
 
 
 async def test_stop_ends_the_wait_for_a_download(bot):
