@@ -42,6 +42,7 @@ class Receiver:
         self._filter = sync_filter()
         self._catching_up = True
         self._deadlines: dict[str, float] = {}  # of the events that wait for a key
+        self._pressed: dict[str, Received] = {}  # seen in a preview: a Stop deletes the message that says what it means
 
     async def run(self) -> None:
         since = self._inbox.position(self._position)
@@ -82,6 +83,7 @@ class Receiver:
                 for room_id in joined.keys() & self._rooms.joined.keys():
                     events = [each for each in _timeline(joined[room_id]) if self._is_heard(each)]
                     news, _ = await self._read_all(await self._rooms.room(room_id), events)
+                    self._pressed |= {each.id: each for each in news if each.kind == "action"}
                     for received in news:
                         self._inbox.preview(received)
 
@@ -115,9 +117,8 @@ class Receiver:
 
     def _adopt(self, room_id: str, events: list[Json]) -> None:
         """Take up a room that the bot joined in another workspace, or after a backup, once the owner writes there."""
-        if room_id not in self._rooms.joined and any(
-            self._is_heard(each) and not self._is_old(each) for each in events
-        ):
+        has_news = any(self._is_heard(each) and not self._is_old(each) for each in events)
+        if has_news and room_id not in self._rooms.joined:
             self._rooms.joined[room_id] = {"new": True}
             self._catching_up = True  # so that its history is sifted
             self._inbox.behind()
@@ -208,7 +209,7 @@ class Receiver:
                     continue
                 steps.add(decrypted.step)
             try:
-                if received := await self._reader.read(room, event):
+                if received := self._pressed.get(event["event_id"]) or await self._reader.read(room, event):
                     news.append(received)
             except Unheard as reason:
                 unheard.append((str(reason), event))

@@ -59,6 +59,8 @@ async def test_a_stop_passes_a_message_that_a_full_disk_holds_up(bot, pressed):
     else:
         bot.dm("/stop")
     await until(lambda: not agent.is_running())
+    if bot.app.name == "matrix":  # where a press is read from its message, which the bot may be quick to delete
+        bot.app.delete_as_bot(progress.message_id)
 
     hub.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
     [stuck] = await bot.stored("stuck")

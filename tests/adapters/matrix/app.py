@@ -117,6 +117,9 @@ class RealMatrix(Relay):
             if each.message_id == message_id:
                 synapse.call("PUT", f"rooms/{self.room}/redact/{each.raw['event_id']}/1", self.owner("token"))
 
+    def delete_as_bot(self, message_id):
+        synapse.call("PUT", f"rooms/{self.room}/redact/{message_id}/1", self.token)
+
     def document(self, _, name, data, mime="text/plain", text="", fields=None):
         file = self.owner("upload", base64.b64encode(data).decode())
         info = {"mimetype": mime, "size": len(data)}
