@@ -11,8 +11,9 @@ from urllib.parse import quote
 
 from adapters.core.config import AdapterConfig, config_path
 from adapters.core.errors import PlatformError, Refused
+from adapters.core.extras import require_extra
 from adapters.matrix.client import open_client
-from adapters.matrix.service import NAME, NOT_CROSS_SIGNED, MatrixConfig, is_user_id, platform, require_extra
+from adapters.matrix.service import LIBRARIES, NAME, NOT_CROSS_SIGNED, MatrixConfig, is_user_id, platform
 from adapters.pairing_steps import WAIT_SECONDS, WELCOME, Pairing, ask, run, say, show_link
 from hub.api import ClawError, Json, Workspace, at_most, editing, parse, protect
 
@@ -23,6 +24,7 @@ ACCOUNT = (
     "The bot needs a Matrix account of its own: make one in any Matrix app. Pairing logs in to it as a new device, and "
     "replaces its cross-signing identity. The password is not kept."
 )
+THE_CODE = "It answers with a code. If you have a chat with it already, leave that first."
 NO_CROSS_SIGNING = "Your account has no cross-signing, so you will have to pair again for each new session."
 IS_IT_YOURS = "These are not the keys that the bot was paired with. Did you change them yourself? [y/N] "
 
@@ -30,7 +32,7 @@ IS_IT_YOURS = "These are not the keys that the bot was paired with. Did you chan
 def pair(
     workspace: Workspace, token: str | None = None, yes: bool = False, owner: str | None = None, chat: str | None = None
 ) -> str:
-    require_extra()
+    require_extra(NAME, *LIBRARIES)
     pairing = Pairing(workspace, NAME, MatrixConfig, chat)
     owner = owner or pairing.old_owner
     if owner and not is_user_id(owner):
@@ -58,7 +60,7 @@ def pair(
         matrix = bot_of(owner)
         run(_look_up(matrix))
     else:
-        show_link(f"From your own account, start a chat with {bot}. It answers with a code.", link)
+        show_link(f"From your own account, start a chat with {bot}. {THE_CODE}", link)
         matrix = _find_owner(bot_of)
     _pin(matrix)
     with editing(config_path(workspace, NAME)) as saved:
