@@ -1,3 +1,3 @@
 """The hub: workspace, chat log, engine, drivers and the command line."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
