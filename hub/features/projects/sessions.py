@@ -4,7 +4,9 @@ import asyncio
 import contextlib
 import time
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from hub.api import (
     Agent,
@@ -13,7 +15,9 @@ from hub.api import (
     ClawError,
     Hub,
     Invocation,
+    Record,
     Reply,
+    Result,
     Workspace,
     agent_ids,
     chats,
@@ -24,6 +28,7 @@ from hub.api import (
     paragraphs,
     quoted,
     read_session,
+    reader,
     resolve,
 )
 from hub.api.projects import session_named, sessions, store_of
@@ -40,6 +45,10 @@ class Entry:
     title: str
     updated_at: float
     terminal: str = ""  # the CLI, if a terminal began it or was handed it
+
+
+# For each chat's log: how far it has been read, and the sessions up to there. The web page asks every few seconds.
+_READ_SO_FAR: WeakKeyDictionary[object, tuple[int, dict[tuple[str, str], Entry]]] = WeakKeyDictionary()
 
 
 async def command(hub: Hub, call: Invocation) -> Reply | str:
@@ -90,26 +99,45 @@ def entries_of(chat: Chat, agent: Agent) -> list[Entry]:
         for agent_id in agent_ids(workspace)
         for session_id, session in sessions.of_agent(workspace, agent_id).items()
     }
-    for reader in _one_agent_for_each_cli(workspace, agent):
-        store = store_of(reader)
+    for each in _one_agent_for_each_cli(workspace, agent):
+        store = store_of(each)
         if not store:
             continue
         for stored in store.sessions(agent.directory.resolve()):
-            agent_id, name, shared = held.get(stored.id, (reader.id, stored.id, True))
+            agent_id, name, shared = held.get(stored.id, (each.id, stored.id, True))
             if shared and is_id(name):  # any other is listed already, or is another chat's or a job's
                 found[agent_id, name] = Entry(agent_id, name, stored.title, stored.updated_at, store.name)
     return sorted(found.values(), key=lambda entry: entry.updated_at, reverse=True)
 
 
 def _of_chat(chat: Chat, directory: Path) -> list[Entry]:
-    """The sessions in which the owner has talked, each under its first message."""
-    found: dict[tuple[str, str], Entry] = {}
-    for turn in history.turns(chat.log.path, lambda result: bool(result.agent_id and result.session_id)):
+    """The sessions in which the owner has talked, each under its first message. No turn is read twice."""
+    end = chat.log.end
+    start, known = _READ_SO_FAR.get(chat.log, (0, {}))
+    if end < start:  # someone has shortened the log
+        start = 0
+        known = {}
+    found = dict(known)
+    for turn in reversed(_turns_since(chat.log.path, start)):
         key = (turn.result.agent_id, turn.result.session_id)
         if any(message.from_owner for message in turn.messages):
-            latest = found.get(key) or Entry(*key, "", turn.result.stored_at)
-            found[key] = replace(latest, title=turn.asked.removeprefix("/new").strip() or latest.title or "A file")
-    return [entry for entry in found.values() if _works_in(chat.workspace, entry, directory)]
+            title = found[key].title if key in found else ""
+            title = title or turn.asked.removeprefix("/new").strip()[:LONGEST_SHOWN]
+            found[key] = Entry(*key, title, turn.result.stored_at)
+    _READ_SO_FAR[chat.log] = (end, found)
+    here = (entry for entry in found.values() if _works_in(chat.workspace, entry, directory))
+    return [replace(entry, title=entry.title or "A file") for entry in here]
+
+
+def _turns_since(log: Path, start: int) -> list[history.PastTurn]:
+    """Newest first."""
+
+    def has_session(record: Record) -> bool:
+        return isinstance(record, Result) and bool(record.agent_id and record.session_id)
+
+    if start and not any(has_session(stored.record) for stored in reader.forward(log, start)):
+        return []  # a search for the latest turn could go far back
+    return list(takewhile(lambda turn: turn.end > start, history.turns(log, has_session)))
 
 
 def _works_in(workspace: Workspace, entry: Entry, directory: Path) -> bool:
