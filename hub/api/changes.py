@@ -19,10 +19,13 @@ class Review:
 
 
 class Changes(Protocol):
-    """`path` keeps to one file or folder. A ClawError says why there is nothing to show."""
+    """`path` keeps to one file or folder. A renamed file also needs its `old_path`, or it counts as new.
 
-    async def of_turn(self, chat: Chat, turn_id: str = "", path: str = "") -> Review:
+    A ClawError says why there is nothing to show.
+    """
+
+    async def of_turn(self, chat: Chat, turn_id: str = "", path: str = "", old_path: str = "") -> Review:
         """By default, of the last turn that changed anything and is not undone."""
 
-    async def of_branch(self, chat: Chat, path: str = "") -> Review:
+    async def of_branch(self, chat: Chat, path: str = "", old_path: str = "") -> Review:
         """Everything since the branch's base, committed or not."""

@@ -69,7 +69,7 @@ class Comparison:
         quoted = objects.replace("\\", "\\\\").replace('"', '\\"')  # a colon would separate two paths
         self._env = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'} if found else {}
 
-    async def files(self, without: Collection[str] = (), only: str = "") -> tuple[list[FileDiff], set[str]]:
+    async def files(self, without: Collection[str] = (), only: Collection[str] = ()) -> tuple[list[FileDiff], set[str]]:
         """The files that differ, with no hunks. Also the paths that hid some: those of `without`, and submodules."""
         listed, submodules = await self._list("--no-renames", *_limit(only))
         hiding = {*without, *submodules}
@@ -113,7 +113,7 @@ class Comparison:
             files.append(replace(file_diff(added, removed, path, status), renamed_from=old_path))
         return files, submodules
 
-    async def diff(self, without: Collection[str] = (), only: str = "") -> Diff:
+    async def diff(self, without: Collection[str] = (), only: Collection[str] = ()) -> Diff:
         files, hidden = await self.files(without, only)
         if not files:
             return Diff(())
@@ -151,8 +151,8 @@ def printable(path: str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-def _limit(only: str, hidden: Collection[str] = ()) -> list[str]:
-    included = [f":(literal){only}"] if only else []
+def _limit(only: Collection[str], hidden: Collection[str] = ()) -> list[str]:
+    included = [f":(literal){path}" for path in only if path]
     return ["--", *included, *(f":(exclude,literal){path}" for path in hidden)]
 
 

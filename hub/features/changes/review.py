@@ -23,7 +23,7 @@ class Reviewer(Changes):
         self._git = git
         self._folders = folders
 
-    async def of_turn(self, chat: Chat, turn_id: str = "", path: str = "") -> Review:
+    async def of_turn(self, chat: Chat, turn_id: str = "", path: str = "", old_path: str = "") -> Review:
         folder = self._folders.of(chat, turn_id)
         async with folder.lock:
             changes = await folder.changes_of(chat)
@@ -35,11 +35,11 @@ class Reviewer(Changes):
                 raise NoTurn("No turn of this chat has changes here.")
             change = changes[-1]
             comparison = await _comparison(folder, change)
-            diff = await comparison.diff(change.hidden, _inside(folder, path))
+            diff = await comparison.diff(change.hidden, [_inside(folder, path), _inside(folder, old_path)])
         title = "That turn" if turn_id else "The last turn with changes"
         return Review(title, diff, change.id, bool(change.undone_at), tuple(change.uncovered.items()))
 
-    async def of_branch(self, chat: Chat, path: str = "") -> Review:
+    async def of_branch(self, chat: Chat, path: str = "", old_path: str = "") -> Review:
         folder = self._folders.of(chat)
         async with folder.lock:
             changes = await folder.changes_of(chat)
@@ -49,7 +49,7 @@ class Reviewer(Changes):
             hidden = {*now.omitted, *(name for change in changes for name in change.hidden), ".clawmini"}
             converted = await self._converted(chat, folder, commit, base, now.tree)
             comparison = Comparison(folder.store, base, now.tree, ignores_line_ends=bool(converted))
-            diff = await comparison.diff(hidden | converted, _inside(folder, path))
+            diff = await comparison.diff(hidden | converted, [_inside(folder, path), _inside(folder, old_path)])
         return Review(title, diff)
 
     async def _converted(self, chat: Chat, folder: Folder, commit: str, base: str, now: str) -> set[str]:
