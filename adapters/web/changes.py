@@ -41,12 +41,9 @@ async def files(request: web.Request) -> web.Response:
 
 @routes.get("/chats/{chat}/changes/file")
 async def lines(request: web.Request) -> web.Response:
-    try:
-        path = os.fsdecode(bytes.fromhex(request.query.get("path", "")))
-    except ValueError:
-        raise invalid("path", "give it in hexadecimal") from None
-    only = "" if "renamed" in request.query else f"./{path}"  # compared alone, a renamed file would count as new
-    review = await _review(request, existing_chat(request), only)
+    path = _path_in(request, "path")
+    old_path = _path_in(request, "old") or path
+    review = await _review(request, existing_chat(request), f"./{path}", f"./{old_path}")
     file = next((each for each in review.diff.files if each.path == path), None)
     if not file:
         raise NotFound("This file no longer differs.")
@@ -54,18 +51,26 @@ async def lines(request: web.Request) -> web.Response:
     return web.Response(text=html, content_type="text/html")
 
 
+def _path_in(request: web.Request, name: str) -> str:
+    try:
+        return os.fsdecode(bytes.fromhex(request.query.get(name, "")))
+    except ValueError:
+        raise invalid(name, "give it in hexadecimal") from None
+
+
 def _address(chat: Chat, review: Review, file: FileDiff) -> URL:
     query = {"turn": review.turn_id, "path": os.fsencode(file.path).hex()}  # a name need not be UTF-8; a query must
     if file.renamed_from:
-        query["renamed"] = "1"
+        query["old"] = os.fsencode(file.renamed_from).hex()
     return URL(f"/chats/{chat.id}/changes/file").with_query(query)
 
 
-async def _review(request: web.Request, chat: Chat, path: str = "") -> Review:
+async def _review(request: web.Request, chat: Chat, *paths: str) -> Review:
     changes = request.app[HUB].get(Changes)
-    if turn_id := request.query.get("turn"):
-        return await changes.of_turn(chat, turn_id, path)
-    return await changes.of_branch(chat, path)
+    turn_id = request.query.get("turn")
+    if turn_id:
+        return await changes.of_turn(chat, turn_id, *paths)
+    return await changes.of_branch(chat, *paths)
 
 
 def _actions(hub: Hub, chat: Chat, review: Review) -> list[Button]:
