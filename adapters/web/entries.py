@@ -125,7 +125,7 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
         key=record.key.removeprefix(own_key) if record.key.startswith(own_key) else "",
         is_silent=isinstance(record, Output) and record.silent,
         has_timeline=isinstance(record, Result) and bool(record.answered_by),
-        details=[(name, value if whole or len(value) <= DETAIL else f"{value[:DETAIL]}…") for name, value in details],
+        details=[(name, value if whole else shortened(value, DETAIL)) for name, value in details],
         details_cut=not whole and any(len(value) > DETAIL for _, value in details),
     )
 
@@ -162,6 +162,10 @@ def _final_state(chat: Chat, stored: Stored, request: str) -> Markup:
     if stored.record.stored_at < _LOADED_AT:
         return prose("This request ended when the hub stopped.")
     return prose("This request has ended.")  # its mark is about to be stored
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
 
 
 def prose(source: str) -> Markup:

@@ -69,7 +69,7 @@ async def rows(request: web.Request) -> web.Response:
     current, pages, part = page_of(len(contents.rows), ROWS_A_PAGE if wanted else ROWS_AT_A_GLANCE, wanted)
     listed = contents.rows[part]
     if not wanted:
-        listed = [replace(row, text=_shortened(row.text)) for row in listed]
+        listed = [replace(row, text=entries.shortened(row.text, LONGEST_AT_A_GLANCE)) for row in listed]
     html = await off_loop(
         render,
         "listing.html",
@@ -85,10 +85,6 @@ async def rows(request: web.Request) -> web.Response:
         redact=redact,
     )
     return web.Response(text=html, content_type="text/html")
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= LONGEST_AT_A_GLANCE else f"{text[:LONGEST_AT_A_GLANCE]}…"
 
 
 @routes.get("/chats/{chat}/answers/{id}")

@@ -1,7 +1,7 @@
 // Keeps the parts of a page that are marked `data-live` current, by fetching that address, or else the page, again.
 import { request } from "./api.js";
 import * as buttons from "./buttons.js";
-import { $$, data, fragment, optional } from "./dom.js";
+import { $$, data, fragment } from "./dom.js";
 import * as live from "./live.js";
 
 const INTERVAL_MS = 2000;
@@ -17,12 +17,15 @@ let attention = null;
 
 /** What tells a control from the others, from one fetch to the next. @param {HTMLElement} control */
 const identity = (control) =>
-  control.getAttribute("href") ?? control.dataset.command ?? control.dataset.run ?? control.tagName;
+  control.getAttribute("href") ?? control.dataset.command ?? control.dataset.run ?? control.closest("[id]")?.id;
 
 /** The focus stays on its control, and what is unfolded stays so. @param {HTMLElement} part @param {HTMLElement} fresh */
 function replace(part, fresh) {
   const focused = $$("*", part).find((each) => each === document.activeElement);
-  if (optional("details[open]", part)) optional("details", fresh)?.setAttribute("open", "");
+  for (const details of $$("details[id]", fresh)) {
+    const before = document.getElementById(details.id);
+    if (before) details.toggleAttribute("open", before.hasAttribute("open"));
+  }
   buttons.hold(fresh);
   part.replaceChildren(...fresh.childNodes);
   if (attention) buttons.tick(attention);
@@ -40,10 +43,10 @@ async function load(address) {
   mine.isDone = true;
   mine.dueAt = Math.min(mine.dueAt, began + REST * Math.min(performance.now() - began, INTERVAL_MS));
   if (latest.get(address) !== mine) return; // a later one knows better
-  for (const fresh of $$("[data-live]", page)) {
-    const part = document.getElementById(fresh.id);
-    if (!part || shown.get(fresh.id) === asSent(fresh)) continue;
-    shown.set(fresh.id, asSent(fresh));
+  for (const part of $$("[data-live]")) {
+    const fresh = page.getElementById(part.id);
+    if (!fresh || shown.get(part.id) === asSent(fresh)) continue;
+    shown.set(part.id, asSent(fresh));
     replace(part, fresh);
   }
 }

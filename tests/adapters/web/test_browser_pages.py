@@ -215,3 +215,15 @@ def test_it_can_be_added_to_a_home_screen(page):
     assert '"standalone"' in manifest["data"]
     icon = page.request.get(manifest["url"].replace("manifest.json", "icon.png"))
     assert icon.headers["content-type"] == "image/png"
+
+
+def test_a_running_turns_timeline_follows_it_to_its_end_and_keeps_what_is_unfolded(page, site):
+    site.hub.configure(defaultAgent={"driver": "scripted"})
+    site.hub.post("tool One\nreturn first\ntool Two\nreturn second\nawait go\nsay Finished")
+    page.get_by_role("link", name="Timeline").click()
+    page.locator(".timeline summary").nth(1).click()
+    (site.hub.root / "go").touch()
+    expect(page.locator(".timeline > li").last).to_contain_text("Answered")
+    expect(page.locator(".timeline details[open] pre")).to_have_text("second")
+    page.reload()
+    expect(page.locator(".timeline > li").last).to_contain_text("Answered")

@@ -115,22 +115,24 @@ async def test_a_command_that_is_answered_in_place_reaches_no_chat_app(hub):
 
 
 def timelines(site):
-    return re.findall('href="(/chats/default/turns/.*?)"', site.api.get("/chats/default").text)
+    return re.findall(r'href="(/chats/default/turns/\d+)"', site.api.get("/chats/default").text)
 
 
 def test_a_timeline_tells_a_turn_in_order(site):
     site.hub.configure(defaultAgent={"driver": "scripted"})
     site.hub.send("say Unrelated")
     message = site.hub.post(
-        "plan Old\nplan Look,Make\npassage Looking\ntool Read\nreturn <b>it\ntool Make\npermit make"
+        "plan Old\nplan Look,Make\npassage Looking\ntool Read\nfail gone\npassage Looking\ntool Read\nreturn <b>it"
+        "\ntool Make\npermit make"
     )
     site.hub.send(f"/approve {site.hub.wait_for(source='approval')['request']}")
     site.hub.outcome(message)
     [_, address] = until(lambda: len(found := timelines(site)) == 2 and found)
     text = text_of(site, address)
     assert "☑ Look ☑ Make Message" in text
-    assert re.search("started.*said Looking Read Done.*&lt;b&gt;it Make No outcome.*Request.*Allowed.*Answered", text)
-    assert text.count("The agent said") == 1
+    assert re.search("started.*said Looking Read Failed gone.*said Looking Read Done &lt;b&gt;it Request", text)
+    assert re.search("Request.*Allowed. Make No outcome Answered", text)
+    assert text.count("The agent said") == 2
     assert "Unrelated" not in text
 
 
@@ -138,6 +140,7 @@ def test_a_running_turns_timeline_shows_a_failure_shortened_and_without_secrets(
     site.hub.configure(defaultAgent={"driver": "scripted"})
     output = f"{'a' * 1995}{site.token}{'b' * 9000}end"
     site.hub.post(f"tool Test\nfail {output}\ntool Wait\nawait never")
+    site.api.follow_redirects = True
     text = until(lambda: "Wait Running" in (page := text_of(site, "/chats/default/turns/now")) and page)
     assert re.search(r"Test Failed.* a{1995}\[reda \[7,008 characters left out] b{1997}end Wait", text)
 
@@ -182,13 +185,16 @@ def test_a_branchs_changes_offer_merge_and_show_a_file_of_any_name(site):
 
 @needs.git
 def test_a_renamed_file_shows_its_old_name_and_only_the_lines_that_differ(site):
-    site.hub.agent("mv '<old>' edited; echo more >> edited; mv same moved", "coder")
+    too_long = "for n in 1 2 3 4 5; do seq ${n}00000 ${n}99999 | sed s/^/x/ > big$n; done"  # together, for one patch
+    site.hub.agent(f"{too_long}; mv '<old>' edited; echo more >> edited; mv same moved", "coder")
     (site.hub.root / "coder/<old>").write_text("kept\n" * 50)
     (site.hub.root / "coder/same").write_text("other\n")
     site.hub.send("rename", chat="code", agent="coder")
     listing = site.api.get("/chats/code/changes").text
     assert "was &lt;old&gt;" in listing
-    edited, moved = (site.api.get(html.unescape(each)).text for each in re.findall('data-load="(.*?)"', listing))
+    addresses = re.findall('data-load="(.*?)"', listing)[-3:]
+    big, edited, moved = (site.api.get(html.unescape(each)).text for each in addresses)
+    assert "x500000" in big
     assert re.findall(r"Comment on added line (\d+)", edited) == ["51"]
     assert "It was renamed, and no line differs." in moved
 
