@@ -1,7 +1,7 @@
 // The screen that manages a chat. A button or form with `data-run` runs that command, and its section shows the answer.
 import { refusal, request } from "./api.js";
 import * as buttons from "./buttons.js";
-import { $, $$, data, fragment, optional, targeted } from "./dom.js";
+import { $, $$, announce, data, fragment, optional, targeted } from "./dom.js";
 import { refresh } from "./refresh.js";
 
 /** @param {HTMLElement} section @param {HTMLElement} control @param {string} command */
@@ -13,16 +13,23 @@ async function run(section, control, command) {
   try {
     const { id } = JSON.parse(await request("POST", `/api/chats/${chat}/commands`, { command }));
     const answer = fragment(await request("GET", `/chats/${chat}/answers/${id}`));
-    await refresh($("[data-live]", section));
-    buttons.hold(answer);
-    reply.dataset.chat = chat;
+    const rows = $("[data-live]", section);
+    await refresh(rows);
     reply.classList.remove("refused");
-    reply.replaceChildren(answer);
-    reply.tabIndex = 0; // it may scroll
     if (control instanceof HTMLFormElement) {
       control.reset();
       unfold(section, "");
     }
+    const said = optional(".body", answer)?.textContent.trim();
+    if (said && rows.textContent.includes(said) && !optional("a, button", answer)) {
+      reply.replaceChildren(); // the section says it already
+      announce(said);
+      return;
+    }
+    buttons.hold(answer);
+    reply.dataset.chat = chat;
+    reply.replaceChildren(answer);
+    reply.tabIndex = 0; // it may scroll
     reply.focus();
   } catch (error) {
     reply.classList.add("refused");

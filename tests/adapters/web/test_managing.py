@@ -49,6 +49,7 @@ def test_the_mode_hosts_webhooks_and_memories_are_changed_and_the_conversation_s
     page.get_by_role("link", name="Manage").click()
     button(page, "Never").click()
     expect(section(page, "Mode").get_by_role("button", pressed=True)).to_have_text("Never")
+    expect(section(page, "Mode").get_by_text("set for this chat")).to_have_count(1)
     assert site.hub.read("chats/default/settings.json")["approvals"] == "never"
 
     submit(page, "Allow a host", "example.org:port")
