@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from adapters.web.asking import invalid
+from adapters.web.incoming import invalid
 from hub.api import Json, Workspace, describe_agent, resolve, traits_of
 
 _LONGEST_NAME = 255  # bytes
@@ -36,12 +36,14 @@ def without_effect(workspace: Workspace, agent_id: str, changes: Json) -> list[s
     agent = resolve(workspace, agent_id)
     driver = agent.settings.driver
     remarks = []
-    if kept := _still_set(changes, describe_agent(workspace, agent_id)):
+    kept = _still_set(changes, describe_agent(workspace, agent_id))
+    if kept:
         remarks.append(f"Still set in .clawmini/agents/{agent_id}.md, so remove it there: {', '.join(kept)}.")
     if driver != "shell" and any((changes.get("commands") or {}).values()):
         remarks.append(f'Its shell commands are saved but not used, since its "driver" is {driver}.')
     honoured = traits_of(agent).honours
-    if ignored := [key for key, trait in _OF_THE_CLI.items() if changes.get(key) and trait not in honoured]:
+    ignored = [key for key, trait in _OF_THE_CLI.items() if changes.get(key) and trait not in honoured]
+    if ignored:
         remarks.append(f"Saved, but ignored by the {driver} driver: {', '.join(ignored)}.")
     return remarks
 

@@ -5,11 +5,11 @@ import os
 from aiohttp import web
 from yarl import URL
 
-from adapters.web.asking import HUB, existing_chat, invalid, number
 from adapters.web.entries import prose
+from adapters.web.incoming import HUB, existing_chat, invalid, number
 from adapters.web.pages import page
 from adapters.web.rendering import off_loop, render
-from hub.api import Button, Chat, Hub, NotFound, revealed
+from hub.api import Button, Chat, Hub, NotFound, page_of, revealed
 from hub.api.changes import Changes, FileDiff, Review
 
 FILES_A_PAGE = 300
@@ -22,20 +22,20 @@ async def files(request: web.Request) -> web.Response:
     review = await _review(request, chat)
     paths = [file.path for file in review.diff.files]
     opened = paths.index(request.query["path"]) if request.query.get("path") in paths else 0
-    current = number(request, "page", opened // FILES_A_PAGE + 1, least=1)
-    listed = review.diff.files[(current - 1) * FILES_A_PAGE : current * FILES_A_PAGE]
+    wanted = number(request, "page", opened // FILES_A_PAGE + 1, least=1)
+    current, pages, part = page_of(len(paths), FILES_A_PAGE, wanted)
     return await page(
         request,
         "changes.html",
         chat_id=chat.id,
         review=review,
         compared=await off_loop(prose, review.title),
-        files=[(file, _address(chat, review, file)) for file in listed],
+        files=[(file, _address(chat, review, file)) for file in review.diff.files[part]],
         opened=opened % FILES_A_PAGE,
         revealed=revealed,
         actions=_actions(request.app[HUB], chat, review),
         page=current,
-        pages=-(-len(review.diff.files) // FILES_A_PAGE),
+        pages=pages,
     )
 
 

@@ -17,14 +17,16 @@ def _run(args: Namespace) -> None:
     from adapters.web.config import Config, configured
 
     workspace = find(args.workspace)
-    given = {name: value for name in ("host", "port") if (value := getattr(args, name)) is not None}
+    given = {name: value for name, value in [("host", args.host), ("port", args.port)] if value is not None}
     parse(Config, given)
     with editing(workspace.settings) as file:
         before = file.get("web", False)
-        file["web"] = (before if isinstance(before, dict) else {}) | given or True
+        saved = before if isinstance(before, dict) else {}
+        file["web"] = (saved | given) or True
     try:
         config = configured(workspace)
-        if problem := client.call(workspace, "reload")["problems"].get("web plug-in"):
+        problem = client.call(workspace, "reload")["problems"].get("web plug-in")
+        if problem:
             raise ClawError(problem)
     except ClawError:
         with editing(workspace.settings) as file:  # a port that is taken must not cost the one that worked

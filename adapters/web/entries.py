@@ -73,21 +73,21 @@ class Entry:
 def html(
     chat: Chat,
     records: Iterable[Stored],
-    asking: Collection[str],
+    open_requests: Collection[str],
     whole: bool = False,
     found: int | None = None,
     is_in_place: bool = False,
     **more: object,
 ) -> Markup:
     """`found` is the offset of a record that a search led to, whose match may lie anywhere in it."""
-    records = (stored for stored in records if is_in_place or not in_place.includes(chat, stored))
-    entries = [entry for stored in records if (entry := _entry(chat, stored, asking, whole or stored.start == found))]
+    listed = (stored for stored in records if is_in_place or not in_place.includes(chat, stored))
+    entries = list(filter(None, (_entry(chat, each, open_requests, whole or each.start == found) for each in listed)))
     return Markup(
         render("records.html", chat_id=chat.id, entries=entries, found=found, is_in_place=is_in_place, **more)
     )
 
 
-def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> Entry | None:
+def _entry(chat: Chat, stored: Stored, open_requests: Collection[str], whole: bool) -> Entry | None:
     record = stored.record
     if isinstance(record, Output) and record.ends_request:  # the request itself shows what became of it
         return None
@@ -98,13 +98,14 @@ def _entry(chat: Chat, stored: Stored, asking: Collection[str], whole: bool) -> 
     request = record.request if isinstance(record, Notice) else ""
     buttons = record.buttons if isinstance(record, Output) else ()
     if not text and isinstance(record, Result) and record.command:
-        kind, text = "notice", "Nothing to report."
+        kind = "notice"
+        text = "Nothing to report."
     details = _details(stored.raw)
     opens_chat = record.opens_chat if isinstance(record, Output) and record.opens_chat != chat.id else ""
     if not (text or files or details or opens_chat):
         return None
-    whole = whole or request in asking  # nobody should approve what they have seen only the start of
-    has_ended = bool(request) and request not in asking
+    whole = whole or request in open_requests  # nobody should approve what they have seen only the start of
+    has_ended = bool(request) and request not in open_requests
     own_key = f"web:{chat.id}:"
     body = text if whole else text[:PREVIEW]
     return Entry(
@@ -135,8 +136,8 @@ def _label(chat: Chat, stored: Stored) -> str:
     record = stored.record
     if not (isinstance(record, Message) and record.extra):
         return ""
-    if label := record.extra.get("webButton"):
-        return str(label)
+    if "webButton" in record.extra:
+        return str(record.extra["webButton"])
     from adapters.core.routing import PRESSED
 
     if not record.extra.get(PRESSED):
@@ -171,7 +172,9 @@ def shortened(text: str, length: int) -> str:
 def prose(source: str) -> Markup:
     if len(source) > LONGEST_MARKDOWN:
         return Markup('<p class="plain">{}</p>').format(source)
-    return _markdown(source) if len(source) <= PREVIEW else _markdown.__wrapped__(source)  # cache only what is small
+    if len(source) > PREVIEW:
+        return _markdown.__wrapped__(source)  # too large to cache
+    return _markdown(source)
 
 
 @lru_cache(maxsize=128)

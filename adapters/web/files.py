@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from aiohttp import BodyPartReader, web
 
-from adapters.web.asking import existing_chat, invalid
+from adapters.web.incoming import existing_chat, invalid
 from adapters.web.rendering import STATIC
 from hub.api import Chat, ClawError, File, Invalid, Json, NotFound, OverLimit, storing
 
@@ -64,18 +64,19 @@ async def download(request: web.Request) -> web.FileResponse:
 async def uploaded(request: web.Request, chat: Chat) -> AsyncIterator[tuple[Json, list[File]]]:
     """A multipart body's fields and files. The files are removed again if they or the message are refused."""
     paths: list[Path] = []
-    stored_maybe = False
+    may_be_stored = False
     try:
         fields = await _read(request, chat, paths)
         files = [await chat.attachment(path) for path in paths]
-        stored_maybe = True  # a write to the log goes on even if this request is cancelled
+        may_be_stored = True  # a write to the log goes on even if this request is cancelled
         yield fields, files
     except ClawError:
-        stored_maybe = False
+        may_be_stored = False
         raise
     finally:
-        for path in [] if stored_maybe else paths:
-            shutil.rmtree(path.parent, ignore_errors=True)
+        if not may_be_stored:
+            for path in paths:
+                shutil.rmtree(path.parent, ignore_errors=True)
 
 
 async def _read(request: web.Request, chat: Chat, paths: list[Path]) -> Json:

@@ -84,7 +84,8 @@ def _token_in(pasted: str) -> str:
 
 def _refuse_foreign(request: web.Request, config: Config) -> None:
     """A foreign Host is a name rebound to this machine; a foreign Origin is another site's page, or another port's."""
-    host, origin = request.headers.get("Host", "").lower(), request.headers.get("Origin")
+    host = request.headers.get("Host", "").lower()
+    origin = request.headers.get("Origin")
     reached = request.get_extra_info("sockname", ("",))[0]
     if host_name(host) not in {*_LOOPBACK, reached, config.host.lower(), *map(host_name, config.allowed_hosts)} - {""}:
         raise Forbidden(f'The host "{host[:100]}" is not allowed. If it is yours, add it to web.allowedHosts.')

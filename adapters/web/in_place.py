@@ -3,7 +3,7 @@
 import uuid
 from itertools import islice
 
-from adapters.web.asking import invalid
+from adapters.web.incoming import invalid
 from hub.api import Chat, Hub, Message, NotFound, Result, Stored, reader, split_command
 
 ADDRESS = "web:in-place"  # their `reply_to`, which no bot takes for its own. It also begins their keys

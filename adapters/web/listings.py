@@ -8,7 +8,7 @@ from pydantic import StrictStr
 from pydantic.alias_generators import to_camel
 
 from adapters.web import entries, in_place
-from adapters.web.asking import HUB, existing_chat, json_body, number
+from adapters.web.incoming import HUB, existing_chat, json_body, number
 from adapters.web.pages import page
 from adapters.web.rendering import off_loop, render
 from hub.api import ClawError, Hub, Json, Model, NotFound, Result, page_of, parse, reader, redact, shown, split_command

@@ -10,8 +10,8 @@ from aiohttp import web
 
 from adapters.web import entries
 from adapters.web.activity import doing
-from adapters.web.asking import HUB, existing_chat, number
 from adapters.web.guard import is_still_admitted, kept_open
+from adapters.web.incoming import HUB, existing_chat, number
 from adapters.web.rendering import off_loop, render
 from adapters.web.sidebar import SIDEBAR
 from adapters.web.unread import UNREAD
@@ -20,6 +20,7 @@ from hub.api.agents import Step
 from hub.api.marks import BOOKKEEPING
 
 PAUSE = 0.05  # seconds between two messages to one tab, at least
+LONGEST_PAUSE = 0.5
 TOO_FAR_BEHIND = 32 << 20  # bytes of log; a fresh page is then quicker than catching up
 routes = web.RouteTableDef()
 
@@ -78,12 +79,15 @@ async def _messages(request: web.Request, cursor: int) -> AsyncGenerator[Json]:
                 if cursor < end:
                     yield {"records": state["records"]}
         state["attention"] = attention  # after the records, whose requests it speaks of
-        if news := {key: value for key, value in state.items() if key not in told or told[key] != value}:
+        news = {key: value for key, value in state.items() if key not in told or told[key] != value}
+        if news:
             yield {"now": time.time()} | news
         told = state
         # Text that streams is rendered afresh each time, which must not take most of a core.
-        streaming = "turn" in news and news["turn"] and news["turn"]["html"]
-        await asyncio.sleep(min(0.5, max(PAUSE, 3 * (time.monotonic() - began))) if streaming else PAUSE)
+        pause = PAUSE
+        if news.get("turn") and news["turn"]["html"]:
+            pause = min(LONGEST_PAUSE, max(PAUSE, 3 * (time.monotonic() - began)))
+        await asyncio.sleep(pause)
 
 
 def _attention(request: web.Request) -> Json:
@@ -95,11 +99,11 @@ def _attention(request: web.Request) -> Json:
     }
 
 
-def _records(chat: Chat, start: int, end: int, asking: list[str]) -> Json:
+def _records(chat: Chat, start: int, end: int, open_requests: list[str]) -> Json:
     batch, cursor = reader.batch(chat.log.path, start, end, bookkeeping=True)
     closed = [stored.record.request for stored in batch if isinstance(stored.record, Closed)]
     visible = [stored for stored in batch if stored.raw.get("role") != BOOKKEEPING]
-    return {"html": entries.html(chat, visible, asking), "cursor": cursor, "closed": closed}
+    return {"html": entries.html(chat, visible, open_requests), "cursor": cursor, "closed": closed}
 
 
 def _agent(chat: Chat) -> str:

@@ -33,7 +33,8 @@ class Login:
         """Read each time, so that deleting the file logs everyone out at once."""
         token = self._file.read_text("utf-8-sig").strip() if self._file.exists() else ""
         if not token:
-            write_bytes(self._file, (token := secrets.token_urlsafe(32)).encode())
+            token = secrets.token_urlsafe(32)
+            write_bytes(self._file, token.encode())
         protect(token)
         return token
 
@@ -65,7 +66,8 @@ class Login:
         scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return same(bearer.strip(), self.token())
-        if (nonce := self.nonce(request)) is None:
+        nonce = self.nonce(request)
+        if nonce is None:
             return False
         # The only header that a page can give a WebSocket is its list of protocols.
         key = request.headers.get(KEY_HEADER) or request.headers.get("Sec-WebSocket-Protocol", "").rpartition(",")[2]
@@ -73,6 +75,7 @@ class Login:
 
     def admits_to_file(self, request: web.Request) -> bool:
         """For what a browser fetches by itself, with the cookie and no key."""
-        route, signature = request.match_info.route.name, request.query.get("signature", "")
+        route = request.match_info.route.name
+        signature = request.query.get("signature", "")
         signed = route == "download" and same(signature, self._sign(f"file:{request.path}"))
         return (signed or route == "static") and self.nonce(request) is not None

@@ -61,7 +61,8 @@ class _Renderer(RendererHTML):
         return f'<{tokens[idx].tag} class="{side}">' if side else f"<{tokens[idx].tag}>"
 
     def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        code, language = tokens[idx].content, next(iter(tokens[idx].info.split()), "")[:30]
+        code = tokens[idx].content
+        language = next(iter(tokens[idx].info.split()), "")[:30]
         coloured = "\n".join(self._colourer.lines(code, lexer_named(language)))
         return (
             f'<div class="code{"" if language else " unnamed"}"><div class="bar"><span>{escape(language)}</span>'

@@ -2,12 +2,13 @@
 
 import time
 from datetime import datetime, timedelta
+from itertools import starmap
 
 from aiohttp import web
 
 from adapters.web import entries
 from adapters.web.activity import doing
-from adapters.web.asking import HUB
+from adapters.web.incoming import HUB
 from adapters.web.pages import page
 from adapters.web.rendering import off_loop
 from adapters.web.unread import UNREAD
@@ -28,7 +29,7 @@ async def everything(request: web.Request) -> web.Response:
     return await page(
         request,
         "overview.html",
-        requests=await off_loop(lambda: [found for each in opened if (found := _request(*each))]),
+        requests=await off_loop(lambda: list(filter(None, starmap(_request, opened)))),
         runs=[run for run in _runs(hub) if not run["is_asking"]],
         unread=await off_loop(lambda: [_excerpt(*each) for each in unread[:MOST_UNREAD]]),
         more_unread=len(unread[MOST_UNREAD:]),
@@ -50,7 +51,8 @@ def _runs(hub: Hub) -> list[Json]:
     runs = []
     for chat in hub.chats.values():
         turn = chat.turn
-        if words := doing(hub, chat):
+        words = doing(hub, chat)
+        if words:
             runs.append(
                 {
                     "chat_id": chat.id,

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from aiohttp import web
 
-from adapters.web.asking import HUB, existing_chat, number
+from adapters.web.incoming import HUB, existing_chat, number
 from adapters.web.rendering import off_loop, render
 from adapters.web.sidebar import SIDEBAR
 from hub.api import (
@@ -20,6 +20,7 @@ from hub.api import (
     dates,
     describe_agent,
     describe_agents,
+    page_of,
     settings,
     template_names,
 )
@@ -53,15 +54,15 @@ async def page(request: web.Request, template: str, /, status: int = 200, **cont
 async def settings_of_chat(request: web.Request) -> web.Response:
     chat = existing_chat(request)
     listed = await request.app[HUB].get(Jobs).listed(chat.id)
-    current = number(request, "page", 1, least=1)
+    current, pages, part = page_of(len(listed), JOBS_A_PAGE, number(request, "page", 1, least=1))
     return await page(
         request,
         "settings.html",
         chat_id=chat.id,
         agent_id=chat.settings.default_agent,
-        jobs=listed[(current - 1) * JOBS_A_PAGE : current * JOBS_A_PAGE],
+        jobs=listed[part],
         page=current,
-        pages=-(-len(listed) // JOBS_A_PAGE),
+        pages=pages,
         **_job_examples(chat.workspace),
     )
 
@@ -124,18 +125,18 @@ async def search(request: web.Request) -> web.Response:
     wanted = (current + 1) * HITS_A_PAGE
     # Memories come first but get only half the places, so with twice as many each hit keeps its place on every page.
     hits = (await memories.search(query, limit=2 * wanted))[:wanted] if query else []
-    listed = hits[(current - 1) * HITS_A_PAGE : current * HITS_A_PAGE]
+    current, pages, part = page_of(len(hits), HITS_A_PAGE, current)
     words = re.compile(f"({'|'.join(map(re.escape, re.findall(_WORD, query))) or '$^'})", re.IGNORECASE)
     named = [chat_id for chat_id in await request.app[SIDEBAR].chat_ids() if query and query.lower() in chat_id.lower()]
     return await page(
         request,
         "search.html",
         query=query,
-        hits=[hit | {"parts": words.split(hit["text"])} for hit in listed],  # every second part is a word asked for
+        hits=[hit | {"parts": words.split(hit["text"])} for hit in hits[part]],  # every second part is a word asked for
         total=len(hits),
         has_more=len(hits) == wanted,
         is_indexing=bool(query) and await memories.is_indexing(),
         named=named[:20],
         page=current,
-        pages=-(-len(hits) // HITS_A_PAGE),
+        pages=pages,
     )

@@ -5,7 +5,7 @@ import asyncio
 from aiohttp import web
 
 from adapters.web.agent_checks import from_next_session, require_usable_folder, without_effect
-from adapters.web.asking import HUB, blaming, done, invalid, json_body
+from adapters.web.incoming import HUB, as_field_error, done, invalid, json_body
 from hub.api import (
     Conflict,
     Id,
@@ -34,7 +34,8 @@ class NewAgent(Model):
 def _settings(body: Json, described: Json) -> Json:
     """The settings in a body, which may be an earlier answer sent back with changes."""
     given = {key: value for key, value in body.items() if key not in _DESCRIPTIVE}
-    if isinstance(fallbacks := given.get("fallbacks"), list):
+    fallbacks = given.get("fallbacks")
+    if isinstance(fallbacks, list):
         if fallbacks == described.get("fallbacks"):
             del given["fallbacks"]
         elif any(isinstance(each, dict) and each.pop("envKeys", None) and "env" not in each for each in fallbacks):
@@ -46,7 +47,8 @@ def _add(workspace: Workspace, body: Json, problem: str | None) -> Json:
     new = parse(NewAgent, {name: body.pop(name, None) for name in ("id", "template")})
     given = _settings(body, {})
     require_usable_folder(workspace, given.get("directory"))
-    with blaming(NotFound, "template"), blaming(Conflict, "id" if new.id in stored_ids(workspace) else "directory"):
+    clashing = "id" if new.id in stored_ids(workspace) else "directory"
+    with as_field_error(NotFound, "template"), as_field_error(Conflict, clashing):
         remarks = create_agent(workspace, new.id, given, new.template, problem)
     remarks += without_effect(workspace, new.id, given)
     return describe_agent(workspace, new.id) | {"remarks": remarks}
@@ -76,14 +78,16 @@ async def add(request: web.Request) -> web.Response:
 
 @routes.get("/api/agents/{agent}")
 async def show(request: web.Request) -> web.Response:
-    workspace, agent_id = request.app[HUB].workspace, request.match_info["agent"]
+    workspace = request.app[HUB].workspace
+    agent_id = request.match_info["agent"]
     return web.json_response(await asyncio.to_thread(describe_agent, workspace, agent_id))
 
 
 @routes.put("/api/agents/{agent}")
 @routes.post("/api/agents/{agent}")
 async def update(request: web.Request) -> web.Response:
-    workspace, agent_id = request.app[HUB].workspace, request.match_info["agent"]
+    workspace = request.app[HUB].workspace
+    agent_id = request.match_info["agent"]
     return web.json_response(await asyncio.to_thread(_update, workspace, agent_id, await json_body(request)))
 
 

@@ -5,8 +5,8 @@ import asyncio
 from aiohttp import web
 from pydantic import Field, StrictStr
 
-from adapters.web.asking import HUB, blaming, done, existing_chat, invalid, json_body
 from adapters.web.files import uploaded
+from adapters.web.incoming import HUB, as_field_error, done, existing_chat, invalid, json_body
 from adapters.web.sidebar import SIDEBAR
 from adapters.web.unread import UNREAD
 from hub.api import Conflict, File, Id, Json, Message, Model, NotFound, chats, overview, parse
@@ -45,8 +45,9 @@ async def list_chats(request: web.Request) -> web.Response:
 
 @routes.post("/api/chats")
 async def add_chat(request: web.Request) -> web.Response:
-    hub, new = request.app[HUB], parse(NewChat, await json_body(request))
-    with blaming(NotFound, "agent"), blaming(Conflict, "id"):
+    hub = request.app[HUB]
+    new = parse(NewChat, await json_body(request))
+    with as_field_error(NotFound, "agent"), as_field_error(Conflict, "id"):
         await asyncio.to_thread(chats.add, hub.workspace, new.id, new.agent)
     hub.changed.fire()
     return done(201, id=new.id)
@@ -60,8 +61,9 @@ async def delete_chat(request: web.Request) -> web.Response:
 
 @routes.put("/api/chats/{chat}/agent")
 async def switch_agent(request: web.Request) -> web.Response:
-    chat, choice = existing_chat(request), parse(Choice, await json_body(request))
-    with blaming(NotFound, "agent"):
+    chat = existing_chat(request)
+    choice = parse(Choice, await json_body(request))
+    with as_field_error(NotFound, "agent"):
         await chat.switch_agent(choice.agent)
     return done()
 
@@ -74,7 +76,8 @@ async def mark_read(request: web.Request) -> web.Response:
 
 @routes.post("/api/chats/{chat}/messages")
 async def send(request: web.Request) -> web.Response:
-    hub, given = request.app[HUB], request.headers.get("Idempotency-Key", "")
+    hub = request.app[HUB]
+    given = request.headers.get("Idempotency-Key", "")
     chat = hub.chat(request.match_info["chat"])
     if len(given) > 200 or not given.isascii():
         raise invalid("Idempotency-Key", "use 200 ASCII characters at most")

@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 
 from aiohttp import web
 
-from adapters.web.asking import existing_chat, invalid, number
 from adapters.web.guard import is_still_admitted, kept_open
+from adapters.web.incoming import existing_chat, invalid, number
 from hub.api import Chat, Stored, is_id, paged, reader
 
 _BEGINNING = "0"  # stands for a record before the first
@@ -22,7 +22,8 @@ def _locate(chat: Chat, field: str, record_id: str) -> Stored:
         return Stored({}, 0, 0)
     if ":" in record_id:  # no id has one
         return _locate_time(chat, field, record_id)
-    if not (stored := reader.find(chat.log.path, record_id)):
+    stored = reader.find(chat.log.path, record_id)
+    if not stored:
         raise invalid(field, "this chat has no record with that id")
     return stored
 
@@ -45,7 +46,8 @@ def _locate_time(chat: Chat, field: str, written: str) -> Stored:
         return next((stored.start for stored in reader.forward(chat.log.path, offset, len(offsets))), len(offsets))
 
     offsets = range(chat.log.end)
-    start, end = (boundary(search(offsets, wanted, key=time_at)) for search in (bisect_left, bisect_right))
+    start = boundary(bisect_left(offsets, wanted, key=time_at))
+    end = boundary(bisect_right(offsets, wanted, key=time_at))
     return Stored({}, start, end)
 
 
@@ -62,7 +64,9 @@ def _span(chat: Chat, limit: int, since: str | None, before: str | None) -> tupl
 
 @routes.get("/api/chats/{chat}", allow_head=False)
 async def page(request: web.Request) -> web.StreamResponse:
-    chat, limit, query = existing_chat(request), number(request, "limit", 100, least=1), request.query
+    chat = existing_chat(request)
+    limit = number(request, "limit", 100, least=1)
+    query = request.query
     start, end = await asyncio.to_thread(_span, chat, limit, query.get("since"), query.get("before"))
     response = web.StreamResponse(headers={"Content-Type": "application/json"})
     await response.prepare(request)

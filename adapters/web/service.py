@@ -21,8 +21,8 @@ from adapters.web import (
     rest_records,
     timeline,
 )
-from adapters.web.asking import HUB
 from adapters.web.config import Config, configured
+from adapters.web.incoming import HUB
 from adapters.web.login import Login
 from adapters.web.sidebar import SIDEBAR, Sidebar
 from adapters.web.unread import UNREAD, Unread
@@ -47,7 +47,8 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except web.HTTPError as error:
-        status, message = error.status, _REFUSALS.get(error.status, error.text or error.reason)
+        status = error.status
+        message = _REFUSALS.get(error.status, error.text or error.reason)
     except web.HTTPException:
         raise
     except ConnectionError:
@@ -62,7 +63,9 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 def _application(hub: Hub, config: Config, login: Login) -> web.Application:
     app = web.Application(middlewares=[_errors, guard.guard(config)], client_max_size=BODY_LIMIT)
-    app[HUB], app[guard.LOGIN], app[SIDEBAR] = hub, login, Sidebar(hub.workspace)
+    app[HUB] = hub
+    app[guard.LOGIN] = login
+    app[SIDEBAR] = Sidebar(hub.workspace)
     app[UNREAD] = Unread(hub)
     app.on_response_prepare.append(guard.add_headers)
     for module in MODULES:
@@ -72,7 +75,8 @@ def _application(hub: Hub, config: Config, login: Login) -> web.Application:
 
 @asynccontextmanager
 async def service(hub: Hub) -> AsyncIterator[None]:
-    config, login = configured(hub.workspace), Login(hub.workspace)
+    config = configured(hub.workspace)
+    login = Login(hub.workspace)
     login.token()
     app = _application(hub, config, login)
     runner = web.AppRunner(app, shutdown_timeout=SHUTDOWN_SECONDS, **HANDLING)

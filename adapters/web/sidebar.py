@@ -15,7 +15,8 @@ class Sidebar:
     """Listing reads each chat's settings, so it is done again only when the folder of chats has changed."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._lock = workspace, asyncio.Lock()
+        self._workspace = workspace
+        self._lock = asyncio.Lock()
         self._ids: list[str] = []
         self._modified: float | None = None
         self._listed_at = 0.0
@@ -28,7 +29,8 @@ class Sidebar:
             if modified != self._modified or (unsettled and self._listed_at < asked_at):
                 began = time.time()
                 self._ids = sorted(await asyncio.to_thread(chats.ids, self._workspace), key=str.lower)
-                self._modified, self._listed_at = modified, began
+                self._modified = modified
+                self._listed_at = began
             return self._ids
 
 

@@ -7,8 +7,8 @@ from itertools import islice
 
 from aiohttp import web
 
-from adapters.web.asking import HUB, existing_chat, number
 from adapters.web.entries import PREVIEW, prose, shortened
+from adapters.web.incoming import HUB, existing_chat, number
 from adapters.web.pages import page
 from adapters.web.rendering import off_loop
 from hub.api import Chat, Closed, Message, NotFound, Notice, Output, Record, Result, Started, reader

@@ -1,6 +1,6 @@
 // The files that are attached to the draft.
 import { $, announce, data } from "./dom.js";
-import * as shelf from "./shelf.js";
+import * as storage from "./storage.js";
 
 const form = $("#composer");
 const problem = $("#composer [role=alert]");
@@ -11,7 +11,7 @@ const mostFiles = Number(data(form, "most-files"));
 const fileLimit = Number(data(form, "file-limit"));
 
 /** @type {File[]} */
-let attached = (await shelf.all(name)).flat();
+let attached = (await storage.all(name)).flat();
 
 /** @param {File} file */
 function chip(file) {
@@ -31,7 +31,7 @@ const show = () => $("#attached").replaceChildren(...attached.map(chip));
 /** @param {File[]} files */
 async function replace(files) {
   attached = files;
-  const isKept = await shelf.put(name, files);
+  const isKept = await storage.put(name, files);
   if (!isKept && files.length) problem.textContent = "This browser can't keep the files if you leave the page.";
   show();
 }

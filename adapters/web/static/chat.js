@@ -1,7 +1,7 @@
 // The conversation: new records, the running turn, its requests, and older pages.
 import { refusal, request } from "./api.js";
 import * as buttons from "./buttons.js";
-import { $, $$, announce, data, fragment, optional, targeted } from "./dom.js";
+import { $, $$, announce, data, fragment, isTouchScreen, optional, targeted } from "./dom.js";
 import * as live from "./live.js";
 import { mark } from "./marking.js";
 import * as outbox from "./outbox.js";
@@ -13,7 +13,7 @@ const bar = $("#doing");
 const chat = data(view, "chat");
 const cursor = data(view, "cursor"); // none: this is a look at the past, from a search
 let started = 0;
-let skew = 0;
+let clockSkew = 0;
 let openRequests = "";
 let refreshing = Promise.resolve();
 
@@ -40,8 +40,8 @@ function clearArrived() {
 /** @param {live.Messages["turn"]} turn */
 function showTurn(turn) {
   if (turn && bar.hidden) announce("The agent is working.");
-  if (!turn) rescueFocus(bar);
-  started = turn ? turn.began * 1000 + skew : 0;
+  if (!turn) moveFocusOutOf(bar);
+  started = turn ? turn.began * 1000 + clockSkew : 0;
   scrolling.around(() => {
     bar.hidden = !turn;
     $(".who", bar).textContent = turn?.doing ?? "";
@@ -91,7 +91,7 @@ function showFinalState(id) {
   const selector = `[data-request="${id}"]`;
   const record = optional(selector, log);
   if (!record) return;
-  rescueFocus(record);
+  moveFocusOutOf(record);
   scrolling.around(() => {
     record.classList.remove("asking");
     optional(".buttons", record)?.remove();
@@ -113,10 +113,10 @@ function goToRequest() {
 }
 
 /** @param {HTMLElement} leaving */
-function rescueFocus(leaving) {
+function moveFocusOutOf(leaving) {
   if (!leaving.contains(document.activeElement)) return;
-  const isTouchScreen = matchMedia("(pointer: coarse)").matches; // there the box would bring up the keyboard
-  (isTouchScreen ? view : (optional("#message") ?? view)).focus({ preventScroll: true });
+  const box = isTouchScreen ? null : optional("#message"); // there it would bring up the keyboard
+  (box ?? view).focus({ preventScroll: true });
 }
 
 /** Replace a button, or the record that it is in, with more of the log. @param {Element} button */
@@ -170,7 +170,7 @@ $("#to-request").addEventListener("click", goToRequest);
 buttons.presses.addEventListener("press", () => (cursor ? scrolling.follow() : location.assign(`/chats/${chat}`)));
 
 live.on("now", (seconds) => {
-  skew = Date.now() - seconds * 1000; // the hub's clock may differ from this one
+  clockSkew = Date.now() - seconds * 1000; // the hub's clock may differ from this one
 });
 live.on("agent", (id) => $("#agent").replaceChildren(id));
 live.on("records", append);

@@ -1,6 +1,6 @@
 // The message box: its draft, the menu of slash commands, and the messages that are still on their way.
 import * as attachments from "./attachments.js";
-import { $, $$, announce, data, fromTemplate, optional, targeted } from "./dom.js";
+import { $, $$, announce, data, fromTemplate, isTouchScreen, optional, targeted } from "./dom.js";
 import * as outbox from "./outbox.js";
 import * as scrolling from "./scrolling.js";
 
@@ -10,7 +10,6 @@ const form = $("#composer");
 const box = $("#message");
 const menu = $("#commands");
 const chat = data(form, "chat");
-const isTouchScreen = matchMedia("(pointer: coarse)").matches;
 /** The requests that were showing at the last keystroke. @type {string[]} */
 let answerable = [];
 

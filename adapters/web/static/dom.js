@@ -1,5 +1,7 @@
 import "./enter.js"; // so whatever imports this runs once the page is there
 
+export const isTouchScreen = matchMedia("(pointer: coarse)").matches;
+
 /**
  * @template {HTMLElement} [T=HTMLElement]
  * @param {string} selector
@@ -91,15 +93,17 @@ export function localTimes(root) {
   }
 }
 
+/** @param {string} text */
+const paragraph = (text) => Object.assign(document.createElement("p"), { textContent: text });
+
 /** Tell a screen reader, which is otherwise not told of changes. @param {string} text */
 export function announce(text) {
   const region = $("#announcer");
-  region.append(Object.assign(document.createElement("p"), { textContent: text }));
+  region.append(paragraph(text));
   if (region.children.length > 5) region.firstChild?.remove();
 }
 
 /** Show what the hub said, at the top of the page. @param {string[]} remarks */
 export function tell(remarks) {
-  const lines = remarks.map((text) => Object.assign(document.createElement("p"), { textContent: text }));
-  $("#remarks").replaceChildren(...lines);
+  $("#remarks").replaceChildren(...remarks.map(paragraph));
 }

@@ -1,6 +1,6 @@
 // Messages on their way to the hub. Each keeps one key from Enter until the hub has it, so none is stored twice.
 import { Refusal, refusal, request } from "./api.js";
-import * as shelf from "./shelf.js";
+import * as storage from "./storage.js";
 
 /**
  * @typedef {object} Outgoing
@@ -19,7 +19,7 @@ const RETRY_MS = 3000;
 const HUB_IS_AWAY = [0, 502, 503, 504];
 
 /** @type {Outgoing[]} */
-export const waiting = await shelf.all("outbox:");
+export const waiting = await storage.all("outbox:");
 export const changes = new EventTarget();
 const otherTabs = new BroadcastChannel("outbox"); // one that was opened meanwhile has the same messages
 otherTabs.onmessage = (event) => forget(event.data);
@@ -31,7 +31,7 @@ const announceChange = () => changes.dispatchEvent(new Event("change"));
 /** @param {Outgoing} message */
 function save(message) {
   announceChange();
-  return shelf.put(`outbox:${message.key}`, message);
+  return storage.put(`outbox:${message.key}`, message);
 }
 
 /** @param {string} chat @param {string} text @param {File[]} files @param {string[]} answerable */
@@ -51,7 +51,7 @@ export function retry(message) {
 
 /** It has arrived, or the user took it back. @param {string} key */
 export function remove(key) {
-  shelf.remove(`outbox:${key}`);
+  storage.remove(`outbox:${key}`);
   otherTabs.postMessage(key);
   forget(key);
 }

@@ -53,8 +53,11 @@ function showAttention() {
   const count = new Set([...asking, ...unread]).size;
   $("#count").textContent = count ? String(count) : "";
   $("#menu").classList.toggle("has-news", count > 0);
-  const prefix = [count && `(${count})`, asking.length ? "Needs you ·" : attention.working.length && "Working ·"];
-  document.title = [...prefix.filter(Boolean), title].join(" ");
+  const prefixes = [];
+  if (count) prefixes.push(`(${count})`);
+  if (asking.length) prefixes.push("Needs you ·");
+  else if (attention.working.length) prefixes.push("Working ·");
+  document.title = [...prefixes, title].join(" ");
 }
 
 live.on("chats", list);

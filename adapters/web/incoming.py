@@ -1,4 +1,4 @@
-"""What a request asks for: its chat, its query and its body. Each complaint names the field."""
+"""Reads an HTTP request: its chat, its query and its body. Each complaint names the field."""
 
 import json
 from collections.abc import Iterator
@@ -20,14 +20,14 @@ def invalid(field: str, complaint: str) -> Invalid:
 
 
 @contextmanager
-def blaming(kind: type[ClawError], field: str) -> Iterator[None]:
-    """Lay an error of this kind at a field's door. What a body names but doesn't exist is a 400, not a 404."""
+def as_field_error(kind: type[ClawError], field: str) -> Iterator[None]:
+    """Report an error of this kind as that field's. What a body names but doesn't exist is a 400, not a 404."""
     try:
         yield
     except kind as error:
-        blamed = Invalid(f"{field}: {error}", {field: str(error)})
-        blamed.status = 400 if error.status == 404 else error.status
-        raise blamed from error
+        about_field = Invalid(f"{field}: {error}", {field: str(error)})
+        about_field.status = 400 if error.status == 404 else error.status
+        raise about_field from error
 
 
 def done(status: int = 200, **more: object) -> web.Response:
