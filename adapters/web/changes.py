@@ -5,6 +5,7 @@ import os
 from aiohttp import web
 from yarl import URL
 
+from adapters.web import hunks
 from adapters.web.entries import prose
 from adapters.web.incoming import HUB, existing_chat, invalid, number
 from adapters.web.pages import page
@@ -84,8 +85,6 @@ def _actions(hub: Hub, chat: Chat, review: Review) -> list[Button]:
 
 
 def _lines(file: FileDiff, is_cut: bool, start: int, address: URL) -> str:
-    from adapters.web import hunks  # with Pygments
-
     rest = start + hunks.PAGE_LINES
     return render(
         "hunks.html",

@@ -1,4 +1,4 @@
-"""Syntax colour for code, within a budget of time."""
+"""Syntax colour for code, within a budget of time. Pygments is loaded with the first code that names its language."""
 
 import re
 import time
@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from html import escape
 from itertools import groupby
+from typing import TYPE_CHECKING
 
-from pygments.lexer import Lexer
-from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
-from pygments.util import ClassNotFound
+if TYPE_CHECKING:
+    from pygments.lexer import Lexer
 
 # A lexer's patterns can take quadratic time and hold the interpreter meanwhile, so odd input stays uncoloured.
 _LONGEST_COLOURED = 20_000
@@ -39,7 +39,7 @@ class Colourer:
     def __init__(self, enabled: bool = True) -> None:
         self._until = time.thread_time() + _SECONDS if enabled else 0
 
-    def lines(self, code: str, lexer: Lexer | None) -> list[str]:
+    def lines(self, code: str, lexer: "Lexer | None") -> list[str]:
         """Each line as HTML that stands alone."""
         lines = [""]
         for name, text in self._runs(code, lexer):
@@ -48,7 +48,7 @@ class Colourer:
             lines += rest
         return lines
 
-    def _runs(self, code: str, lexer: Lexer | None) -> list[tuple[str, str]]:
+    def _runs(self, code: str, lexer: "Lexer | None") -> list[tuple[str, str]]:
         affordable = len(code) <= _LONGEST_COLOURED and time.thread_time() < self._until
         if not (lexer and affordable) or _LONG_LINE.search(code):
             return [("", code)]
@@ -58,7 +58,7 @@ class Colourer:
             return [("", code)]
         return runs
 
-    def _lexed(self, code: str, lexer: Lexer) -> Iterator[tuple[str, str]]:
+    def _lexed(self, code: str, lexer: "Lexer") -> Iterator[tuple[str, str]]:
         for _, kind, text in lexer.get_tokens_unprocessed(code):
             if time.thread_time() > self._until:
                 return
@@ -66,14 +66,22 @@ class Colourer:
 
 
 @lru_cache(maxsize=64)
-def lexer_named(language: str) -> Lexer | None:
+def lexer_named(language: str) -> "Lexer | None":
+    if not language:
+        return None
+    from pygments.lexers import get_lexer_by_name
+    from pygments.util import ClassNotFound
+
     try:
         return get_lexer_by_name(language)
     except ClassNotFound:
         return None
 
 
-def lexer_for_file(path: str) -> Lexer | None:
+def lexer_for_file(path: str) -> "Lexer | None":
+    from pygments.lexers import get_lexer_for_filename
+    from pygments.util import ClassNotFound
+
     try:
         return get_lexer_for_filename(path)
     except ClassNotFound:
