@@ -5,11 +5,12 @@ import os
 from aiohttp import web
 from yarl import URL
 
-from adapters.web.asking import HUB, existing_chat, invalid, number
+from adapters.web import hunks
 from adapters.web.entries import prose
+from adapters.web.incoming import HUB, existing_chat, invalid, number
 from adapters.web.pages import page
 from adapters.web.rendering import off_loop, render
-from hub.api import Button, Chat, Hub, NotFound, revealed
+from hub.api import Button, Chat, Hub, NotFound, page_of, revealed
 from hub.api.changes import Changes, FileDiff, Review
 
 FILES_A_PAGE = 300
@@ -22,31 +23,28 @@ async def files(request: web.Request) -> web.Response:
     review = await _review(request, chat)
     paths = [file.path for file in review.diff.files]
     opened = paths.index(request.query["path"]) if request.query.get("path") in paths else 0
-    current = number(request, "page", opened // FILES_A_PAGE + 1, least=1)
-    listed = review.diff.files[(current - 1) * FILES_A_PAGE : current * FILES_A_PAGE]
+    wanted = number(request, "page", opened // FILES_A_PAGE + 1, least=1)
+    current, pages, part = page_of(len(paths), FILES_A_PAGE, wanted)
     return await page(
         request,
         "changes.html",
         chat_id=chat.id,
         review=review,
         compared=await off_loop(prose, review.title),
-        files=[(file, _address(chat, review, file)) for file in listed],
+        files=[(file, _address(chat, review, file)) for file in review.diff.files[part]],
         opened=opened % FILES_A_PAGE,
         revealed=revealed,
         actions=_actions(request.app[HUB], chat, review),
         page=current,
-        pages=-(-len(review.diff.files) // FILES_A_PAGE),
+        pages=pages,
     )
 
 
 @routes.get("/chats/{chat}/changes/file")
 async def lines(request: web.Request) -> web.Response:
-    try:
-        path = os.fsdecode(bytes.fromhex(request.query.get("path", "")))
-    except ValueError:
-        raise invalid("path", "give it in hexadecimal") from None
-    only = "" if "renamed" in request.query else f"./{path}"  # compared alone, a renamed file would count as new
-    review = await _review(request, existing_chat(request), only)
+    path = _path_in(request, "path")
+    old_path = _path_in(request, "old") or path
+    review = await _review(request, existing_chat(request), f"./{path}", f"./{old_path}")
     file = next((each for each in review.diff.files if each.path == path), None)
     if not file:
         raise NotFound("This file no longer differs.")
@@ -54,18 +52,26 @@ async def lines(request: web.Request) -> web.Response:
     return web.Response(text=html, content_type="text/html")
 
 
+def _path_in(request: web.Request, name: str) -> str:
+    try:
+        return os.fsdecode(bytes.fromhex(request.query.get(name, "")))
+    except ValueError:
+        raise invalid(name, "give it in hexadecimal") from None
+
+
 def _address(chat: Chat, review: Review, file: FileDiff) -> URL:
     query = {"turn": review.turn_id, "path": os.fsencode(file.path).hex()}  # a name need not be UTF-8; a query must
     if file.renamed_from:
-        query["renamed"] = "1"
+        query["old"] = os.fsencode(file.renamed_from).hex()
     return URL(f"/chats/{chat.id}/changes/file").with_query(query)
 
 
-async def _review(request: web.Request, chat: Chat, path: str = "") -> Review:
+async def _review(request: web.Request, chat: Chat, *paths: str) -> Review:
     changes = request.app[HUB].get(Changes)
-    if turn_id := request.query.get("turn"):
-        return await changes.of_turn(chat, turn_id, path)
-    return await changes.of_branch(chat, path)
+    turn_id = request.query.get("turn")
+    if turn_id:
+        return await changes.of_turn(chat, turn_id, *paths)
+    return await changes.of_branch(chat, *paths)
 
 
 def _actions(hub: Hub, chat: Chat, review: Review) -> list[Button]:
@@ -79,8 +85,6 @@ def _actions(hub: Hub, chat: Chat, review: Review) -> list[Button]:
 
 
 def _lines(file: FileDiff, is_cut: bool, start: int, address: URL) -> str:
-    from adapters.web import hunks  # with Pygments
-
     rest = start + hunks.PAGE_LINES
     return render(
         "hunks.html",
