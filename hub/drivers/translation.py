@@ -28,9 +28,10 @@ def defuse(text: str) -> str:
     return re.sub(r"\A(\s*)(?=[/!])|(?<![A-Za-z0-9\\])(?=@\S)", r"\1\\", text)
 
 
-def title(tool: str, detail: str) -> str:
-    """One short line about a tool call."""
-    line = " ".join(f"{tool}: {detail[: 4 * TITLE_LIMIT]}".split()) if detail else tool
+def title(tool: str, detail: str, folder: str) -> str:
+    """One short line about a tool call, with paths given from the agent's folder."""
+    detail = re.sub(rf"(?<![\w/.~-]){re.escape(folder)}/(?=[\w.])", "", detail[: len(folder) + 4 * TITLE_LIMIT])
+    line = " ".join(f"{tool}: {detail}".split()) if detail else tool
     return line if len(line) <= TITLE_LIMIT else line[: TITLE_LIMIT - 1] + "…"
 
 

@@ -25,6 +25,7 @@ from hub.drivers.contract import (
     ToolEnded,
 )
 from hub.drivers.passages import PassageWriter
+from hub.drivers.translation import title
 
 _Answer = TypeVar("_Answer")
 _EVENT_BYTES = 100  # roughly what one takes beyond its text
@@ -37,6 +38,7 @@ class CliTurn:
 
     def __init__(self) -> None:
         self.passages = PassageWriter(self.emit)
+        self.folder = ""  # where the agent works
         self.listener: Listener | None = None
         self.missed: list[Event] = []  # while it has no listener
         self.kept_bytes = _TURN_BYTES
@@ -62,9 +64,9 @@ class CliTurn:
             self.missed.append(event)
             self.kept_bytes += _EVENT_BYTES + len(repr(event))
 
-    def tool_started(self, call_id: str, title: str) -> None:
+    def tool_started(self, call_id: str, tool: str, detail: str) -> None:
         self._running_tools.add(call_id)
-        self.emit(Tool(title, call_id))
+        self.emit(Tool(title(tool, detail, self.folder), call_id))
 
     def tool_ended(self, call_id: str, failed: bool, output: str) -> None:
         """Passes over a call that this turn has not announced, or that has ended before."""

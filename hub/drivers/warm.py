@@ -212,6 +212,7 @@ class WarmConversation(ABC, Generic[TurnT]):
     def begin_turn(self, turn: TurnT) -> TurnT:
         if self.last_turn:
             turn.passages.begins_in_reasoning = self.last_turn.passages.begins_in_reasoning
+        turn.folder = str(self.setup.agent.directory)
         self.turn = turn
         self.router.begin(turn)
         return turn

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from hub.drivers.acp.messages import Cost, Tokens, ToolCall, UsageUpdate
 from hub.drivers.acp.profile import Profile
 from hub.drivers.contract import Failure, Prompt, Setup, Usage
-from hub.drivers.translation import checklist, cost_of_turn, out_of_turns, title
+from hub.drivers.translation import checklist, cost_of_turn, out_of_turns
 from hub.drivers.turns import CliTurn
 from hub.workspace.files import Json
 
@@ -85,7 +85,7 @@ class AcpTurn(CliTurn):
         is_unwritten = call.status == "pending" and call.name and call.title == call.name
         if call_id not in self._shown_call_ids and not is_unwritten:
             self._shown_call_ids.add(call_id)
-            self.tool_started(call_id, title(call.label, call.command))
+            self.tool_started(call_id, call.label, call.command)
         if call.has_ended:
             self._open_calls.pop(call_id, None)
             output = "" if update.get("content") == [] else "\n".join(call.texts)

@@ -3,7 +3,7 @@
 from hub.drivers.claude.requests import subject
 from hub.drivers.contract import Failure, Next, Quota, QuotaWindow, Setup, Usage
 from hub.drivers.diagnosis import bad_history
-from hub.drivers.translation import cost_of_turn, instant, out_of_turns, text_of, title
+from hub.drivers.translation import cost_of_turn, instant, out_of_turns, text_of
 from hub.drivers.turns import CliTurn
 from hub.workspace.files import Json
 
@@ -49,7 +49,7 @@ class ClaudeTurn(CliTurn):
                 if is_main:
                     self.passages.end_passage()
                 if block["name"] != "TodoWrite":
-                    self.tool_started(block.get("id", ""), title(block["name"], subject(block["input"])))
+                    self.tool_started(block.get("id", ""), block["name"], subject(block["input"]))
         size = _input_tokens(body.get("usage", {}))
         if is_main and size:
             self.model = body["model"]

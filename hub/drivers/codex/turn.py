@@ -6,7 +6,7 @@ from datetime import datetime
 from hub.drivers.codex.requests import paths, script
 from hub.drivers.contract import Failure, Next, Quota, QuotaWindow, Usage
 from hub.drivers.diagnosis import bad_history, readable
-from hub.drivers.translation import COMPACTED, instant, text_of, title
+from hub.drivers.translation import COMPACTED, instant, text_of
 from hub.drivers.turns import CliTurn
 from hub.workspace.files import Json
 
@@ -32,7 +32,7 @@ class CodexTurn(CliTurn):
         shown = _tool(item)
         self.is_calling_tools = bool(shown)
         if shown:
-            self.tool_started(item["id"], shown)
+            self.tool_started(item["id"], *shown)
 
     def item_completed(self, item: Json) -> None:
         failed = item.get("status") in ("failed", "declined") or bool(item.get("exitCode"))
@@ -65,18 +65,19 @@ def _window(window: Json, rank: str) -> QuotaWindow:
     return QuotaWindow(name, min(window["usedPercent"] / 100, 1), instant(window.get("resetsAt")))
 
 
-def _tool(item: Json) -> str | None:
+def _tool(item: Json) -> tuple[str, str] | None:
+    """Its name, and what it works on."""
     match item["type"]:
         case "commandExecution":
-            return title("Shell", script(item["command"]))
+            return "Shell", script(item["command"])
         case "fileChange":
-            return title("Edit", ", ".join(paths(item["changes"])))
+            return "Edit", ", ".join(paths(item["changes"]))
         case "mcpToolCall":
-            return title(item["server"], item["tool"])
+            return item["server"], item["tool"]
         case "webSearch":
-            return title("Web search", item.get("query", ""))
+            return "Web search", item.get("query", "")
         case "imageView" | "imageGeneration" | "dynamicToolCall" | "collabAgentToolCall" as kind:
-            return title(kind, item.get("path") or item.get("tool") or "")
+            return kind, item.get("path") or item.get("tool") or ""
     return None
 
 

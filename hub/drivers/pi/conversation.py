@@ -6,7 +6,7 @@ import re
 from hub.drivers.contract import CliCommand, Failure, Next, Offer, Prompt, Question, SessionStarted, Setup, Usage
 from hub.drivers.diagnosis import diagnose
 from hub.drivers.pictures import picture_blocks
-from hub.drivers.translation import COMPACT, COMPACTED, Refused, defuse, out_of_turns, text_of, title, unknown_effort
+from hub.drivers.translation import COMPACT, COMPACTED, Refused, defuse, out_of_turns, text_of, unknown_effort
 from hub.drivers.turns import Caller, CliTurn
 from hub.drivers.warm import WarmConversation
 from hub.drivers.wire import Died, Wire
@@ -203,7 +203,7 @@ class PiConversation(WarmConversation[PiTurn]):
                 self._responded(turn, event["message"])
             case {"type": "tool_execution_start", "toolName": str(name), "args": dict(args)}:
                 detail = args.get("command") or args.get("pattern") or args.get("path") or json.dumps(args)
-                turn.tool_started(event["toolCallId"], title(name.title(), str(detail)))
+                turn.tool_started(event["toolCallId"], name.title(), str(detail))
             case {"type": "tool_execution_end", "toolCallId": str(call_id), "result": dict(result)}:
                 turn.tool_ended(call_id, bool(event.get("isError")), text_of(result.get("content")))
             case {"type": "auto_retry_start", "attempt": attempt, "errorMessage": str(text)}:
