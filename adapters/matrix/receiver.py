@@ -6,7 +6,6 @@ import secrets
 import time
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 
 from adapters.core.errors import PlatformError
 from adapters.core.messages import DM, Received
@@ -30,14 +29,7 @@ SEEN = "👀"
 
 class Receiver:
     def __init__(
-        self,
-        client: Client,
-        device: Device,
-        owner: Owner,
-        megolm: Megolm,
-        rooms: Rooms,
-        inbox: Inbox,
-        logged_in_at: datetime,
+        self, client: Client, device: Device, owner: Owner, megolm: Megolm, rooms: Rooms, inbox: Inbox
     ) -> None:
         self._client = client
         self._device = device
@@ -45,12 +37,12 @@ class Receiver:
         self._megolm = megolm
         self._rooms = rooms
         self._inbox = inbox
-        self._logged_in_at = logged_in_at
         self._reader = Reader(client, megolm, rooms)
         self._position = rooms.file.path.stem  # its name: another bot or owner begins anew
         self._filter = sync_filter()
         self._catching_up = True
         self._deadlines: dict[str, float] = {}  # of the events that wait for a key
+        self._pressed: dict[str, Received] = {}  # seen in a preview: a Stop deletes the message that says what it means
 
     async def run(self) -> None:
         since = self._inbox.position(self._position)
@@ -89,8 +81,9 @@ class Receiver:
                 await self._megolm.take_in(sync)
                 joined = sync.get("rooms", {}).get("join", {})
                 for room_id in joined.keys() & self._rooms.joined.keys():
-                    events = [each for each in joined[room_id]["timeline"]["events"] if self._is_heard(each)]
+                    events = [each for each in _timeline(joined[room_id]) if self._is_heard(each)]
                     news, _ = await self._read_all(await self._rooms.room(room_id), events)
+                    self._pressed |= {each.id: each for each in news if each.kind == "action"}
                     for received in news:
                         self._inbox.preview(received)
 
@@ -113,12 +106,22 @@ class Receiver:
         rooms = sync.get("rooms", {})
         for room_id in rooms.get("leave", ()):
             self._rooms.forget(room_id)
+        for room_id, news in rooms.get("join", {}).items():
+            self._adopt(room_id, _timeline(news))
         for room_id, kept in list(self._rooms.joined.items()):
             news = rooms.get("join", {}).get(room_id)
             if news or kept.get("waiting"):
                 await self._take_in_room(room_id, news or {}, since)
         for room_id, invitation in rooms.get("invite", {}).items():
             await self._rooms.consider_invitation(room_id, invitation)
+
+    def _adopt(self, room_id: str, events: list[Json]) -> None:
+        """Take up a room that the bot joined in another workspace, or after a backup, once the owner writes there."""
+        has_news = any(self._is_heard(each) and not self._is_old(each) for each in events)
+        if has_news and room_id not in self._rooms.joined:
+            self._rooms.joined[room_id] = {"new": True}
+            self._catching_up = True  # so that its history is sifted
+            self._inbox.behind()
 
     async def _take_in_room(self, room_id: str, news: Json, since: str | None) -> None:
         kept = self._rooms.joined[room_id]
@@ -140,6 +143,7 @@ class Receiver:
         await self._pass_on(room, late, prompt, own)
         for event in late:
             del waiting[event["event_id"]]
+            del self._deadlines[event["event_id"]]
         kept.pop("new", None)
         if not room.has_owner:
             await self._rooms.leave(room_id)
@@ -173,11 +177,8 @@ class Receiver:
         return event["type"] == ENCRYPTED and not self._megolm.decrypted(room_id, event)
 
     def _has_waited_enough(self, room_id: str, event: Json) -> bool:
-        deadline = self._deadlines.pop(event["event_id"], time.monotonic() + KEY_WAIT)
-        if self._megolm.decrypted(room_id, event) or time.monotonic() >= deadline:
-            return True
-        self._deadlines[event["event_id"]] = deadline
-        return False
+        deadline = self._deadlines.setdefault(event["event_id"], time.monotonic() + KEY_WAIT)
+        return not self._lacks_key(room_id, event) or time.monotonic() >= deadline
 
     async def _pass_on(self, room: Room, late: list[Json], prompt: list[Json], own: list[Json]) -> None:
         events = {each["event_id"]: each for each in late + prompt}
@@ -189,8 +190,11 @@ class Receiver:
         for received in news:
             await self._inbox.accept(received)
             await self._megolm.spend(room.id, events[received.revision or received.id])
+        if any(reason == NO_KEY for reason, _ in unheard):
+            await self._megolm.ask_for_keys()
         for reason, event in unheard:
-            await self._report(room, reason, event)
+            if reason == NO_KEY or self._is_for_the_bot(room, event):
+                await self._report(room, reason, event)
         for event in events.values():
             await self._megolm.spend(room.id, event)
 
@@ -205,19 +209,21 @@ class Receiver:
                     continue
                 steps.add(decrypted.step)
             try:
-                if received := await self._reader.read(room, event):
+                if received := self._pressed.get(event["event_id"]) or await self._reader.read(room, event):
                     news.append(received)
             except Unheard as reason:
                 unheard.append((str(reason), event))
         return news, unheard
 
+    def _is_for_the_bot(self, room: Room, event: Json) -> bool:
+        """Among other people, that takes a command, or a chat in the room or in one of its threads."""
+        places = (room.id, self._rooms.conversation(room.id))
+        has_chat = any(each.startswith(places) for each in self._inbox.conversations)
+        decrypted = self._megolm.decrypted(room.id, event)
+        content = decrypted.event["content"] if decrypted else event["content"]
+        return not room.others or has_chat or str(content.get("body")).startswith((PREFIX, "/"))
+
     async def _report(self, room: Room, reason: str, event: Json) -> None:
-        """Among other people, only what may have been meant for the bot."""
-        has_chat = any(each.startswith(room.id) for each in self._inbox.conversations)
-        if room.others and not (has_chat or str(event["content"].get("body")).startswith(PREFIX)):
-            return
-        if reason == NO_KEY:
-            await self._megolm.ask_for_keys()
         if reason == NOT_TRUSTED and self._owner.has_changed:
             reason = f"This was not run. {CHANGED_IDENTITY}"
         await self._rooms.warn(room.id, reason, nonce("unheard", event["event_id"]), about=event["event_id"])
@@ -225,19 +231,18 @@ class Receiver:
     async def _sifted(self, news: list[Received], late: set[str], own: list[Json]) -> list[Received]:
         """A restored backup has an old position, from which the homeserver tells everything again."""
         marked = _marked(own)
-        earlier = [sent_at(each) for each in own if sent_at(each) < self._logged_in_at]
-        last_word = max(earlier, default=self._inbox.since)
-        history = [
-            replace(each, marked=each.id in marked, followed=each.sent_at < last_word)
-            for each in news
-            if self._can_be_sifted(each) and each.id not in late
-        ]
-        new = late | {each.id for each in await self._inbox.sift(history)}
+        history = [each for each in news if self._can_be_sifted(each) and each.id not in late]
+        history = [replace(each, marked=each.id in marked) for each in history]
+        new = late | {each.id for each in await self._inbox.sift(history, map(sent_at, own))}
         return [each for each in news if each.id in new or not self._can_be_sifted(each)]
 
     def _can_be_sifted(self, received: Received) -> bool:
         """An edit bears the id of an older message, and a room with others may be opened by a /chat in this backlog."""
         return received.kind != "edit" and (received.private or received.conversation in self._inbox.conversations)
+
+
+def _timeline(news: Json) -> list[Json]:
+    return list(news.get("timeline", {}).get("events", ()))
 
 
 def _marked(own: list[Json]) -> set[str]:
