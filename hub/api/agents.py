@@ -1,5 +1,5 @@
 """What an agent's CLI reports of itself."""
 
-from hub.drivers.contract import BackgroundTask, CliCommand, Offer, QuotaWindow, Step
+from hub.drivers.contract import QuotaWindow, Step
 
-__all__ = ["BackgroundTask", "CliCommand", "Offer", "QuotaWindow", "Step"]
+__all__ = ["QuotaWindow", "Step"]

@@ -53,7 +53,7 @@ class Engines:
             if settings.engine == "openai":
                 return await _ask_endpoint(settings, audio)
             model = settings.model or "base"
-            if model.startswith(("/", ".", "~")) or ("/" in model and self._path(model).is_dir()):
+            if model.startswith(("/", ".", "~")) or ("/" in model and self._workspace.path(model).is_dir()):
                 model = str(self._existing(model))
             return (await self._work("whisper", audio=str(audio), model=model, language=settings.language)).strip()
 
@@ -104,11 +104,8 @@ class Engines:
         done = await self._launcher.run(argv, Path("/"), stdin=json.dumps([task, arguments]).encode())
         return json.loads(_succeeded(done).stdout.text.splitlines()[-1]) or ""
 
-    def _path(self, written: str) -> Path:
-        return self._workspace.root / Path(written).expanduser()
-
     def _existing(self, written: str) -> Path:
-        path = self._path(written)
+        path = self._workspace.path(written)
         if not path.exists():
             raise ClawError(f'There is no model at {path}. Correct "voice" in {self._workspace.settings}.')
         return path
