@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,16 +59,20 @@ class Worktrees:
                 return
             await asyncio.to_thread(write_bytes, _without_links(self._folder / ".gitignore"), b"*\n")
             repository = await Repository.at(self._git, agent, origin)
-            if path.is_dir():
-                await repository.run("worktree", "remove", "--force", "--force", str(path), writable=[self._folder])
+            with storing(path):
+                if path.is_dir():
+                    await asyncio.to_thread(shutil.rmtree, path)
+            await asyncio.to_thread(write_bytes, _mark_of_making(path), b"")
             listed = await repository.run("worktree", "list", "--porcelain")
-            was_deleted_by_hand = f"worktree {path}" in listed.splitlines()
-            options = ["--force"] if was_deleted_by_hand else []
+            was_deleted = f"worktree {path}" in listed.splitlines()
+            options = ["--force", "--force"] if was_deleted else []  # git leaves one that was cut off locked
             if await repository.commit_of(f"refs/heads/{branch}"):
                 options += ["--", str(path), branch]
             else:
                 options += ["-b", branch, "--", str(path), base]
             await repository.run("worktree", "add", *options, writable=[self._folder])
+            with storing(path):
+                _mark_of_making(path).unlink(missing_ok=True)
 
     async def remove(self, agent: Agent, origin: Path, name: str, branch: str, delete_at: str) -> None:
         """Git refuses if it has changes, or a repository inside. The branch is deleted if it is at `delete_at`."""
@@ -127,10 +132,16 @@ def _link_again(origin: Path, path: Path) -> None:
             return
 
 
+def _mark_of_making(path: Path) -> Path:
+    """It is there until git has finished. What git itself leaves depends on which of its processes died first."""
+    return _without_links(path.with_name(f".{path.name}.making"))
+
+
 def _is_half_made(path: Path) -> bool:
-    """Git keeps a new worktree locked until its files are there, and writes its index last."""
+    """Git writes a new worktree's index last."""
     found = locate(path)
-    return found is not None and (found.own / "locked").exists() and not (found.own / "index").exists()
+    has_index = found is not None and found.top == path and (found.own / "index").exists()
+    return _mark_of_making(path).exists() and not has_index
 
 
 def _without_links(path: Path) -> Path:

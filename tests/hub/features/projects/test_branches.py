@@ -139,7 +139,8 @@ def test_a_worktree_that_was_deleted_by_hand_comes_back(hub, desk, api):
     assert (api / "a").exists()
 
 
-def test_a_slow_checkout_holds_up_only_its_own_turns_and_a_crash_in_it_loses_no_file(hub, desk):
+@pytest.mark.parametrize("cleared_up", [(), ("locked", "gitdir")], ids=["git killed", "git killed as it clears up"])
+def test_a_slow_checkout_holds_up_only_its_own_turns_and_a_crash_in_it_loses_no_file(hub, desk, cleared_up):
     desk.repository("api")
     wait = f"touch {hub.bin}/held; until [ -e {hub.bin}/go ]; do sleep 0.02; done; cat"
     desk.sh(f"git config --global filter.slow.smudge '{wait}'; echo 'file filter=slow' > .git/info/attributes")
@@ -149,6 +150,8 @@ def test_a_slow_checkout_holds_up_only_its_own_turns_and_a_crash_in_it_loses_no_
     assert "code/api" in desk.say("/file", "api")
     assert not hub.records(FIX, agentId="default")
     hub.kill()
+    for name in cleared_up:
+        Path(hub.env["HOME"], "code/api/.git/worktrees", FIX, name).unlink()
     hub.start()
     (hub.bin / "go").touch()
     assert hub.wait_for(FIX, agentId="default")["content"].strip() == "one"
