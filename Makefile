@@ -2,14 +2,18 @@ PYTHON ?= python3
 WORKSPACE ?= $(HOME)/clawmini
 BIN := .venv/bin
 WEB_BIN := .cache/web-tools/node_modules/.bin
+NEEDS_DOWNLOADS := real_cli or real_matrix or real_speech or install or other_browsers
 
-.PHONY: run test lint bench chaos chaos-shell
+.PHONY: run test test-slow lint bench chaos chaos-shell
 
 run: .venv/installed
 	$(BIN)/clawmini --workspace "$(WORKSPACE)" serve --init
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -rs -n 4 -m "not (real_cli or real_matrix or real_speech or install or other_browsers)"
+	$(BIN)/pytest -q -rs -n 4 -m "not slow and not ($(NEEDS_DOWNLOADS))"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -q -rs -n 4 -m "slow and not ($(NEEDS_DOWNLOADS))"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

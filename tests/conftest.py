@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.harness import Hub
+from tests.slow import is_slow
 
 
 @pytest.fixture
@@ -18,6 +19,13 @@ def bare_hub(tmp_path):
 def hub(bare_hub):
     """A new workspace with the echo agent. Its hub is not running yet."""
     return bare_hub.init()
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` chooses
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if is_slow(item.nodeid):
+            item.add_marker("slow")
 
 
 @pytest.hookimpl(wrapper=True)
