@@ -76,7 +76,7 @@ class TaskModel(ModelServer):
         self.asked_at = time.monotonic()
         turn = _current_turn(request.conversation)
         self._note_what_came(turn)
-        self._note_dropped(self._latest.pop(chat[1], ()), turn)
+        self._note_dropped(self._latest.pop(chat[1], ()), turn, request.conversation)
         task, kind, prompt, done = _latest_task(turn)
         steps = STEPS.get(kind, [])
         if "quota" in steps[done : done + 1] and not (
@@ -108,11 +108,13 @@ class TaskModel(ModelServer):
             for passage in (self.passages[name] for name in said):
                 passage.returned_at = passage.returned_at or time.monotonic()
 
-    def _note_dropped(self, passages, turn):
-        texts = "\n".join(text for _, text in turn)
-        tasks = [task for task, _ in OWNERS_LINE.findall(texts)]
+    def _note_dropped(self, passages, turn, conversation):
+        """A response that lost its call with its later passages looks like the end of a turn, but for its first."""
+        tasks = [task for task, _ in OWNERS_LINE.findall("\n".join(text for _, text in turn))]
+        kept = "\n".join(text for kind, text in conversation if kind == "assistant")
         for passage in passages:
-            passage.dropped = bool(passage.task) and passage.task in tasks and f"ok-{passage.name}." not in texts
+            goes_on = passage.task in tasks or f"ok-{passages[0].name}." in kept
+            passage.dropped = bool(passage.task) and goes_on and f"ok-{passage.name}." not in kept
 
     def _passage(self, chat, task, words):
         name = f"p{next(self._numbers)}"
