@@ -7,7 +7,7 @@ import os
 import socket
 import sys
 
-CHUNK = 1 << 20
+CHUNK = 1 << 17  # each step of every other chat waits for one
 
 
 async def ready(sock: socket.socket, *, to_write: bool = False) -> None:
