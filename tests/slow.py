@@ -7,11 +7,13 @@ from fnmatch import fnmatchcase
 
 PATTERNS = """
     adapters/contract/*discord*  adapters/contract/*slack*  adapters/contract/*pigeon*
-    adapters/contract/test_original.py*  adapters/contract/test_other_chats.py*
-    adapters/discord/*  adapters/slack/test_receiving.py*  adapters/test_pairing.py*
+    adapters/contract/test_faults.py*  adapters/contract/test_original.py*  adapters/contract/test_other_chats.py*
+    adapters/discord/*  adapters/slack/test_receiving.py*  adapters/slack/test_pairing.py*
+    adapters/test_certificates.py*  adapters/test_pairing.py*  adapters/telegram/test_messages.py*
     adapters/core/test_rate_limits.py*  adapters/telegram/test_connection.py*  adapters/telegram/test_proxy.py*
     adapters/web/test_browser*  adapters/web/test_every_screen.py*  adapters/web/test_managing.py*
-    adapters/web/test_pages.py*  chaos/*storm*  test_limits.py*
+    adapters/web/test_guard.py*  adapters/web/test_pages.py*  agent_api/test_chat_routes.py*
+    chaos/*storm*  test_limits.py*  hub/cli/test_agents.py*  hub/workspace/test_secrets.py*
     hub/drivers/test_templates.py*  hub/engine/test_log_is_the_truth.py*  hub/engine/test_migration.py*
     hub/engine/test_outages.py*  hub/engine/test_shell_agents.py*
     hub/features/compaction/*  hub/features/memory/test_embeddings.py*
