@@ -14,6 +14,7 @@ from hub.runtime.errors import ClawError
 from hub.runtime.secrets import redact
 
 KEPT_AT_EACH_END = 2000  # characters of a tool's output
+_FEWEST_LEFT_OUT = 50  # more than the note takes, so that shortening twice changes nothing
 
 
 def trace_path(chat_folder: Path, message_id: str) -> Path:
@@ -24,7 +25,7 @@ def trace_path(chat_folder: Path, message_id: str) -> Path:
 def shortened(output: str) -> str:
     output = redact(output)  # half of a secret would no longer be recognised
     left_out = len(output) - 2 * KEPT_AT_EACH_END
-    if left_out <= 0:
+    if left_out < _FEWEST_LEFT_OUT:
         return output
     return f"{output[:KEPT_AT_EACH_END]}\n[{left_out:,} characters left out]\n{output[-KEPT_AT_EACH_END:]}"
 

@@ -12,6 +12,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeVar
 
+from hub.chatlog.trace import shortened
 from hub.drivers.contract import (
     Decision,
     Event,
@@ -30,7 +31,6 @@ from hub.drivers.translation import title
 _Answer = TypeVar("_Answer")
 _EVENT_BYTES = 100  # roughly what one takes beyond its text
 _TURN_BYTES = 10_000
-OUTPUT_ENDS = 32_000  # characters that are kept from each end of a tool's output
 
 
 class CliTurn:
@@ -73,9 +73,7 @@ class CliTurn:
         if call_id not in self._running_tools:
             return
         self._running_tools.remove(call_id)
-        if len(output) > 2 * OUTPUT_ENDS:
-            output = f"{output[:OUTPUT_ENDS]}\n…\n{output[-OUTPUT_ENDS:]}"
-        self.emit(ToolEnded(call_id, failed, output))
+        self.emit(ToolEnded(call_id, failed, shortened(output)))
 
 
 class Steer:
